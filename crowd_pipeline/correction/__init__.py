@@ -1,0 +1,1 @@
+"""Label correction from features: SLNC, the baselines of its paper, and `auto`."""

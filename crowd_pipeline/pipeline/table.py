@@ -1,0 +1,46 @@
+"""What a stage makes, and how a stage is declared."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from crowd_pipeline.settings.group import Group
+
+
+@dataclass(frozen=True)
+class Table:
+    """A stage's output: rows with a declared schema, facts about them, and any side tables."""
+
+    rows: pa.Table
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    """Plain JSON values. `skipped` says why a stage that the method does not need has no rows."""
+    parts: Mapping[str, pa.Table] = field(default_factory=dict)
+
+    def frame(self, *columns: str) -> pd.DataFrame:
+        """The rows as a DataFrame: all columns, or the named ones."""
+        frame: pd.DataFrame = (self.rows.select(columns) if columns else self.rows).to_pandas()
+        return frame
+
+
+Tables = Mapping[str, Table]
+"""Tables by the name of their stage."""
+
+Check = Callable[[Table, Tables], str | None]
+"""Given a stage's table and its parents', says what is wrong, or returns None."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One link of the chain: all that a door needs to fingerprint, store and check its table."""
+
+    name: str
+    description: str
+    version: int
+    """Raised whenever a change of code changes the table, so that stored ones are rebuilt."""
+    schema: pa.Schema
+    parents: tuple[str, ...] = ()
+    reads: tuple[type[Group], ...] = ()
+    checks: Mapping[str, Check] = field(default_factory=dict)

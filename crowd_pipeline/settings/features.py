@@ -1,0 +1,10 @@
+"""Settings of how item features become numbers."""
+
+from crowd_pipeline.settings.group import Group
+
+
+class FeatureSettings(Group):
+    text_encoder: str | None = None
+    """Hub name or folder of a pretrained text encoder, used beside TF-IDF. Needs the `embeddings` extra."""
+    image_encoder: str | None = None
+    """Hub name or folder of a pretrained image encoder, in place of the default one."""

@@ -1,0 +1,48 @@
+"""Settings of SLNC's networks. The defaults are the paper's, where it gives one."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from crowd_pipeline.settings.group import Group
+
+
+class NetworkSettings(Group):
+    hidden_layers: tuple[PositiveInt, ...] = (128, 64)
+    """Units in each hidden layer of the filters and correctors."""
+    batch_size: PositiveInt = 64
+    """Rows in one training step."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """Where the networks train. `auto` takes CUDA where there is one."""
+
+
+class FilterSettings(NetworkSettings):
+    resamples: PositiveInt = 3
+    """Bootstrap resamples, each with its own network."""
+    epochs: PositiveInt = 100
+    """Training epochs of each filter network."""
+    cycle_gap: PositiveInt = 10
+    """Network i's learning rate repeats every i times this many epochs (g in Eq. 2)."""
+    max_learning_rate: PositiveFloat = 0.01
+    """Top of the learning rate cycle."""
+    min_learning_rate: PositiveFloat = 0.001
+    """Bottom of the learning rate cycle."""
+
+
+class SplitSettings(Group):
+    noise_rate: float | None = Field(default=None, ge=0, lt=1)
+    """Share of the items to call noisy (m). Unset, `slnc` takes 0.2 and `auto` estimates it."""
+
+
+class AugmentSettings(Group):
+    smote_neighbours: PositiveInt = 5
+    """Neighbours of the same class between which Borderline-SMOTE interpolates."""
+    danger_neighbours: PositiveInt = 10
+    """Neighbours that decide whether a row lies on a class border."""
+
+
+class CorrectorSettings(NetworkSettings):
+    correctors: int = Field(default=3, ge=2)
+    """Folds of the clean set, each with its own corrector."""
+    threshold: float = Field(default=0.7, ge=0, le=1)
+    """Fused probability above which `slnc` relabels a noisy item (alpha)."""

@@ -1,0 +1,134 @@
+"""The coded, sparse vote table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.votes.tidy import tidy_votes
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Answers to "is this item of this class?", one entry per answer."""
+
+    item: Ints
+    worker: Ints
+    label: Ints
+    yes: Mask
+    weight: Floats
+
+
+@dataclass(frozen=True)
+class Votes:
+    """Votes as parallel arrays of codes, sorted by item and then worker.
+
+    `item`, `worker` and `label` hold positions in `items`, `workers` and `classes`, for picks only; yes and
+    no are in `answers`. `weight` is 1, or a share where a worker's repeats tie. Items and classes are sorted
+    by their text. Workers are ordered by what they voted, so that not even a rounding error depends on their
+    names. Some items may have no vote.
+    """
+
+    items: "pd.Index[str]"
+    workers: "pd.Index[str]"
+    classes: "pd.Index[str]"
+    item: Ints
+    worker: Ints
+    label: Ints
+    weight: Floats
+    answers: Answers
+
+    @classmethod
+    def from_frame(cls, votes: pd.DataFrame) -> Self:
+        """Check and code a table of `item, worker, label`."""
+        return cls.from_tidy(tidy_votes(votes))
+
+    @classmethod
+    def from_tidy(
+        cls, tidy: pd.DataFrame, items: "pd.Index[str] | None" = None, classes: "pd.Index[str] | None" = None
+    ) -> Self:
+        """Code the output of `tidy_votes`, adding any further `items` and `classes` that have no votes."""
+        item, items = _recode(tidy["item"], items)
+        label, classes = _recode(tidy["label"], classes)
+        worker, workers = _recode(tidy["worker"], None)
+        answer = tidy["answer"].cat.set_categories(["pick", "yes", "no"]).cat.codes.to_numpy()
+
+        signature = np.zeros(len(workers), dtype=np.uint64)
+        content = (item.astype(np.int64) * len(classes) + label) * 3 + answer + 1
+        np.add.at(signature, worker, pd.util.hash_array(content))
+        by_content = np.argsort(signature, kind="stable")
+        worker = np.argsort(by_content).astype(np.int32)[worker]
+
+        order = np.argsort(item.astype(np.int64) * len(workers) + worker, kind="stable")
+        weight = tidy["weight"].to_numpy(np.float32)
+        picks, asked = order[answer[order] == 0], order[answer[order] > 0]
+        answers = Answers(item[asked], worker[asked], label[asked], answer[asked] == 1, weight[asked])
+        return cls(
+            items,
+            workers[by_content],
+            classes,
+            item[picks],
+            worker[picks],
+            label[picks],
+            weight[picks],
+            answers,
+        )
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    @property
+    def n_workers(self) -> int:
+        return len(self.workers)
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Picks per item and class, shape (items, classes)."""
+        shape = (self.n_items, self.n_classes)
+        dense: Floats = sparse.coo_array((self.weight, (self.item, self.label)), shape=shape).toarray()
+        return dense
+
+    @cached_property
+    def per_item(self) -> Ints:
+        """Votes of any kind on each item."""
+        picks = np.bincount(self.item, self.weight, self.n_items)
+        asked = np.bincount(self.answers.item, self.answers.weight, self.n_items)
+        total: Ints = np.rint(picks + asked).astype(np.int32)
+        return total
+
+    @cached_property
+    def matrix(self) -> sparse.csr_array:
+        """Picks as a sparse matrix of items x (worker, label), with column `worker * classes + label`."""
+        starts = np.searchsorted(self.item, np.arange(self.n_items + 1))
+        column = self.worker.astype(np.int64) * self.n_classes + self.label
+        shape = (self.n_items, self.n_workers * self.n_classes)
+        return sparse.csr_array((self.weight, column, starts), shape=shape)
+
+    def reweighted(self, weight: Floats) -> Self:
+        """The same table with other weights for its picks. Picks of weight 0 are dropped."""
+        kept = weight > 0
+        return replace(
+            self,
+            item=self.item[kept],
+            worker=self.worker[kept],
+            label=self.label[kept],
+            weight=weight[kept].astype(np.float32),
+        )
+
+
+def _recode(column: "pd.Series[Any]", more: "pd.Index[str] | None") -> tuple[Ints, "pd.Index[str]"]:
+    own = column.cat.categories.astype("str")
+    codes = column.cat.codes.to_numpy(np.int32)
+    if own.is_monotonic_increasing and (more is None or more.empty or more.equals(own)):
+        return codes, own
+    names = (own if more is None else own.append(more).unique()).sort_values()
+    return names.get_indexer(own).astype(np.int32)[codes], names

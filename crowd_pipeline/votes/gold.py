@@ -1,0 +1,41 @@
+"""Check a table of gold labels."""
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.votes.ids import as_text, one_of, require_columns, require_values
+
+SAMPLES = ("chosen", "random")
+SOURCES = ("gold", "expert", "unsolvable")
+
+
+def tidy_gold(gold: pd.DataFrame | None) -> pd.DataFrame:
+    """One row per item, sorted, as the text columns `item, label, sample, origin`.
+
+    `gold` needs `item` and `label`. `sample` says how an item was picked: `chosen` or `random`. `origin` is
+    `gold`, `expert`, or `unsolvable` for an item that an expert could not label; only those rows are kept
+    without a label.
+    """
+    if gold is None:
+        gold = pd.DataFrame({"item": [], "label": []})
+    gold = require_columns(gold, ("item", "label"), "gold labels")
+    origin = one_of(gold, "origin", SOURCES, "gold labels")
+    kept = gold["label"].notna().to_numpy() | (origin == "unsolvable")
+    gold = gold[kept]
+    tidy = pd.DataFrame(
+        {
+            "item": require_values(gold, "item", "gold labels"),
+            "label": as_text(gold["label"]),
+            "sample": one_of(gold, "sample", SAMPLES, "gold labels"),
+            "origin": origin[kept],
+        }
+    ).astype("str")
+    tidy["label"] = tidy["label"].where(tidy["origin"] != "unsolvable")
+    labelled = tidy.dropna().drop_duplicates(["item", "label"])["item"]
+    if (twice := labelled.duplicated()).any():
+        raise InputError(
+            f"The gold labels disagree about the items {some(labelled[twice].unique())}. Keep one label for each."
+        )
+    # Of an item's rows, keep one with a label, and then one from a random sample.
+    ranked = tidy.sort_values(["item", "label", "sample", "origin"], ascending=[True, True, False, True])
+    return ranked.drop_duplicates("item", ignore_index=True)

@@ -1,0 +1,103 @@
+"""Ids and labels are compared and ordered by their text."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+
+
+def as_text(column: "pd.Series[Any]") -> pd.Categorical:
+    """Code a column by its values' text, with the categories sorted. Missing values stay missing."""
+    codes, values = _distinct(column)
+    texts = _texts(values)
+    if texts.has_duplicates:
+        twins = texts[texts.duplicated()]
+        raise InputError(
+            f"The {column.name} column holds {some(twins)} as two different types, such as a number and text. "
+            "Convert the column to one type."
+        )
+    order = texts.argsort()
+    rank = np.full(len(order) + 1, -1, dtype=np.int32)
+    rank[order] = np.arange(len(order))
+    return pd.Categorical.from_codes(rank[codes], categories=texts[order], validate=False)
+
+
+def as_given(texts: "pd.Series[Any] | pd.Index[Any]", *columns: "pd.Series[Any]") -> "pd.Index[Any]":
+    """Undo `as_text`: the values of `columns` that have these texts. The first column to hold one wins."""
+    distinct = [_distinct(column)[1] for column in columns]
+    if all(isinstance(values.dtype, pd.StringDtype) for values in distinct):
+        return pd.Index(texts).astype("str")
+    given, known = distinct[0], _texts(distinct[0])
+    for values in distinct[1:]:
+        new = ~_texts(values).isin(known)
+        if new.any():
+            given, known = given.append(values[new]), known.append(_texts(values[new]))
+    return given[known.get_indexer(pd.Index(texts).astype("str"))]
+
+
+def require_columns(frame: pd.DataFrame, columns: Sequence[str], what: str) -> pd.DataFrame:
+    """Return the frame if it has these columns. crowd-kit's `task` is accepted for `item`."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"The {what} must be a pandas DataFrame, not a {type(frame).__name__}.")
+    if "item" not in frame.columns:
+        frame = frame.rename(columns={"task": "item"})
+    if "item" not in frame.columns and frame.index.name in ("item", "task"):
+        frame = frame.rename_axis("item").reset_index()
+    if missing := [column for column in columns if column not in frame.columns]:
+        raise InputError(
+            f"The {what} have no column {some(missing)}; their columns are {some(frame.columns, 12)}. "
+            f"Name the columns {', '.join(columns)}."
+        )
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()]
+        raise InputError(f"The {what} have more than one column called {some(twice)}. Keep one of each.")
+    return frame
+
+
+def require_values(frame: pd.DataFrame, column: str, what: str) -> pd.Categorical:
+    """`as_text` for a column that may have no gaps."""
+    coded = as_text(frame[column])
+    if (gaps := coded.codes < 0).any():
+        raise InputError(
+            f"{gaps.sum()} of the {what} have no {column} (at index {some(frame.index[gaps])}). "
+            "Fill it in, or drop those rows."
+        )
+    return coded
+
+
+def one_of(frame: pd.DataFrame, column: str, options: Sequence[str], what: str) -> pd.Categorical:
+    """An optional column with fixed values. The first option is the default."""
+    codes = np.zeros(len(frame), dtype=np.int8)
+    if column in frame.columns:
+        typed = as_text(frame[column])
+        cleaned = typed.categories.str.strip().str.lower()
+        position = pd.Index(options).get_indexer(cleaned.where(cleaned != "", options[0]))
+        if (position < 0).any():
+            raise InputError(
+                f"The {column} column of the {what} holds {some(typed.categories[position < 0])}. "
+                f"It takes only {', '.join(options)}."
+            )
+        codes = np.append(position, 0)[typed.codes].astype(np.int8)
+    return pd.Categorical.from_codes(codes, categories=pd.Index(options))
+
+
+def _distinct(column: "pd.Series[Any]") -> tuple[np.ndarray, "pd.Index[Any]"]:
+    try:
+        codes, values = column.factorize()
+    except TypeError:
+        raise InputError(
+            f"The {column.name} column holds lists or other containers. Give one value in each row."
+        ) from None
+    if isinstance(values, pd.CategoricalIndex):
+        values = values.categories[values.codes]
+    return codes, values.infer_objects()
+
+
+def _texts(values: "pd.Index[Any]") -> "pd.Index[str]":
+    # One gap turns a column of whole numbers into floats, and 1.0 must still match the 1 of another table.
+    if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
+        values = values.astype("int64")
+    return pd.Index(values.map(str) if values.dtype == object else values, tupleize_cols=False).astype("str")
