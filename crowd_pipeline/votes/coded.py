@@ -93,9 +93,7 @@ class Votes:
     @cached_property
     def counts(self) -> Floats:
         """Picks per item and class, shape (items, classes)."""
-        shape = (self.n_items, self.n_classes)
-        dense: Floats = sparse.coo_array((self.weight, (self.item, self.label)), shape=shape).toarray()
-        return dense
+        return self.tally(1)
 
     @cached_property
     def per_item(self) -> Ints:
@@ -105,13 +103,12 @@ class Votes:
         total: Ints = np.rint(picks + asked).astype(np.int32)
         return total
 
-    @cached_property
-    def matrix(self) -> sparse.csr_array:
-        """Picks as a sparse matrix of items x (worker, label), with column `worker * classes + label`."""
-        starts = np.searchsorted(self.item, np.arange(self.n_items + 1))
-        column = self.worker.astype(np.int64) * self.n_classes + self.label
-        shape = (self.n_items, self.n_workers * self.n_classes)
-        return sparse.csr_array((self.weight, column, starts), shape=shape)
+    def tally(self, worth: Floats | float) -> Floats:
+        """Sum the picks per item and class, each multiplied by its `worth`."""
+        values = (self.weight * worth).astype(np.float32)
+        shape = (self.n_items, self.n_classes)
+        dense: Floats = sparse.coo_array((values, (self.item, self.label)), shape=shape).toarray()
+        return dense
 
     def reweighted(self, weight: Floats) -> Self:
         """The same table with other weights for its picks. Picks of weight 0 are dropped."""
