@@ -8,3 +8,5 @@ class FeatureSettings(Group):
     """Hub name or folder of a pretrained text encoder, used beside TF-IDF. Needs the `embeddings` extra."""
     image_encoder: str | None = None
     """Hub name or folder of a pretrained image encoder, in place of the default one."""
+    ignore_columns: tuple[str, ...] = ()
+    """Columns of the features to leave out."""

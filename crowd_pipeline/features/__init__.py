@@ -1,0 +1,18 @@
+"""A table of item features, as users have it, turned into blocks of numbers."""
+
+from crowd_pipeline.features.blocks import Block, Features
+from crowd_pipeline.features.cache import EmbeddingCache
+from crowd_pipeline.features.columns import image_columns
+from crowd_pipeline.features.encode import EncodedFeatures, encode_features
+from crowd_pipeline.features.images import ReadImage, is_remote
+
+__all__ = [
+    "Block",
+    "EmbeddingCache",
+    "EncodedFeatures",
+    "Features",
+    "ReadImage",
+    "encode_features",
+    "image_columns",
+    "is_remote",
+]

@@ -1,0 +1,104 @@
+"""From a table of item features to blocks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.features.blocks import Block, Features, centred
+from crowd_pipeline.features.cache import EmbeddingCache
+from crowd_pipeline.features.columns import Column, recognise
+from crowd_pipeline.features.images import ReadImage
+from crowd_pipeline.features.tabular import TableBuilder
+from crowd_pipeline.features.words import words_block
+from crowd_pipeline.progress import Progress, silent
+from crowd_pipeline.settings.features import FeatureSettings
+from crowd_pipeline.votes.ids import require_columns, require_values
+
+
+@dataclass(frozen=True)
+class EncodedFeatures(Features):
+    """Features, with an account of how they were made and what to show of each item."""
+
+    columns: dict[str, str]
+    """How each column was taken: `number`, `text`, `unused: constant`..."""
+    text: pa.Array
+    image: pa.Array
+    unread_images: dict[str, str]
+    """Why, by path: `missing`, `broken` or `remote`."""
+
+
+def encode_features(
+    frame: pd.DataFrame,
+    settings: FeatureSettings,
+    *,
+    read_image: ReadImage | None = None,
+    cache: EmbeddingCache | None = None,
+    progress: Progress = silent,
+) -> EncodedFeatures:
+    """Encode a table with an `item` column and any others, each recognised from its values.
+
+    The result does not depend on the order of the rows, nor on whether numbers are typed or text.
+    Without `read_image`, image paths are relative to the working directory.
+    """
+    frame = require_columns(frame, ("item",), "features")
+    items, rows = _one_row_each(frame)
+    table = TableBuilder(len(items))
+    taken: dict[str, str] = {}
+    found: dict[str, list[Column]] = {"text": [], "image": [], "vector": []}
+    for label in frame.columns.drop("item"):
+        name = str(label)
+        if name in settings.ignore_columns:
+            column = Column(name, "unused", reason="in ignore_columns")
+        else:
+            column = recognise(name, pd.Series(frame[label].array.take(rows), copy=False))
+        taken[name] = f"unused: {column.reason}" if column.reason else column.kind
+        if column.kind in ("number", "date"):
+            table.add_numbers(column.values)
+        elif column.kind == "category":
+            table.add_category(column.values)
+        elif column.kind != "unused":
+            found[column.kind].append(column)
+
+    nothing = pa.nulls(len(items), pa.large_string())
+    text = _joined([column.values for column in found["text"]]) if found["text"] else nothing
+    blocks = [table.block(), *(_embedding(f"vector:{each.name}", each.values) for each in found["vector"])]
+    if found["text"]:
+        blocks.append(words_block([column.values for column in found["text"]]))
+    unread: dict[str, str] = {}
+    image = found["image"][0].values if found["image"] else nothing
+    return EncodedFeatures(items, tuple(filter(None, blocks)), taken, text, image, unread)
+
+
+def _one_row_each(frame: pd.DataFrame) -> tuple["pd.Index[str]", Ints]:
+    """The items in order, and the row of each. Rows may repeat, but not disagree."""
+    item = require_values(frame, "item", "features")
+    rows = np.empty(len(item.categories), dtype=np.intp)
+    rows[item.codes] = np.arange(len(frame))
+    if len(rows) < len(frame):
+        repeats = np.flatnonzero(np.bincount(item.codes)[item.codes] > 1)
+        versions = frame.iloc[repeats].astype("str").assign(item=item[repeats]).drop_duplicates()
+        if (differs := versions["item"].duplicated()).any():
+            raise InputError(
+                f"The features have different rows for the same item: {some(versions['item'][differs].unique())}. "
+                "Keep one row for each item."
+            )
+    return item.categories.astype("str"), rows
+
+
+def _joined(columns: list[Any]) -> pa.Array:
+    text, separator = columns[0], pa.scalar("\n", pa.large_string())
+    for more in columns[1:]:
+        text = pc.coalesce(pc.binary_join_element_wise(text, more, separator), text, more)
+    return text
+
+
+def _embedding(name: str, vectors: Floats) -> Block | None:
+    """A block of the vectors, where a row with a NaN is absent."""
+    present = np.asarray(np.isfinite(vectors).all(axis=1))
+    return Block(name, "embedding", centred(vectors, present), present) if present.any() else None

@@ -1,0 +1,64 @@
+"""The words block: TF-IDF of words and pairs of words, in any script."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from crowd_pipeline.arrays import Ints
+from crowd_pipeline.features.blocks import Block
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+"""Scripts written without spaces. Each character is a token, so that pairs of tokens stand in for words."""
+
+MAX_TERMS = 100_000
+MAX_CHARACTERS = 20_000
+
+
+def words_block(columns: Sequence[pa.Array]) -> Block | None:
+    """TF-IDF of text columns, each with its own terms and an equal say. None if no two items share a term."""
+    parts = [_unit_rows(_tf_idf(text, MAX_TERMS // len(columns))) for text in columns]
+    values = parts[0] if len(parts) == 1 else _unit_rows(sparse.hstack(parts, format="csr"))
+    return Block("words", "words", values, np.diff(values.indptr) > 0) if values.nnz else None
+
+
+def _tf_idf(text: pa.Array, max_terms: int) -> sparse.csr_array:
+    row, token, n_tokens = _tokens(text)
+    neighbours = row[1:] == row[:-1]
+    pairs = pc.dictionary_encode(token[:-1][neighbours].astype(np.int64) * n_tokens + token[1:][neighbours])
+    row = np.concatenate([row, row[1:][neighbours]])
+    term = np.concatenate([token, pairs.indices.to_numpy() + n_tokens])
+    shape = (len(text), n_tokens + len(pairs.dictionary))
+    counts = sparse.csr_array((np.ones(len(row), dtype=np.float32), (row, term)), shape=shape)
+
+    items_with = np.bincount(counts.indices, minlength=shape[1])
+    shared = np.flatnonzero(items_with > 1)
+    kept = np.sort(shared[np.argsort(-items_with[shared], kind="stable")[:max_terms]])
+    counts = counts[:, kept]
+    rarity = 1 + np.log((1 + len(text) - text.null_count) / (1 + items_with[kept]))
+    counts.data = (1 + np.log(counts.data)) * rarity.astype(np.float32)[counts.indices]
+    return counts
+
+
+def _tokens(text: pa.Array) -> tuple[Ints, Ints, int]:
+    """The row and the code of every token, in reading order, and the number of codes."""
+    chunks = pc.utf8_split_whitespace(pc.utf8_slice_codeunits(text, 0, MAX_CHARACTERS))
+    coded = pc.dictionary_encode(chunks.flatten())
+    # The regular expressions are the slow part, so they see each distinct run of non-spaces only once.
+    clean = pc.utf8_lower(pc.utf8_normalize(coded.dictionary, "NFKC"))
+    clean = pc.replace_substring_regex(clean, rf"[{UNSPACED}\p{{So}}\p{{Sc}}!?]", r" \0 ")
+    pieces = pc.split_pattern_regex(clean, r"[^\pL\pN\pM\p{So}\p{Sc}!?]+")
+    words = pc.dictionary_encode(pieces.flatten())
+    by_chunk = pa.ListArray.from_arrays(pieces.offsets, words.indices).take(coded.indices)
+    token = by_chunk.flatten().to_numpy()
+    row = pc.list_parent_indices(chunks).to_numpy()[pc.list_parent_indices(by_chunk).to_numpy()]
+    real = pc.not_equal(words.dictionary, "").to_numpy(zero_copy_only=False)[token]
+    return row[real].astype(np.int32), token[real], len(words.dictionary)
+
+
+def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    lengths = np.sqrt(matrix.power(2).sum(axis=1))
+    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+    return matrix
