@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from crowd_pipeline.settings.group import Group
 
@@ -27,6 +27,8 @@ class FilterSettings(NetworkSettings):
     """Top of the learning rate cycle."""
     min_learning_rate: PositiveFloat = 0.001
     """Bottom of the learning rate cycle."""
+    filter_weight_decay: NonNegativeFloat = 0.01
+    """L2 penalty of the filter networks, which slows their memorising of wrong labels."""
 
 
 class SplitSettings(Group):
@@ -41,7 +43,16 @@ class AugmentSettings(Group):
     """Neighbours that decide whether a row lies on a class border."""
 
 
-class CorrectorSettings(NetworkSettings):
+class ClassifierSettings(NetworkSettings):
+    corrector_epochs: PositiveInt = 40
+    """Training epochs of each corrector, and of the baselines' classifiers."""
+    corrector_learning_rate: PositiveFloat = 0.03
+    """The correctors' first learning rate. It falls evenly to zero."""
+    corrector_weight_decay: NonNegativeFloat = 0.001
+    """L2 penalty of the correctors."""
+
+
+class CorrectorSettings(ClassifierSettings):
     correctors: int = Field(default=3, ge=2)
     """Folds of the clean set, each with its own corrector."""
     threshold: float = Field(default=0.7, ge=0, le=1)

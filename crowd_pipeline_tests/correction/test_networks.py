@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import torch
+
+from crowd_pipeline.correction import stack as stack_module
+from crowd_pipeline.correction.networks import Batches, falling_schedule, train_classifiers
+from crowd_pipeline.correction.stack import MOMENTUM, Stack
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.settings import Settings
+from crowd_pipeline_tests.correction.blobs import blobs
+
+DEVICES = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
+
+
+def fit(x, labels, rows=None, seed=0, **settings):
+    rows = rows or [np.arange(len(x))]
+    return train_classifiers(x, labels, 3, rows, Settings(**settings), np.random.default_rng(seed))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("hidden", [(), (7,), (7, 5)])
+def test_steps_match_autograd_and_torch_sgd(hidden, device):
+    x, labels = blobs([10, 10, 10])
+    stack = Stack(2, x, 3, Settings(hidden_layers=hidden, device=device), np.random.default_rng(0))
+    rates, decay = [0.05, 0.2], 0.01
+    batch, target = stack.inputs(x), torch.as_tensor(labels, device=device)
+    twins = [[part[k].clone().requires_grad_() for layer in stack.layers for part in layer] for k in range(2)]
+
+    for twin, rate in zip(twins, rates, strict=True):
+        optimiser = torch.optim.SGD(twin, lr=rate, momentum=MOMENTUM)
+        for _ in range(5):
+            out = batch @ twin[0] + twin[1]
+            for weight, bias in zip(twin[2::2], twin[3::2], strict=True):
+                out = out.relu() @ weight + bias
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(out, target).backward()
+            for part in twin:
+                part.data *= 1 - decay
+            optimiser.step()
+    per_row = stack.tensor(np.array(rates) / len(x)).view(2, 1, 1)
+    for _ in range(5):
+        stack.descend(stack.forward(batch.expand(2, -1, -1)), stack.tensor(np.eye(3)[labels]), per_row, decay)
+
+    for k, twin in enumerate(twins):
+        for ours, theirs in zip([part[k] for layer in stack.layers for part in layer], twin, strict=True):
+            torch.testing.assert_close(ours, theirs.detach(), atol=1e-5, rtol=1e-4)
+
+
+def test_each_network_learns_its_own_rows_alone():
+    x, labels = blobs([40, 40, 40])
+    predicted = fit(x, labels, [np.arange(80), np.arange(40, 120)]).log_probabilities(x).argmax(axis=2)
+    assert set(predicted[0]) == {0, 1}
+    assert set(predicted[1]) == {1, 2}
+
+
+def test_a_pass_visits_every_row_once():
+    x = np.arange(12, dtype=np.float32)[:, None]
+    rng = np.random.default_rng(0)
+    batches = Batches(Stack(1, x, 12, Settings(), rng), x, np.arange(12), [np.arange(12)], 4, rng)
+    seen = [targets.argmax(dim=2)[0] for steps in (2, 1, 3) for _, targets in batches.take(steps)]
+    first, second = torch.cat(seen).view(2, 12).tolist()
+    assert sorted(first) == sorted(second) == list(range(12))
+    assert first != second
+
+
+def test_the_seed_decides_the_result_and_global_state_is_left_alone():
+    x, labels = blobs([30, 30, 30])
+    threads, state = torch.get_num_threads(), torch.get_rng_state()
+    first = fit(x, labels).log_probabilities(x)
+    torch.set_num_threads(3)
+    try:
+        np.testing.assert_array_equal(first, fit(x, labels).log_probabilities(x))
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(threads)
+    assert torch.equal(state, torch.get_rng_state())
+    assert torch.is_grad_enabled()
+    assert not np.array_equal(first, fit(x, labels, seed=1).log_probabilities(x))
+
+
+def test_predictions_in_chunks_and_by_network_agree(monkeypatch):
+    x, labels = blobs([100, 100, 100])
+    stack = fit(x, labels, [np.arange(300)] * 2, corrector_epochs=2)
+    whole = stack.log_probabilities(x)
+    monkeypatch.setattr(stack_module, "CHUNK_CELLS", 1)
+    np.testing.assert_allclose(stack.log_probabilities(x), whole, atol=1e-5)
+    np.testing.assert_allclose(stack.log_probabilities(x, network=1), whole[1], atol=1e-5)
+    np.testing.assert_allclose(np.exp(whole).sum(axis=2), 1, atol=1e-5)
+    assert stack.log_probabilities(x[:0]).shape == (2, 0, 3)
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-4, 0), (1e4, 0), (1, 1e3)])
+def test_the_features_units_do_not_matter(scale, shift):
+    x, labels = blobs([40, 40, 40])
+    x = x * scale + shift
+    assert np.mean(fit(x, labels).log_probabilities(x, network=0).argmax(axis=1) == labels) > 0.95
+
+
+def test_a_step_budget_still_ends_on_a_low_rate():
+    steps, rates = zip(*falling_schedule(1_000_000, Settings(), max_steps=500), strict=True)
+    assert sum(steps) == 500
+    assert rates[-1] < rates[0] / 10
+
+
+def test_asking_for_a_missing_gpu_names_the_mend(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match="device=auto"):
+        fit(*blobs([3, 3, 3]), device="cuda")
