@@ -1,0 +1,43 @@
+"""The ledger: jobs, questions, answers, costs and accounts, in SQLite or Postgres.
+
+This module is what the pipeline reads. It loads SQLAlchemy only when there is a ledger to open.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+SQLITE = "sqlite:///"
+
+
+def exists(url: str) -> bool:
+    """False for a SQLite ledger that nothing has written to yet. A server is taken to have one."""
+    return not url.startswith(SQLITE) or Path(url.removeprefix(SQLITE)).exists()
+
+
+def position(url: str, dataset: str) -> int:
+    """A number that grows whenever what the ledger gives this dataset changes, and is 0 before that."""
+    if not exists(url):
+        return 0
+    from crowd_pipeline.lake.ledger.database import open_ledger
+    from crowd_pipeline.lake.ledger.snapshot import position_of
+
+    with open_ledger(url).read() as session:
+        return position_of(session, dataset)
+
+
+def contributions(url: str, dataset: str, position: int) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """The votes and gold that jobs had given a dataset at a position, and facts about them.
+
+    Votes are `item, worker, label, answer, time`, less those of excluded workers and of audits. Gold is
+    `item, label, sample, origin`, one row an item: the latest expert's. A position always reads the same.
+    """
+    if position == 0:
+        votes = pd.DataFrame(columns=["item", "worker", "label", "answer", "time"], dtype="str")
+        return votes, pd.DataFrame(columns=["item", "label", "sample", "origin"], dtype="str"), {}
+    from crowd_pipeline.lake.ledger.database import open_ledger
+    from crowd_pipeline.lake.ledger.snapshot import contributions_at
+
+    with open_ledger(url).read() as session:
+        return contributions_at(session, dataset, position)

@@ -1,0 +1,146 @@
+"""One job inside a transaction: the rows that the engine reads and changes."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import bindparam, exists, literal_column, select
+from sqlalchemy.orm import Session
+
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.lake.ledger.tables import Answer, Base, Dataset, Job, Lease, Question, Worker
+
+_CHUNK = 10_000
+
+# These run for every answer, and building a statement costs more than running it. Partial indexes serve only
+# conditions that are written out, not bound.
+_JOB, _WORKER = bindparam("job"), bindparam("worker")
+_WANTED = Question.wanted > literal_column("0")
+_GOLDEN = Question.role != literal_column("'regular'")
+_STANDING = Answer.withdrawn.is_(None)
+_UNSEEN = ~exists().where(Answer.question_id == Question.id, Answer.worker == _WORKER, _STANDING)
+_READ_JOB = select(Job).where(Job.name == bindparam("name"))
+_LOCK_JOB = _READ_JOB.with_for_update()
+_LOCK_DATASET = select(Dataset).where(Dataset.name == bindparam("name")).with_for_update(key_share=True)
+_ONE_WORKER = select(Worker).where(Worker.job_id == _JOB, Worker.name == _WORKER)
+_LEASE = select(Lease, Question).join(Question).where(Lease.job_id == _JOB, Lease.worker == _WORKER)
+_EXPIRED = (
+    select(Lease, Question).join(Question).where(Lease.job_id == _JOB, Lease.expires <= bindparam("now"))
+)
+_QUEUED = (
+    select(Question)
+    .where(Question.job_id == _JOB, Question.only_for == bindparam("only_for"), _WANTED, _UNSEEN)
+    .where(Question.turn > bindparam("after"))
+    .order_by(Question.turn)
+    .limit(1)
+)
+_RETURNED = _QUEUED.where(Question.turn <= 0)
+_TESTS = select(Question.id).where(
+    Question.job_id == _JOB, _GOLDEN, Question.role == bindparam("role"), _UNSEEN
+)
+_BY_KEY = select(Answer).where(Answer.job_id == _JOB, Answer.key == bindparam("key"), _STANDING)
+_GIVEN = (
+    select(Answer, Worker)
+    .join(Worker, (Worker.job_id == Answer.job_id) & (Worker.name == Answer.worker))
+    .where(Answer.question_id.in_(bindparam("ids", expanding=True)), _STANDING)
+    .order_by(Answer.id)
+)
+
+
+class Book:
+    """With `lock`, nobody else changes the job until the transaction ends. Changed rows are saved with it."""
+
+    def __init__(self, session: Session, name: str, *, lock: bool) -> None:
+        job = session.scalar(_LOCK_JOB if lock else _READ_JOB, {"name": name})
+        if job is None:
+            raise InputError(f"There is no job called {name!r}. `crowd-pipeline job list` shows the jobs.")
+        self.job = job
+        self.session = session
+
+    @cached_property
+    def position(self) -> int:
+        """The dataset's position for what this transaction records. An audit does not move it."""
+        if self.job.kind == "audit":
+            return 0
+        with self.session.no_autoflush:
+            dataset = self.session.scalars(_LOCK_DATASET, {"name": self.job.dataset}).one()
+        dataset.position += 1
+        return dataset.position
+
+    def add(self, row: Base) -> None:
+        self.session.add(row)
+
+    def end(self, lease: Lease) -> None:
+        self.session.delete(lease)
+
+    def worker(self, name: str) -> Worker | None:
+        return self.session.scalar(_ONE_WORKER, {"job": self.job.id, "worker": name})
+
+    def workers(self) -> Sequence[Worker]:
+        return self.session.scalars(select(Worker).where(Worker.job_id == self.job.id)).all()
+
+    def lease(self, worker: str) -> tuple[Lease, Question] | None:
+        row = self.session.execute(_LEASE, {"job": self.job.id, "worker": worker}).first()
+        return (row[0], row[1]) if row else None
+
+    def expired(self, now: float) -> list[tuple[Lease, Question]]:
+        return [(row[0], row[1]) for row in self.session.execute(_EXPIRED, {"job": self.job.id, "now": now})]
+
+    def question(self, question_id: int) -> Question:
+        return self.session.get_one(Question, question_id)
+
+    def next_in_queue(self, worker: Worker, only_for: str) -> Question | None:
+        """An abandoned question, which has turn 0, or else the first after the worker's turn."""
+        values = {"job": self.job.id, "worker": worker.name, "only_for": only_for}
+        returned = self.session.scalar(_RETURNED, values | {"after": -1})
+        return returned or self.session.scalar(_QUEUED, values | {"after": worker.turn})
+
+    def unseen_tests(self, worker: str, role: str) -> list[int]:
+        return sorted(self.session.scalars(_TESTS, {"job": self.job.id, "worker": worker, "role": role}))
+
+    def hidden_tests(self) -> Sequence[Question]:
+        """The least used first."""
+        return self._questions(_GOLDEN, Question.role == "hidden", order=(Question.asked, Question.number))
+
+    def wanted(self) -> Sequence[Question]:
+        return self._questions(_WANTED, order=(Question.turn,))
+
+    def awaited(self) -> Sequence[Question]:
+        return self._questions(Question.awaited > 0)
+
+    def in_round(self, number: int) -> Sequence[Question]:
+        return self._questions(Question.round == number)
+
+    def numbered(self, numbers: Iterable[int]) -> dict[int, Question]:
+        found = (self._questions(Question.number.in_(chunk)) for chunk in _chunks(sorted(set(numbers))))
+        return {question.number: question for questions in found for question in questions}
+
+    def answered_by(self, worker: str) -> Sequence[Question]:
+        mine = select(Answer.question_id).where(Answer.job_id == self.job.id, Answer.worker == worker)
+        return self.session.scalars(select(Question).where(Question.id.in_(mine)).order_by(Question.id)).all()
+
+    def given(self, questions: Iterable[Question]) -> dict[int, list[tuple[Answer, Worker]]]:
+        """Each question's standing answers, oldest first, by the question's id."""
+        answers: dict[int, list[tuple[Answer, Worker]]] = {question.id: [] for question in questions}
+        for chunk in _chunks(list(answers)):
+            for answer, worker in self.session.execute(_GIVEN, {"ids": chunk}):
+                answers[answer.question_id].append((answer, worker))
+        return answers
+
+    def answer(self, key: str) -> Answer | None:
+        return self.session.scalar(_BY_KEY, {"job": self.job.id, "key": key})
+
+    def values_by_key(self) -> dict[str, str]:
+        rows = self.session.execute(
+            select(Answer.key, Answer.value).where(Answer.job_id == self.job.id, _STANDING)
+        )
+        return {key: value for key, value in rows}
+
+    def _questions(self, *conditions: Any, order: tuple[Any, ...] = (Question.number,)) -> Sequence[Question]:
+        query = select(Question).where(Question.job_id == self.job.id, *conditions).order_by(*order)
+        return self.session.scalars(query).all()
+
+
+def _chunks(values: list[int]) -> Iterable[list[int]]:
+    """Databases limit the number of values in one statement."""
+    return (values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK))

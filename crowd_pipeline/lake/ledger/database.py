@@ -1,0 +1,128 @@
+"""Open a ledger, bring it up to date, and hand out transactions."""
+
+import hashlib
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import Connection, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
+from sqlalchemy.orm import Session
+
+from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.lake.ledger import exists
+
+REVISIONS = ("0001",)
+"""Every migration, oldest first. Listed here so that opening a current ledger need not load Alembic."""
+
+_opened: dict[str, "Ledger"] = {}
+_opening = threading.Lock()
+
+
+def open_ledger(url: str) -> "Ledger":
+    """This process's connection to a ledger, which is made or migrated if need be."""
+    with _opening:
+        if url not in _opened or not exists(url):
+            _opened[url] = Ledger(url)
+        return _opened[url]
+
+
+class Ledger:
+    def __init__(self, url: str) -> None:
+        try:
+            address = make_url(url)
+        except ArgumentError:
+            address = None
+        if address is None or address.get_backend_name() not in ("sqlite", "postgresql"):
+            raise InputError("The ledger's URL must begin with sqlite:/// or postgresql+psycopg2://.")
+        self._shown = address.set(query={}).render_as_string(hide_password=True)
+        self._file = Path(address.database or "") if address.get_backend_name() == "sqlite" else None
+        # SQLite makes a waiting writer sleep and try again. In one process, a queue is far quicker.
+        self._writer: AbstractContextManager[Any] = threading.Lock() if self._file else nullcontext()
+        if self._file:
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self.engine = create_engine(address, connect_args={"timeout": 120}, max_overflow=-1)
+            event.listen(self.engine, "connect", _prepare_sqlite)
+        else:
+            self.engine = create_engine(address, pool_pre_ping=True, pool_size=10, pool_timeout=120)
+        with self._explained():
+            self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A session that sees one moment of the ledger and blocks no writer."""
+        with self._explained(), Session(self.engine) as session:
+            if self._file:
+                session.connection().exec_driver_sql("BEGIN")
+            else:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction that is on disk when the block ends, or undone if it raises. Do not nest them."""
+        with self._explained(), self._writer, Session(self.engine, expire_on_commit=False) as session:
+            if self._file:
+                session.connection().exec_driver_sql("BEGIN IMMEDIATE")
+            yield session
+            session.commit()
+
+    @contextmanager
+    def alone(self, name: str) -> Iterator[None]:
+        """Wait until no other thread, process or machine holds this name. A killed holder lets go at once."""
+        digest = hashlib.sha256(name.encode()).hexdigest()[:15]
+        if self._file:
+            with FileLock(self._file.with_name(f".{self._file.name}.locks") / digest):
+                yield
+        else:
+            with self._explained(), self.engine.begin() as connection:
+                connection.execute(select(func.pg_advisory_xact_lock(int(digest, 16))))
+                yield
+
+    def _migrate(self) -> None:
+        with self.engine.connect() as connection:
+            if self._revision(connection) == REVISIONS[-1]:
+                return
+        from alembic import command
+        from alembic.config import Config
+
+        with self.alone("migrations"), self.engine.begin() as connection:
+            if self._file:
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", "crowd_pipeline.lake.ledger:migrations")
+            command.upgrade(config, "head")
+
+    def _revision(self, connection: Connection) -> str | None:
+        if not inspect(connection).has_table("ledger_version"):
+            return None
+        revision: str | None = connection.scalar(text("SELECT version_num FROM ledger_version"))
+        if revision not in (None, *REVISIONS):
+            raise CrowdPipelineError(
+                f"The ledger at {self._shown} was written by a newer crowd-pipeline (its format is {revision}, "
+                f"and this version reads up to {REVISIONS[-1]}). Nothing was changed. Upgrade crowd-pipeline."
+            )
+        return revision
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (IntegrityError, ProgrammingError):
+            raise
+        except DatabaseError as error:
+            raise CrowdPipelineError(
+                f"The ledger at {self._shown} cannot be used: {str(error.orig).strip()}. "
+                "Mend that, and run the same command again."
+            ) from None
+
+
+def _prepare_sqlite(connection: Any, record: Any) -> None:
+    # The driver would begin transactions late, after the reads that a write depends on.
+    connection.isolation_level = None
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -1,0 +1,108 @@
+"""Whole tables in and out: a new job's questions, prelabels, and what reports read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import delete, func, insert, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import Session
+
+from crowd_pipeline.lake.ledger.snapshot import frame
+from crowd_pipeline.lake.ledger.tables import Answer, Base, Dataset, Job, Prelabel, Question, Worker
+
+
+def add_job(session: Session, job: Job, questions: pd.DataFrame) -> None:
+    _know_dataset(session, job.dataset)
+    session.add(job)
+    session.flush()
+    _insert(
+        session, Question, questions.assign(job_id=job.id, awaited=0, asked=0, price=0, round=0, ordered=0)
+    )
+
+
+def find_job(session: Session, **columns: str) -> Job | None:
+    return session.scalar(select(Job).filter_by(**columns))
+
+
+def all_jobs(session: Session, dataset: str | None = None) -> Sequence[Job]:
+    """Oldest first."""
+    query = select(Job).order_by(Job.id)
+    return session.scalars(query if dataset is None else query.where(Job.dataset == dataset)).all()
+
+
+def set_prelabels(session: Session, dataset: str, prelabels: pd.DataFrame) -> None:
+    _know_dataset(session, dataset)
+    session.execute(delete(Prelabel).where(Prelabel.dataset == dataset))
+    _insert(session, Prelabel, prelabels[["item", "label", "confidence"]].assign(dataset=dataset))
+
+
+def prelabels(session: Session, dataset: str) -> pd.DataFrame:
+    query = select(Prelabel.item, Prelabel.label, Prelabel.confidence).where(Prelabel.dataset == dataset)
+    return frame(session, query).astype({"item": "str", "label": "str", "confidence": float})
+
+
+def unsettled_items(session: Session, job_ids: Sequence[int]) -> Sequence[str]:
+    query = select(Question.item).where(Question.job_id.in_(job_ids), ~Question.settled)
+    return session.scalars(query).all()
+
+
+def count_answered_items(session: Session, dataset: str, kind: str) -> int:
+    """The items that have an answer from a job of this kind."""
+    query = (
+        select(func.count(Question.item.distinct()))
+        .join(Job)
+        .join(Answer, Answer.question_id == Question.id)
+        .where(Job.dataset == dataset, Job.kind == kind, Question.role == "regular")
+        .where(Answer.withdrawn.is_(None), Answer.set_aside.is_(None))
+    )
+    return session.scalar(query) or 0
+
+
+def questions_of(session: Session, job: Job) -> pd.DataFrame:
+    columns = (Question.role, Question.item, Question.proposed, Question.prior, Question.expected)
+    query = select(Question.id.label("question"), *columns, Question.settled).where(Question.job_id == job.id)
+    return frame(session, query.order_by(Question.id)).astype({"prior": float, "settled": bool})
+
+
+def answers_of(session: Session, job: Job) -> pd.DataFrame:
+    """The standing answers, oldest first, with those that are set aside."""
+    columns = (
+        Answer.worker,
+        Answer.value,
+        Answer.note,
+        Answer.set_aside,
+        Answer.cost,
+        Answer.time,
+        Answer.seconds,
+    )
+    query = select(Answer.question_id.label("question"), *columns).order_by(Answer.id)
+    answers = frame(session, query.where(Answer.job_id == job.id, Answer.withdrawn.is_(None)))
+    texts = dict.fromkeys(["worker", "value", "note", "set_aside"], "str")
+    return answers.astype(texts | {"question": "int64", "cost": "int64", "time": "float", "seconds": "float"})
+
+
+def earnings(session: Session, job: Job) -> dict[str, int]:
+    query = select(Answer.worker, func.sum(Answer.cost)).group_by(Answer.worker)
+    rows = session.execute(query.where(Answer.job_id == job.id, Answer.withdrawn.is_(None)))
+    return {worker: int(total) for worker, total in rows}
+
+
+def test_records(session: Session, dataset: str, platform: str) -> dict[str, tuple[int, int]]:
+    """Golden tasks answered rightly, and in all, by each worker over a dataset's jobs on one platform."""
+    right, taken = Worker.qualifiers_right + Worker.tests_right, Worker.qualifiers + Worker.tests
+    query = select(Worker.name, func.sum(right), func.sum(taken)).join(Job).group_by(Worker.name)
+    rows = session.execute(query.where(Job.dataset == dataset, Job.platform == platform))
+    return {name: (int(right), int(taken)) for name, right, taken in rows}
+
+
+def _know_dataset(session: Session, name: str) -> None:
+    dialect: Any = sqlite if session.get_bind().dialect.name == "sqlite" else postgresql
+    session.execute(dialect.insert(Dataset).values(name=name, position=0).on_conflict_do_nothing())
+
+
+def _insert(session: Session, table: type[Base], rows: pd.DataFrame) -> None:
+    columns = [rows[name].astype(object).where(rows[name].notna(), None).tolist() for name in rows.columns]
+    names = list(rows.columns)
+    if values := [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]:
+        session.connection().execute(insert(table), values)

@@ -1,0 +1,77 @@
+"""What the ledger gives a dataset, as of a position."""
+
+from typing import Any
+
+import pandas as pd
+from sqlalchemy import Select, and_, or_, select
+from sqlalchemy.orm import Session
+
+from crowd_pipeline.lake.ledger.tables import UNSOLVABLE, Answer, Dataset, Job, Question, Worker
+
+
+def frame(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
+    """A query's rows, under its columns' names."""
+    rows = session.connection().execute(query)
+    return pd.DataFrame(rows.all(), columns=list(rows.keys()))
+
+
+def position_of(session: Session, dataset: str) -> int:
+    return session.scalar(select(Dataset.position).where(Dataset.name == dataset)) or 0
+
+
+def contributions_at(
+    session: Session, dataset: str, position: int
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    answers = frame(
+        session,
+        select(Question.item, Question.proposed, Question.sample, Job.kind, Job.question, Job.platform)
+        .add_columns(
+            Answer.worker, Answer.value, Answer.time, (Worker.excluded <= position).label("excluded")
+        )
+        .select_from(Answer)
+        .join(Job, Job.id == Answer.job_id)
+        .join(Question, Question.id == Answer.question_id)
+        .join(Worker, and_(Worker.job_id == Answer.job_id, Worker.name == Answer.worker))
+        .where(Job.dataset == dataset, Job.kind != "audit", Answer.set_aside.is_(None))
+        .where(Answer.position <= position, or_(Answer.withdrawn.is_(None), Answer.withdrawn > position))
+        .order_by(Answer.position, Answer.id),
+    ).astype(dict.fromkeys(["item", "proposed", "sample", "platform", "worker", "value"], "str"))
+    answers["worker"] = answers["platform"] + ":" + answers["worker"]
+    excluded = answers["excluded"].eq(True)
+    standing = answers[~excluded]
+    experts = standing[standing["kind"] == "relabel"]
+    disputed = experts.drop_duplicates(["item", "value"])["item"]
+    facts = {
+        "ledger_position": position,
+        "excluded_workers": sorted(answers.loc[excluded, "worker"].unique()),
+        "expert_conflicts": sorted(disputed[disputed.duplicated()].unique()),
+    }
+    return _votes(standing[standing["kind"] == "filter"]), _gold(experts), facts
+
+
+def _votes(answers: pd.DataFrame) -> pd.DataFrame:
+    picks = answers["question"] == "choice"
+    return (
+        answers[["item", "worker"]]
+        .assign(
+            label=answers["value"].where(picks, answers["proposed"]),
+            answer=answers["value"].mask(picks, "pick"),
+            time=pd.to_datetime(answers["time"].astype(float), unit="s", utc=True).dt.as_unit("us"),
+        )
+        .reset_index(drop=True)
+    )
+
+
+def _gold(answers: pd.DataFrame) -> pd.DataFrame:
+    # An item drawn at random stays part of that sample, whoever looks at it again.
+    drawn = answers.loc[answers["sample"] == "random", "item"]
+    latest = answers.drop_duplicates("item", keep="last").reset_index(drop=True)
+    solved = latest["value"] != UNSOLVABLE
+    return pd.DataFrame(
+        {
+            "item": latest["item"],
+            "label": latest["value"].where(solved),
+            "sample": latest["sample"].mask(latest["item"].isin(drawn), "random"),
+            "origin": solved.map({True: "expert", False: "unsolvable"}),
+        }
+    ).astype("str")
