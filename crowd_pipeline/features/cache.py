@@ -1,8 +1,13 @@
 """Where embeddings are kept between runs."""
 
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.arrays import Floats
 
 
 class EmbeddingCache(Protocol):
@@ -13,3 +18,20 @@ class EmbeddingCache(Protocol):
 
     def append(self, encoder: str, rows: pa.Table) -> None:
         """Keep these rows, whole or not at all."""
+
+
+def load_vectors(cache: EmbeddingCache, encoder: str, keys: Iterable[bytes]) -> dict[bytes, Floats]:
+    """The vectors that the cache has for these digests of content."""
+    rows = cache.read(encoder)
+    if rows is None:
+        return {}
+    rows = rows.filter(pc.is_in(rows["key"], pa.array(keys, pa.binary())))
+    vectors = pc.list_flatten(rows["vector"]).to_numpy().reshape(len(rows), rows["vector"].type.list_size)
+    return dict(zip(rows["key"].to_pylist(), vectors, strict=True))
+
+
+def save_vectors(cache: EmbeddingCache, encoder: str, vectors: Mapping[bytes, Floats]) -> None:
+    """Add vectors, by the digests of their content."""
+    stacked = np.stack(list(vectors.values()))
+    column = pa.FixedSizeListArray.from_arrays(stacked.ravel(), stacked.shape[1])
+    cache.append(encoder, pa.table({"key": pa.array(list(vectors), pa.binary()), "vector": column}))

@@ -13,6 +13,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features.blocks import Block, Features, centred
 from crowd_pipeline.features.cache import EmbeddingCache
 from crowd_pipeline.features.columns import Column, recognise
+from crowd_pipeline.features.embed import embed_images, embed_texts
 from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.features.tabular import TableBuilder
 from crowd_pipeline.features.words import words_block
@@ -70,7 +71,17 @@ def encode_features(
     blocks = [table.block(), *(_embedding(f"vector:{each.name}", each.values) for each in found["vector"])]
     if found["text"]:
         blocks.append(words_block([column.values for column in found["text"]]))
+        if model := settings.text_encoder:
+            blocks.append(
+                _embedding("text", embed_texts(found["text"][0].name, text, model, cache, progress))
+            )
     unread: dict[str, str] = {}
+    for each in found["image"]:
+        vectors, problems = embed_images(
+            each.name, each.values, settings.image_encoder, read_image, cache, progress
+        )
+        blocks.append(_embedding(f"image:{each.name}", vectors))
+        unread |= problems
     image = found["image"][0].values if found["image"] else nothing
     return EncodedFeatures(items, tuple(filter(None, blocks)), taken, text, image, unread)
 
