@@ -24,7 +24,8 @@ def simulate_crowd(truth: pd.DataFrame, noise_model: str, settings: CrowdSetting
     coded = as_text(truth["label"])
     n_classes = len(coded.categories)
 
-    rng = np.random.default_rng(seed)
+    # With the seed alone, every table of a study would get the same lucky or unlucky workers.
+    rng = np.random.default_rng([seed, len(truth)])
     accuracy = rng.normal(settings.crowd_accuracy, settings.crowd_spread, settings.crowd_size)
     right = rng.random((len(truth), settings.crowd_size)) < accuracy
     true = np.broadcast_to(coded.codes.astype(np.int32)[:, None], right.shape)

@@ -25,7 +25,7 @@ def borderline_smote(
     if cap is not None:
         if wanted.sum() > cap:
             wanted = wanted * cap // wanted.sum()
-        # Classes keep their shares, so borders stay where they are, but a rare one keeps enough to interpolate.
+        # Classes keep their shares, so that borders stay put, but a rare one keeps enough to interpolate.
         quota = np.maximum(sizes * SAMPLE_ROWS // max(len(labels), 1), settings.smote_neighbours + 1)
         sample = rank_within(labels, rng.random(len(labels))) < quota[labels]
         x, labels = x[sample], labels[sample]

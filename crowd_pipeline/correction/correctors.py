@@ -51,7 +51,7 @@ def correct_noisy(
 
 
 def fuse(probabilities: Floats, accuracy: Floats) -> Floats:
-    """Eq. 5, on (correctors, items, classes). It divides by their number, so weak correctors change little."""
+    """Eq. 5, on (correctors, items, classes). Dividing by their number holds weak correctors back."""
     fused: Floats = np.tensordot((accuracy / len(accuracy)).astype(probabilities.dtype), probabilities, 1)
     return fused
 
