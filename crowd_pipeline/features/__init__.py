@@ -3,7 +3,7 @@
 from crowd_pipeline.features.blocks import Block, Features
 from crowd_pipeline.features.cache import EmbeddingCache
 from crowd_pipeline.features.columns import image_columns
-from crowd_pipeline.features.encode import EncodedFeatures, encode_features
+from crowd_pipeline.features.encode import EncodedFeatures, encode_features, item_contents
 from crowd_pipeline.features.images import ReadImage, is_remote
 
 __all__ = [
@@ -15,4 +15,5 @@ __all__ = [
     "encode_features",
     "image_columns",
     "is_remote",
+    "item_contents",
 ]

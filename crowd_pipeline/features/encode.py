@@ -57,7 +57,7 @@ def encode_features(
         if name in settings.ignore_columns:
             column = Column(name, "unused", reason="in ignore_columns")
         else:
-            column = recognise(name, pd.Series(frame[label].array.take(rows), copy=False))
+            column = recognise(name, _in_order(frame[label], rows))
         taken[name] = f"unused: {column.reason}" if column.reason else column.kind
         if column.kind in ("number", "date"):
             table.add_numbers(column.values)
@@ -66,8 +66,7 @@ def encode_features(
         elif column.kind != "unused":
             found[column.kind].append(column)
 
-    nothing = pa.nulls(len(items), pa.large_string())
-    text = _joined([column.values for column in found["text"]]) if found["text"] else nothing
+    text, image = _shown(found["text"] + found["image"], len(items))
     blocks = [table.block(), *(_embedding(f"vector:{each.name}", each.values) for each in found["vector"])]
     if found["text"]:
         blocks.append(words_block([column.values for column in found["text"]]))
@@ -82,8 +81,18 @@ def encode_features(
         )
         blocks.append(_embedding(f"image:{each.name}", vectors))
         unread |= problems
-    image = found["image"][0].values if found["image"] else nothing
     return EncodedFeatures(items, tuple(filter(None, blocks)), taken, text, image, unread)
+
+
+def item_contents(frame: pd.DataFrame) -> pd.DataFrame:
+    """What to show of each item, as `item, text, image`, without encoding anything."""
+    frame = require_columns(frame, ("item",), "features")
+    items, rows = _one_row_each(frame)
+    labels = (label for label in frame.columns.drop("item") if frame[label].dtype.kind == "O")
+    columns = (recognise(str(label), _in_order(frame[label], rows)) for label in labels)
+    text, image = _shown([column for column in columns if column.kind in ("text", "image")], len(items))
+    contents: pd.DataFrame = pa.table({"item": pa.array(items), "text": text, "image": image}).to_pandas()
+    return contents
 
 
 def _one_row_each(frame: pd.DataFrame) -> tuple["pd.Index[str]", Ints]:
@@ -102,11 +111,20 @@ def _one_row_each(frame: pd.DataFrame) -> tuple["pd.Index[str]", Ints]:
     return item.categories.astype("str"), rows
 
 
-def _joined(columns: list[Any]) -> pa.Array:
-    text, separator = columns[0], pa.scalar("\n", pa.large_string())
-    for more in columns[1:]:
-        text = pc.coalesce(pc.binary_join_element_wise(text, more, separator), text, more)
-    return text
+def _in_order(column: "pd.Series[Any]", rows: Ints) -> "pd.Series[Any]":
+    return pd.Series(column.array.take(rows), copy=False)
+
+
+def _shown(columns: list[Column], items: int) -> tuple[pa.Array, pa.Array]:
+    """Each item's texts, one to a line, and its first image."""
+    text = image = pa.nulls(items, pa.large_string())
+    newline = pa.scalar("\n", pa.large_string())
+    for column in columns:
+        if column.kind == "text":
+            text = pc.coalesce(pc.binary_join_element_wise(text, column.values, newline), text, column.values)
+        elif column.kind == "image":
+            image = pc.coalesce(image, column.values)
+    return text, image
 
 
 def _embedding(name: str, vectors: Floats) -> Block | None:
