@@ -48,6 +48,10 @@ def encode_features(
     Without `read_image`, image paths are relative to the working directory.
     """
     frame = require_columns(frame, ("item",), "features")
+    if unknown := sorted(set(settings.ignore_columns) - set(map(str, frame.columns))):
+        raise InputError(
+            f"ignore_columns names {some(unknown)}, but the features' columns are {some(frame.columns, 12)}."
+        )
     items, rows = _one_row_each(frame)
     table = TableBuilder(len(items))
     taken: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""The words block: TF-IDF of words and pairs of words, in any script."""
+"""The words block: TF-IDF of words, pairs of words and parts of words, in any script."""
 
 from collections.abc import Sequence
 
@@ -15,35 +15,53 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\
 
 MAX_TERMS = 100_000
 MAX_CHARACTERS = 20_000
+SMALL_CORPUS = 500_000
+"""Tokens. Below this many forms of a word are seen once, and its parts are worth quadrupling the matrix."""
 
 
 def words_block(columns: Sequence[pa.Array]) -> Block | None:
     """TF-IDF of text columns, each with its own terms and an equal say. None if no two items share a term."""
-    parts = [_unit_rows(_tf_idf(text, MAX_TERMS // len(columns))) for text in columns]
+    parts = [_tf_idf(counts, MAX_TERMS // len(columns)) for text in columns for counts in _counts(text)]
     values = parts[0] if len(parts) == 1 else _unit_rows(sparse.hstack(parts, format="csr"))
     return Block("words", "words", values, np.diff(values.indptr) > 0) if values.nnz else None
 
 
-def _tf_idf(text: pa.Array, max_terms: int) -> sparse.csr_array:
-    row, token, n_tokens = _tokens(text)
+def _counts(text: pa.Array) -> list[sparse.csr_array]:
+    """Items x terms: for words and their pairs, and in a small corpus for runs of four letters."""
+    row, token, words = _tokens(text)
     neighbours = row[1:] == row[:-1]
-    pairs = pc.dictionary_encode(token[:-1][neighbours].astype(np.int64) * n_tokens + token[1:][neighbours])
-    row = np.concatenate([row, row[1:][neighbours]])
-    term = np.concatenate([token, pairs.indices.to_numpy() + n_tokens])
-    shape = (len(text), n_tokens + len(pairs.dictionary))
-    counts = sparse.csr_array((np.ones(len(row), dtype=np.float32), (row, term)), shape=shape)
+    pairs = pc.dictionary_encode(token[:-1][neighbours].astype(np.int64) * len(words) + token[1:][neighbours])
+    counts = _tally(
+        np.concatenate([row, row[1:][neighbours]]),
+        np.concatenate([token, pairs.indices.to_numpy() + len(words)]),
+        (len(text), len(words) + len(pairs.dictionary)),
+    )
+    if not 0 < len(token) <= SMALL_CORPUS:
+        return [counts]
+    padded = pc.binary_join_element_wise(" ", words.cast(pa.string()), " ", "")
+    runs = pa.concat_arrays([pc.utf8_slice_codeunits(padded, start, start + 4) for start in range(16)])
+    whole = np.flatnonzero(pc.utf8_length(runs).to_numpy() == 4).astype(np.int32)
+    coded = pc.dictionary_encode(runs.take(whole))
+    runs_of_word = _tally(whole % len(words), coded.indices.to_numpy(), (len(words), len(coded.dictionary)))
+    return [counts, (counts[:, : len(words)] @ runs_of_word).sorted_indices()]
 
-    items_with = np.bincount(counts.indices, minlength=shape[1])
+
+def _tally(row: Ints, column: Ints, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(row), dtype=np.float32), (row, column)), shape=shape)
+
+
+def _tf_idf(counts: sparse.csr_array, max_terms: int) -> sparse.csr_array:
+    items_with = np.bincount(counts.indices, minlength=counts.shape[1])
     shared = np.flatnonzero(items_with > 1)
     kept = np.sort(shared[np.argsort(-items_with[shared], kind="stable")[:max_terms]])
-    counts = counts[:, kept]
-    rarity = 1 + np.log((1 + len(text) - text.null_count) / (1 + items_with[kept]))
-    counts.data = (1 + np.log(counts.data)) * rarity.astype(np.float32)[counts.indices]
-    return counts
+    rarity = 1 + np.log((1 + np.count_nonzero(np.diff(counts.indptr))) / (1 + items_with[kept]))
+    weights = counts[:, kept]
+    weights.data = (1 + np.log(weights.data)) * rarity.astype(np.float32)[weights.indices]
+    return _unit_rows(weights)
 
 
-def _tokens(text: pa.Array) -> tuple[Ints, Ints, int]:
-    """The row and the code of every token, in reading order, and the number of codes."""
+def _tokens(text: pa.Array) -> tuple[Ints, Ints, pa.Array]:
+    """The row and the code of every token, in reading order, and the word of each code."""
     chunks = pc.utf8_split_whitespace(pc.utf8_slice_codeunits(text, 0, MAX_CHARACTERS))
     coded = pc.dictionary_encode(chunks.flatten())
     # The regular expressions are the slow part, so they see each distinct run of non-spaces only once.
@@ -55,7 +73,7 @@ def _tokens(text: pa.Array) -> tuple[Ints, Ints, int]:
     token = by_chunk.flatten().to_numpy()
     row = pc.list_parent_indices(chunks).to_numpy()[pc.list_parent_indices(by_chunk).to_numpy()]
     real = pc.not_equal(words.dictionary, "").to_numpy(zero_copy_only=False)[token]
-    return row[real].astype(np.int32), token[real], len(words.dictionary)
+    return row[real].astype(np.int32), token[real], words.dictionary
 
 
 def _unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:

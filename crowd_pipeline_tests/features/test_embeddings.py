@@ -1,0 +1,180 @@
+import io
+import json
+import shutil
+import socket
+import sys
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from PIL import Image
+
+from crowd_pipeline import CrowdPipelineError, InputError
+from crowd_pipeline.features import embed, encode_features
+from crowd_pipeline.features.images import decode
+from crowd_pipeline.pipeline.stages.item_features import features_of, item_features
+from crowd_pipeline.settings.features import FeatureSettings
+
+SIZE = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+TEXTS = pd.DataFrame({"item": list("abcd"), "text": ["red sky", "red sky", None, "blue sky " * 400]})
+
+
+class MemoryCache:
+    def __init__(self):
+        self.tables = {}
+
+    def read(self, encoder):
+        return pa.concat_tables(self.tables[encoder]) if encoder in self.tables else None
+
+    def append(self, encoder, rows):
+        self.tables.setdefault(encoder, []).append(rows)
+
+
+@pytest.fixture(scope="module")
+def transformers():
+    return pytest.importorskip("transformers", reason="needs the embeddings extra")
+
+
+@pytest.fixture(scope="module")
+def image_model(transformers, tmp_path_factory):
+    """A classifier, whose checkpoint has no pooling layer."""
+    folder = tmp_path_factory.mktemp("vit")
+    transformers.set_seed(0)
+    config = transformers.ViTConfig(image_size=32, patch_size=16, **SIZE)
+    transformers.ViTForImageClassification(config).save_pretrained(folder)
+    processor = {"image_processor_type": "ViTImageProcessor", "size": 32}
+    (folder / "preprocessor_config.json").write_text(json.dumps(processor))
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def text_model(transformers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bert")
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "red", "blue", "sky"]
+    transformers.set_seed(0)
+    config = transformers.BertConfig(vocab_size=len(words), max_position_embeddings=32, **SIZE)
+    transformers.BertModel(config).save_pretrained(folder)
+    (folder / "vocab.txt").write_text("\n".join(words))
+    return str(folder)
+
+
+@pytest.fixture
+def pictures(tmp_path):
+    colours = {"red": "#f00", "rose": "#e11", "blue": "#00f", "navy": "#11d"}
+    for name, colour in colours.items():
+        Image.new("RGB", (40, 30), colour).save(tmp_path / f"{name}.png")
+    return pd.DataFrame({"item": range(4), "photo": [str(tmp_path / f"{name}.png") for name in colours]})
+
+
+def saved(image, **options):
+    file = io.BytesIO()
+    image.save(file, **{"format": "PNG", **options})
+    return file.getvalue()
+
+
+def test_like_pictures_get_like_vectors_every_time(pictures, image_model):
+    first, second = (
+        encode_features(pictures, FeatureSettings(image_encoder=image_model)).dense() for _ in "12"
+    )
+    np.testing.assert_array_equal(first, second)
+    close = first @ first.T
+    assert min(close[0, 1], close[2, 3]) > 0 > close[:2, 2:].max()
+
+
+def test_a_bad_image_costs_only_its_item_and_nothing_is_fetched(pictures, image_model, tmp_path):
+    (tmp_path / "cut.png").write_bytes((tmp_path / "red.png").read_bytes()[:50])
+    (tmp_path / "empty.png").touch()
+    Image.new("L", (1, 3000)).save(tmp_path / "strip.png")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        more = [tmp_path / name for name in ("strip.png", "cut.png", "empty.png", "gone.png")]
+        paths = [*pictures["photo"], *more, f"http://127.0.0.1:{server.getsockname()[1]}/a.png", None]
+        frame = pd.DataFrame({"item": range(10), "photo": paths})
+        table = item_features(frame, FeatureSettings(image_encoder=image_model))
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert features_of(table).present.tolist() == [True] * 5 + [False] * 5
+    assert table.facts["unread_images"] == {"broken": 2, "missing": 1, "remote": 1}
+    assert table.parts["unread_images"]["problem"].to_pylist() == ["broken", "broken", "missing", "remote"]
+    assert len(table.facts["warnings"]) == 3
+
+
+def test_the_cache_goes_by_content(pictures, image_model, tmp_path):
+    cache, steps = MemoryCache(), []
+
+    def run(frame, model=image_model):
+        steps.clear()
+        settings = FeatureSettings(image_encoder=model)
+        features = encode_features(frame, settings, cache=cache, progress=lambda *step: steps.append(step))
+        return features.dense(), max(
+            (total for task, _, total in steps if task == "Encoding images"), default=0
+        )
+
+    first, encoded = run(pictures)
+    assert encoded == 4
+    (tmp_path / "red.png").rename(tmp_path / "moved.png")
+    pictures.loc[0, "photo"] = str(tmp_path / "moved.png")
+    again, encoded = run(pictures, str(shutil.copytree(image_model, tmp_path / "model")))
+    assert encoded == 0
+    np.testing.assert_array_equal(again, first)
+
+    Image.new("RGB", (40, 30), "green").save(tmp_path / "moved.png")
+    assert run(pictures)[1] == 1
+    (tmp_path / "model" / "preprocessor_config.json").write_text(
+        '{"image_processor_type": "ViTImageProcessor", "size": 32, "image_std": 1}'
+    )
+    assert run(pictures, str(tmp_path / "model"))[1] == 4
+
+
+def test_a_stopped_run_keeps_its_work(pictures, image_model, monkeypatch):
+    monkeypatch.setattr(embed, "BATCH", 1)
+    monkeypatch.setattr(embed, "SAVE_EVERY", 2)
+    cache = MemoryCache()
+
+    def stop(task, done, total):
+        if (task, done) == ("Encoding images", 3):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        encode_features(pictures, FeatureSettings(image_encoder=image_model), cache=cache, progress=stop)
+    assert [len(cache.read(encoder)) for encoder in cache.tables] == [2]
+
+
+def test_a_text_encoder_adds_a_block_beside_the_words(text_model):
+    words, vectors = encode_features(TEXTS, FeatureSettings(text_encoder=text_model)).blocks
+    assert (words.kind, vectors.kind, vectors.values.shape) == ("words", "embedding", (4, 16))
+    assert vectors.present.tolist() == [True, True, False, True]
+    np.testing.assert_array_equal(vectors.values[0], vectors.values[1])
+
+
+def test_padding_does_not_move_a_text(text_model):
+    def vector(*texts):
+        return embed.embed_texts("text", pa.array(texts), text_model, None, lambda *_: None)[0]
+
+    assert vector("red") @ vector("red", "blue sky " * 9) > 0.999
+
+
+def test_an_encoder_that_cannot_be_used_is_named(pictures, text_model, image_model, tmp_path):
+    for model in (str(tmp_path), str(tmp_path / "no" / "such"), text_model):
+        with pytest.raises(InputError, match="Set image_encoder to"):
+            encode_features(pictures, FeatureSettings(image_encoder=model))
+    with pytest.raises(InputError, match="Set text_encoder to"):
+        encode_features(TEXTS, FeatureSettings(text_encoder=image_model))
+
+
+def test_without_the_extra_the_message_names_it(pictures, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(CrowdPipelineError, match=r"`embeddings` extra.*ignore_columns=photo"):
+        encode_features(pictures, FeatureSettings())
+    assert not encode_features(pictures, FeatureSettings(ignore_columns=("photo",))).blocks
+    assert encode_features(TEXTS, FeatureSettings()).blocks
+
+
+def test_pictures_are_decoded_as_people_see_them():
+    assert decode(saved(Image.new("RGBA", (4, 4))), 64).getpixel((0, 0)) == (255, 255, 255)
+    deep = Image.fromarray(np.array([[1000, 2000, 3000]], dtype=np.uint16))
+    assert np.asarray(decode(saved(deep), 64))[0, :, 0].tolist() == [0, 127, 255]
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    assert decode(saved(Image.new("CMYK", (400, 200)), format="JPEG", exif=turned), 64).size == (32, 64)
