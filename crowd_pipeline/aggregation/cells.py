@@ -15,12 +15,16 @@ class Cells:
     """
 
     def __init__(self, votes: Votes) -> None:
-        of_vote, pairs = pd.factorize(votes.worker.astype(np.int64) * votes.n_classes + votes.label, sort=True)
+        of_vote, pairs = pd.factorize(
+            votes.worker.astype(np.int64) * votes.n_classes + votes.label, sort=True
+        )
         self.of_vote: Ints = of_vote.astype(np.int32)
         self.worker: Ints = pairs // votes.n_classes
         self.label: Ints = pairs % votes.n_classes
         starts = np.append(0, np.bincount(votes.item, minlength=votes.n_items).cumsum()).astype(np.int32)
-        self.matrix = sparse.csr_array((votes.weight, self.of_vote, starts), shape=(votes.n_items, len(pairs)))
+        self.matrix = sparse.csr_array(
+            (votes.weight, self.of_vote, starts), shape=(votes.n_items, len(pairs))
+        )
         self.by_worker = membership(self.worker, votes.n_workers)
 
     def worker_totals(self, counts: Floats) -> Floats:

@@ -35,7 +35,9 @@ def ebcc(votes: Votes, evidence: Floats | None = None, *, seed: int = 0, restart
     return max((_fit(cells, start, evidence, rng) for _ in range(tries)), key=lambda fit: fit[0])[1]
 
 
-def _fit(cells: Cells, start: Floats, evidence: Floats | None, rng: np.random.Generator) -> tuple[float, Floats]:
+def _fit(
+    cells: Cells, start: Floats, evidence: Floats | None, rng: np.random.Generator
+) -> tuple[float, Floats]:
     n_items, n_classes = start.shape
     class_prior = start.sum(axis=0, dtype=np.float64) + 1e-3
     of_class = np.repeat(np.arange(n_classes), _SUBTYPES)

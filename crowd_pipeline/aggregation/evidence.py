@@ -54,5 +54,7 @@ def answer_evidence(votes: Votes, posterior: Floats | None = None) -> Floats | N
         accuracy = (right + _PRIOR_ANSWERS * accuracy) / (given + _PRIOR_ANSWERS)
     odds = np.log(accuracy / (1 - accuracy))[answers.worker] * np.where(answers.yes, 1, -1) * answers.weight
     shape = (votes.n_items, votes.n_classes)
-    evidence: Floats = sparse.coo_array((odds.astype(np.float32), (answers.item, answers.label)), shape).toarray()
+    evidence: Floats = sparse.coo_array(
+        (odds.astype(np.float32), (answers.item, answers.label)), shape
+    ).toarray()
     return evidence

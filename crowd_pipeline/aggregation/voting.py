@@ -52,7 +52,9 @@ def worker_accuracy(votes: Votes, posterior: Floats, evidence: Floats | None = N
 
     def shrunk(weight: Floats, prior: Floats | float) -> Floats:
         hits = np.bincount(votes.worker, weight * right, votes.n_workers)
-        return (hits + _PRIOR_VOTES * prior) / (np.bincount(votes.worker, weight, votes.n_workers) + _PRIOR_VOTES)
+        return (hits + _PRIOR_VOTES * prior) / (
+            np.bincount(votes.worker, weight, votes.n_workers) + _PRIOR_VOTES
+        )
 
     agreement = shrunk(votes.weight, USUAL_ACCURACY)
     return agreement if evidence is None else shrunk(votes.weight * settled(evidence)[votes.item], agreement)
@@ -63,5 +65,7 @@ def _with_evidence(tally: Floats, evidence: Floats | None) -> Floats:
     posterior = shares(tally)
     if evidence is not None:
         rows = evidence.any(axis=1)
-        posterior[rows] = softmax(tally[rows] * np.log(USUAL_ACCURACY / (1 - USUAL_ACCURACY)) + evidence[rows])
+        posterior[rows] = softmax(
+            tally[rows] * np.log(USUAL_ACCURACY / (1 - USUAL_ACCURACY)) + evidence[rows]
+        )
     return posterior

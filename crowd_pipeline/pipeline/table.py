@@ -1,6 +1,6 @@
 """What a stage makes, and how a stage is declared."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 from crowd_pipeline.settings.group import Group
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     """A stage's output: rows with a declared schema, facts about them, and any side tables."""
 
@@ -44,3 +44,15 @@ class Stage:
     parents: tuple[str, ...] = ()
     reads: tuple[type[Group], ...] = ()
     checks: Mapping[str, Check] = field(default_factory=dict)
+
+    def table(self, columns: Sequence[Any], facts: Mapping[str, Any], **parts: pa.Table) -> Table:
+        """This stage's table, from one array for each column of its schema."""
+        arrays = [
+            column.cast(kind) if isinstance(column, pa.Array | pa.ChunkedArray) else pa.array(column, kind)
+            for column, kind in zip(columns, self.schema.types, strict=True)
+        ]
+        return Table(pa.table(arrays, schema=self.schema), facts, parts)
+
+    def skipped(self, reason: str) -> Table:
+        """The empty table of a stage that this run does not need."""
+        return Table(self.schema.empty_table(), {"skipped": reason})

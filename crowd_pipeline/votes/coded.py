@@ -103,6 +103,13 @@ class Votes:
         total: Ints = np.rint(picks + asked).astype(np.int32)
         return total
 
+    @cached_property
+    def tied(self) -> Mask:
+        """The items on which two or more classes have the most picks."""
+        most = self.counts.max(axis=1)
+        tied: Mask = ((self.counts == most[:, None]).sum(axis=1) > 1) & (most > 0)
+        return tied
+
     def tally(self, worth: Floats | float) -> Floats:
         """Sum the picks per item and class, each multiplied by its `worth`."""
         values = (self.weight * worth).astype(np.float32)

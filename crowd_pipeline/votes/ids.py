@@ -25,17 +25,18 @@ def as_text(column: "pd.Series[Any]") -> pd.Categorical:
     return pd.Categorical.from_codes(rank[codes], categories=texts[order], validate=False)
 
 
-def as_given(texts: "pd.Series[Any] | pd.Index[Any]", *columns: "pd.Series[Any]") -> "pd.Index[Any]":
+def as_given(texts: "pd.Series[Any]", *columns: "pd.Series[Any]") -> "pd.Index[Any]":
     """Undo `as_text`: the values of `columns` that have these texts. The first column to hold one wins."""
-    distinct = [_distinct(column)[1] for column in columns]
-    if all(isinstance(values.dtype, pd.StringDtype) for values in distinct):
-        return pd.Index(texts).astype("str")
-    given, known = distinct[0], _texts(distinct[0])
-    for values in distinct[1:]:
-        new = ~_texts(values).isin(known)
-        if new.any():
-            given, known = given.append(values[new]), known.append(_texts(values[new]))
-    return given[known.get_indexer(pd.Index(texts).astype("str"))]
+    if all(isinstance(column.dtype, pd.StringDtype) for column in columns):
+        return pd.Index(texts)
+    given, *others = (_distinct(column)[1] for column in columns)
+    known = _texts(given)
+    for values in others:
+        if (new := ~_texts(values).isin(known)).any():
+            given, known = given.append(values[new]), known.append(_texts(values)[new])
+    place = known.get_indexer(pd.Index(texts, dtype="str"))
+    # A gap must not turn whole numbers into floats.
+    return given[place] if (place >= 0).all() else given.astype(object).insert(len(given), None)[place]
 
 
 def require_columns(frame: pd.DataFrame, columns: Sequence[str], what: str) -> pd.DataFrame:

@@ -1,0 +1,79 @@
+"""Random gold turns a model's belief into a measurement."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowd_pipeline.aggregation.posterior import row_max
+from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.intervals import wilson
+
+MIN_RANDOM_GOLD = 20
+"""With fewer, the interval would say next to nothing."""
+
+_PRIOR_PRECISION = np.diag([2.0, 10.0])
+"""How firmly the shift and the slope of the log-odds are held to 0 and 1."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The accuracy of all final labels, gold ones included, with its 95% interval."""
+
+    accuracy: float
+    low: float
+    high: float
+    size: int
+
+
+def measure(probabilities: Floats, gold: Ints, random: Mask) -> tuple[Floats, Measurement | None]:
+    """Recalibrate on the random gold, whose rows of `probabilities` must not have seen it. No label changes.
+
+    The accuracy is the mean new confidence of the items without gold, corrected by the sample's mean residual.
+    It therefore stays right when the least sure items have been taken out as chosen gold.
+    """
+    size = int(random.sum())
+    if not size or probabilities.shape[1] < 2:
+        return probabilities, None
+    labels, confidence = probabilities.argmax(axis=1), row_max(probabilities).astype(np.float64)
+    right = (labels == gold)[random]
+    confidence = _refit(confidence, random, right)
+    recalibrated = _with_confidence(probabilities, labels, confidence)
+    if size < MIN_RANDOM_GOLD:
+        return recalibrated, None
+    rest = gold < 0
+    if not rest.any():
+        return recalibrated, Measurement(1, 1, 1, size)
+    accuracy = float(np.clip(confidence[rest].mean() + (right - confidence[random]).mean(), 0, 1))
+    # The rest is itself a finite draw, which widens the interval when it is small.
+    bounds = (accuracy, *wilson(accuracy, 1 / (1 / size + 1 / rest.sum())))
+    overall, low, high = (float(1 - rest.mean() * (1 - bound)) for bound in bounds)
+    return recalibrated, Measurement(overall, low, high, size)
+
+
+def _refit(confidence: Floats, sample: Mask, right: Mask) -> Floats:
+    """Logistic regression of being right on the log-odds, held toward changing nothing."""
+    held = np.clip(confidence, 0.005, 0.995)
+    odds = np.log(held / (1 - held))
+    design = np.column_stack([np.ones(len(odds)), odds - odds[sample].mean()])
+    change = np.zeros(2)
+    for _ in range(200):
+        fitted = 1 / (1 + np.exp(-odds[sample] - design[sample] @ change))
+        gradient = design[sample].T @ (right - fitted) - _PRIOR_PRECISION @ change
+        # A quarter bounds the curvature (Boehning), so these steps cannot overshoot as Newton's can.
+        change += np.linalg.solve(design[sample].T @ design[sample] / 4 + _PRIOR_PRECISION, gradient)
+    change[1] = max(change[1], -0.9)
+    refitted: Floats = 1 / (1 + np.exp(-odds - design @ change))
+    return refitted
+
+
+def _with_confidence(probabilities: Floats, labels: Ints, confidence: Floats) -> Floats:
+    """Move each row toward certainty or toward even odds, until its label has this confidence."""
+    even = 1 / probabilities.shape[1]
+    before, after = row_max(probabilities).astype(np.float64), np.maximum(confidence, even + 1e-4)
+    rising = after > before
+    goal = np.where(rising, 1, even)
+    step = np.divide(after - before, goal - before, out=np.zeros_like(after), where=goal != before)
+    moved = probabilities * (1 - step).astype(np.float32)[:, None]
+    moved += (step * even * ~rising).astype(np.float32)[:, None]
+    moved[np.arange(len(labels)), labels] += step * rising
+    return moved

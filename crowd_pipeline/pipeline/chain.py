@@ -1,0 +1,53 @@
+"""The stages in order. Every door runs these same functions."""
+
+from collections.abc import Callable
+
+from crowd_pipeline.pipeline.stages import (
+    aggregated_labels,
+    augmented_sets,
+    clean_noisy_partitions,
+    corrected_labels,
+    gold_labels,
+    item_features,
+    loss_histories,
+    raw_crowd_labels,
+    review_queue,
+    worker_quality,
+)
+from crowd_pipeline.pipeline.table import Stage, Table, Tables
+from crowd_pipeline.progress import Progress, silent
+from crowd_pipeline.settings import Settings
+
+_DERIVED = (
+    aggregated_labels,
+    loss_histories,
+    clean_noisy_partitions,
+    augmented_sets,
+    corrected_labels,
+    worker_quality,
+    review_queue,
+)
+STAGES: dict[str, Stage] = {
+    module.STAGE.name: module.STAGE for module in (raw_crowd_labels, gold_labels, item_features, *_DERIVED)
+}
+_COMPUTE: dict[str, Callable[[Tables, Settings, Progress], Table]] = {
+    module.STAGE.name: module.compute for module in _DERIVED
+}
+
+
+def compute(name: str, tables: Tables, settings: Settings, progress: Progress = silent) -> Table:
+    """Make one stage's table from those of its parents."""
+    return _COMPUTE[name]({parent: tables[parent] for parent in STAGES[name].parents}, settings, progress)
+
+
+def run_chain(
+    roots: Tables, settings: Settings, progress: Progress = silent, *, until: str = "review_queue"
+) -> dict[str, Table]:
+    """The given tables, and every other one up to the stage `until`."""
+    tables = dict(roots)
+    for name in _COMPUTE:
+        if name not in tables:
+            tables[name] = compute(name, tables, settings, progress)
+        if name == until:
+            break
+    return tables

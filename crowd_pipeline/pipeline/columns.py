@@ -1,0 +1,52 @@
+"""Between the algorithms' arrays and the tables' Arrow columns."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.arrays import Floats, Ints
+
+TEXT = pa.large_string()
+VECTOR = pa.large_list(pa.float32())
+
+
+def names(vocabulary: "pd.Index[str] | tuple[str, ...]", codes: Ints) -> pa.Array:
+    """The name for each code, and null for -1."""
+    return _text(vocabulary).take(pa.array(codes, mask=codes < 0))
+
+
+def codes(vocabulary: "pd.Index[str]", column: pa.ChunkedArray) -> Ints:
+    """Each name's place in the vocabulary, and -1 for one that is null or not there."""
+    known = _text(vocabulary)
+    if column.equals(pa.chunked_array([known])):
+        return np.arange(len(vocabulary))
+    found: Ints = pc.index_in(column, known).fill_null(-1).to_numpy().astype(np.int64)
+    return found
+
+
+def vectors(matrix: Floats) -> pa.Array:
+    """A matrix as one list for each row."""
+    offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
+    return pa.LargeListArray.from_arrays(offsets, matrix.astype(np.float32, copy=False).ravel())
+
+
+def matrix(column: pa.ChunkedArray, width: int) -> Floats:
+    """Undo `vectors`. The result is read-only."""
+    values: Floats = pc.list_flatten(column).to_numpy().reshape(len(column), width)
+    return values
+
+
+def joined(group: Ints, n_groups: int, *pieces: pa.Array | str, separator: str = ", ") -> pa.Array:
+    """Glue the pieces into one phrase for each entry, and join the phrases of each group. `group` is sorted."""
+    texts = [
+        pa.scalar(piece, TEXT) if isinstance(piece, str) else piece.cast(TEXT) for piece in (*pieces, "")
+    ]
+    offsets = np.append(0, np.bincount(group, minlength=n_groups).cumsum())
+    phrases = pa.LargeListArray.from_arrays(offsets, pc.binary_join_element_wise(*texts))
+    return pc.binary_join(phrases, pa.scalar(separator, TEXT))
+
+
+def _text(vocabulary: "pd.Index[str] | tuple[str, ...]") -> pa.Array:
+    text = pa.array(pd.Index(vocabulary, dtype="str"), TEXT)
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text

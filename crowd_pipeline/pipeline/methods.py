@@ -1,0 +1,99 @@
+"""Each method's last step: from the earlier stages' tables to a probability for every item and class."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from crowd_pipeline.aggregation import AGGREGATORS, Aggregator, aggregate
+from crowd_pipeline.aggregation.posterior import row_max, shares
+from crowd_pipeline.arrays import Floats
+from crowd_pipeline.correction import auto
+from crowd_pipeline.pipeline.columns import names
+from crowd_pipeline.pipeline.problem import Problem, problem_of, why_no_feature_model
+from crowd_pipeline.pipeline.stages.augmented_sets import synthetic_of
+from crowd_pipeline.pipeline.stages.clean_noisy_partitions import split_of
+from crowd_pipeline.pipeline.table import Tables
+from crowd_pipeline.progress import Progress
+from crowd_pipeline.settings import Settings
+
+
+@dataclass(frozen=True)
+class Decision:
+    probabilities: Floats
+    """Shape (items, classes). The row of a random gold item is made without its gold, so it can be scored."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    parts: dict[str, pa.Table] = field(default_factory=dict)
+
+
+def decide(
+    tables: Tables, settings: Settings, rng: np.random.Generator, progress: Progress, own: Aggregator | None
+) -> Decision:
+    """Run the method that the settings name, or a user's `own` aggregator."""
+    problem = problem_of(tables, settings)
+    if own is not None or settings.method in AGGREGATORS:
+        return _aggregator(problem, own or settings.method, settings.seed)
+    if settings.method == "auto":
+        return _auto(tables, problem, settings, rng, progress)
+    majority = aggregate(problem.votes, "majority", gold=problem.chosen_gold)
+    if reason := why_no_feature_model(problem, settings):
+        return Decision(majority, {"note": f"{reason} The labels are the majority's."})
+    if settings.method == "slnc":
+        return _slnc(tables, problem, majority, settings, rng, progress)
+    return _baseline(problem, majority, settings, rng)
+
+
+def _aggregator(problem: Problem, method: str | Aggregator, seed: int) -> Decision:
+    probabilities = aggregate(problem.votes, method, gold=problem.gold, seed=seed)
+    if problem.random.any():
+        blind = aggregate(problem.votes, method, gold=problem.chosen_gold, seed=seed)
+        probabilities[problem.random] = blind[problem.random]
+    return Decision(probabilities)
+
+
+def _auto(
+    tables: Tables, problem: Problem, settings: Settings, rng: np.random.Generator, progress: Progress
+) -> Decision:
+    votes = problem.votes
+    fit = auto.infer(votes, problem.gold)
+    model = pa.table({"worker": pa.array(votes.workers), "copy_of": names(votes.workers, fit.copy_of)})
+    return Decision(fit.probabilities, {}, {"worker_model": model})
+
+
+def _slnc(
+    tables: Tables,
+    problem: Problem,
+    probabilities: Floats,
+    settings: Settings,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Decision:
+    from crowd_pipeline.correction.correctors import correct_noisy
+
+    # Items without votes join as noisy rows: the correctors predict them and do not learn from them.
+    rows, split = np.flatnonzero(problem.features.present), split_of(tables, problem)
+    voted = problem.labelled[rows]
+    labels, noisy = np.zeros(len(rows), dtype=np.int64), np.ones(len(rows), dtype=bool)
+    labels[voted], noisy[voted] = split.labels, split.noisy
+    new_x, new_labels, _ = synthetic_of(tables, problem)
+    x, n_classes = problem.features.dense()[rows], problem.votes.n_classes
+    correction = correct_noisy(x, labels, noisy, new_x, new_labels, n_classes, settings, rng, progress)
+    relabelled = ~voted | (correction.labels != labels)
+    probabilities[rows[relabelled]] = shares(correction.fused[relabelled])
+    return Decision(probabilities, {"corrector_accuracy": correction.validation_accuracy.round(4).tolist()})
+
+
+def _baseline(
+    problem: Problem, probabilities: Floats, settings: Settings, rng: np.random.Generator
+) -> Decision:
+    from crowd_pipeline.correction.baselines import BASELINES
+
+    rows = problem.learnable
+    before, counts = probabilities[rows].argmax(axis=1), problem.votes.counts[rows]
+    after = BASELINES[settings.method](problem.learnable_features(), before, counts, settings, rng)
+    # The baselines give no probabilities, so a new label counts as one vote more than the old one had.
+    moved = np.flatnonzero(after != before)
+    counts[moved, after[moved]] = row_max(counts[moved]) + 1
+    probabilities[rows[moved]] = shares(counts[moved])
+    return Decision(probabilities)

@@ -1,0 +1,131 @@
+"""The three root tables, lined up on one list of items and classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+
+from crowd_pipeline.aggregation import AGGREGATORS
+from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.features import Features
+from crowd_pipeline.pipeline.columns import codes
+from crowd_pipeline.pipeline.stages.item_features import features_of
+from crowd_pipeline.pipeline.table import Table, Tables
+from crowd_pipeline.settings.method import MethodSettings
+from crowd_pipeline.votes import Votes
+
+ROOTS = ("raw_crowd_labels", "gold_labels", "item_features")
+CHAIN_METHODS = ("auto", "slnc")
+"""The methods that use every stage, and that can label an item from its features alone."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that inference may see. Every array has one entry for each of `votes.items`."""
+
+    votes: Votes
+    features: Features
+    gold: Ints
+    """A class code, or -1."""
+    random: Mask
+    """Gold that was picked at random."""
+    expert: Mask
+    unsolvable: Mask
+
+    @cached_property
+    def chosen_gold(self) -> Ints:
+        return np.where(self.random, -1, self.gold)
+
+    @cached_property
+    def labelled(self) -> Mask:
+        """Items with a vote or a gold label."""
+        return (self.votes.per_item > 0) | (self.gold >= 0)
+
+    @cached_property
+    def learnable(self) -> Ints:
+        """The items that a feature model can learn from."""
+        return np.flatnonzero(self.labelled & self.features.present)
+
+    def learnable_features(self) -> Floats:
+        """The dense features of the learnable items. Read-only: it is a copy only if some are left out."""
+        dense = self.features.dense()
+        return dense if len(self.learnable) == len(dense) else dense[self.learnable]
+
+
+# Every stage needs the problem, and coding millions of votes takes seconds.
+_built: WeakKeyDictionary[Table, tuple[tuple[object, ...], Problem]] = WeakKeyDictionary()
+
+
+def problem_of(tables: Tables, settings: MethodSettings) -> Problem:
+    raw, gold, features = (tables[name] for name in ROOTS)
+    key = (gold, features, settings.method in CHAIN_METHODS)
+    if raw not in _built or _built[raw][0] != key:
+        check_inputs(tables)
+        _built[raw] = key, _line_up(raw, *key)
+    return _built[raw][1]
+
+
+def why_no_feature_model(problem: Problem, settings: MethodSettings) -> str | None:
+    """Why this run learns nothing from features, or None if it does."""
+    if settings.method in AGGREGATORS:
+        return f"The method {settings.method} uses the votes alone."
+    if not problem.features.blocks:
+        return "There are no features."
+    if problem.votes.n_classes < 2:
+        return "There is only one class."
+    if len(problem.learnable) < 2:
+        return "Fewer than two items have both votes and features."
+    return None
+
+
+def check_inputs(tables: Tables) -> None:
+    """Refuse features or gold that have nothing to do with the votes."""
+    votes, gold, features = (tables[name].rows for name in ROOTS)
+    if not len(features) and not len(gold):
+        return
+    voted = pc.unique(votes["item"]).dictionary_decode()
+    if len(features) and not pc.any(pc.is_in(voted, features["item"])).as_py():
+        raise InputError(
+            f"The features are for none of the items with votes: they have {some(features['item'], 3)}, and "
+            f"the votes have {some(voted, 3)}. Use the same item ids in both."
+        )
+    if len(gold) and not any(
+        pc.any(pc.is_in(known, gold["item"])).as_py() for known in (voted, features["item"])
+    ):
+        raise InputError(
+            f"The gold labels are for none of the items: they have {some(gold['item'], 3)}, and the votes "
+            f"have {some(voted, 3)}. Use the same item ids in both."
+        )
+
+
+def _line_up(raw: Table, gold_table: Table, feature_table: Table, label_unvoted: bool) -> Problem:
+    features = features_of(feature_table)
+    known = gold_table.frame().dropna(subset="label")
+    more = pd.Index(known["item"], dtype="str")
+    if label_unvoted and features.blocks:
+        described = features.items[features.present]
+        more = described.append(more) if len(more) else described
+    votes = Votes.from_tidy(raw.frame(), more, pd.Index(known["label"].unique(), dtype="str"))
+
+    rows = gold_table.rows
+    place = codes(votes.items, rows["item"]) if len(rows) else np.zeros(0, dtype=np.int64)
+    gold = np.full(votes.n_items, -1)
+    gold[place[place >= 0]] = codes(votes.classes, rows["label"])[place >= 0]
+
+    def where(column: str, value: str) -> Mask:
+        mask = np.zeros(votes.n_items, dtype=bool)
+        mask[place[(place >= 0) & pc.equal(rows[column], value).to_numpy()]] = True
+        return mask
+
+    return Problem(
+        votes,
+        features.aligned(votes.items) if features.blocks else Features(votes.items, ()),
+        gold,
+        random=where("sample", "random") & (gold >= 0),
+        expert=where("origin", "expert"),
+        unsolvable=where("origin", "unsolvable"),
+    )

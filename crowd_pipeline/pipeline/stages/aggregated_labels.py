@@ -1,0 +1,53 @@
+"""A first label for each item, from the votes and gold alone."""
+
+import numpy as np
+import pyarrow as pa
+
+from crowd_pipeline.aggregation import AGGREGATORS, aggregate
+from crowd_pipeline.aggregation.posterior import row_max
+from crowd_pipeline.arrays import Ints
+from crowd_pipeline.correction import auto
+from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
+from crowd_pipeline.pipeline.columns import TEXT, codes, names
+from crowd_pipeline.pipeline.problem import ROOTS, Problem, problem_of
+from crowd_pipeline.pipeline.table import Stage, Table, Tables
+from crowd_pipeline.progress import Progress
+from crowd_pipeline.settings import Settings
+from crowd_pipeline.settings.method import MethodSettings
+
+STAGE = Stage(
+    name="aggregated_labels",
+    description="A first label for each item, from the votes and gold alone, and whether the votes tie.",
+    version=1,
+    schema=pa.schema({"item": TEXT, "label": TEXT, "confidence": pa.float32(), "tied": pa.bool_()}),
+    parents=ROOTS,
+    reads=(MethodSettings,),
+    checks={"one_row_an_item": one_row_an_item, "no_item_is_lost": covers_the_items_of("raw_crowd_labels")},
+)
+
+
+def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
+    problem = problem_of(tables, settings)
+    votes = problem.votes
+    model = settings.method if settings.method in ("auto", *AGGREGATORS) else "majority"
+    if model == "auto":
+        probabilities = auto.infer(votes, problem.gold).with_gold(problem.gold)
+    else:
+        gold = problem.gold if model == settings.method else problem.chosen_gold
+        probabilities = aggregate(votes, model, gold=gold, seed=settings.seed)
+    rows = np.flatnonzero(problem.labelled)
+    tied = votes.tied[rows]
+    columns = [
+        names(votes.items, rows),
+        names(votes.classes, probabilities.argmax(axis=1)[rows]),
+        row_max(probabilities)[rows],
+        tied,
+    ]
+    return STAGE.table(columns, {"items": len(rows), "tied": int(tied.sum()), "aggregator": model})
+
+
+def first_labels(tables: Tables, problem: Problem) -> Ints:
+    """The stored label of each of the problem's items, and -1 for one without votes or gold."""
+    labels = np.full(problem.votes.n_items, -1)
+    labels[problem.labelled] = codes(problem.votes.classes, tables[STAGE.name].rows["label"])
+    return labels

@@ -1,0 +1,29 @@
+"""The root stage that holds labels known to be right."""
+
+import pandas as pd
+import pyarrow as pa
+
+from crowd_pipeline.pipeline.checks import one_row_an_item
+from crowd_pipeline.pipeline.columns import TEXT
+from crowd_pipeline.pipeline.table import Stage, Table
+from crowd_pipeline.votes import tidy_gold
+
+STAGE = Stage(
+    name="gold_labels",
+    description="Labels to keep as given and to learn from, with how each was picked.",
+    version=1,
+    schema=pa.schema({"item": TEXT, "label": TEXT, "sample": TEXT, "origin": TEXT}),
+    checks={"one_row_an_item": one_row_an_item},
+)
+
+
+def gold_labels(gold: pd.DataFrame | None) -> Table:
+    """Check the gold labels, of which there may be none."""
+    tidy = tidy_gold(gold)
+    known = tidy["label"].notna()
+    facts = {
+        "gold": int(known.sum()),
+        "random_gold": int((known & (tidy["sample"] == "random")).sum()),
+        "unsolvable": int((~known).sum()),
+    }
+    return STAGE.table([tidy[name] for name in STAGE.schema.names], facts)

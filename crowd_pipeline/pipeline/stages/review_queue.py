@@ -1,0 +1,103 @@
+"""The items in the order in which an expert should look at them."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.arrays import Ints, Mask
+from crowd_pipeline.correction.calibration import MIN_RANDOM_GOLD
+from crowd_pipeline.pipeline.checks import one_row_an_item
+from crowd_pipeline.pipeline.columns import TEXT, joined, names
+from crowd_pipeline.pipeline.problem import ROOTS, problem_of
+from crowd_pipeline.pipeline.randomness import stream
+from crowd_pipeline.pipeline.table import Stage, Table, Tables
+from crowd_pipeline.progress import Progress
+from crowd_pipeline.settings import Settings
+from crowd_pipeline.settings.method import MethodSettings, ReviewSettings
+from crowd_pipeline.votes import Votes
+
+RANDOM_EVERY = 3
+REASONS = (
+    "Picked at random, to measure the accuracy",
+    "No votes: labelled from its features",
+    "The votes tie",
+    "The label overrules the majority",
+    "Only one vote",
+    "The workers disagree",
+    "The workers agree",
+)
+
+STAGE = Stage(
+    name="review_queue",
+    description="Items without gold, likeliest to be wrong first, with a random sample until accuracy is measured.",
+    version=1,
+    schema=pa.schema(
+        {
+            "rank": pa.int64(),
+            "item": TEXT,
+            "label": TEXT,
+            "confidence": pa.float64(),
+            "expected_fix": pa.float64(),
+            "sample": TEXT,
+            "reason": TEXT,
+            "votes": TEXT,
+        }
+    ),
+    parents=(*ROOTS, "corrected_labels"),
+    reads=(MethodSettings, ReviewSettings),
+    checks={"one_row_an_item": one_row_an_item},
+)
+
+
+def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
+    problem, corrected = problem_of(tables, settings), tables["corrected_labels"]
+    votes, confidence = problem.votes, corrected.rows["confidence"].to_numpy()
+    lottery = stream(STAGE, settings).permutation(votes.n_items)
+    waiting = lottery[(problem.gold < 0)[lottery] & ~problem.unsolvable[lottery]]
+    wanted = (
+        0
+        if corrected.facts["accuracy_measured"]
+        else max(settings.review_size // RANDOM_EVERY, MIN_RANDOM_GOLD)
+    )
+    size = min(wanted, max(len(waiting) // RANDOM_EVERY, MIN_RANDOM_GOLD), len(waiting))
+    sample, rest = waiting[:size], waiting[size:]
+    rest = rest[np.argsort(confidence[rest], kind="stable")]
+    # In a short sheet the sample comes thicker, so that the first review always measures.
+    gap = min(RANDOM_EVERY, settings.review_size / max(size, 1)) - 1
+    order = np.insert(rest, np.clip((np.arange(1, size + 1) * gap).astype(int), 0, len(rest)), sample)
+
+    random = np.zeros(votes.n_items, dtype=bool)
+    random[sample] = True
+    overruled = pc.equal(corrected.rows["source"], "corrected").to_numpy()
+    doubt = (1 - confidence[order]).round(6)
+    columns = [
+        np.arange(1, len(order) + 1),
+        *(corrected.rows[name].take(order) for name in ("item", "label", "confidence")),
+        doubt,
+        names(("chosen", "random"), random[order].astype(np.int8)),
+        names(REASONS, _reasons(votes, random, overruled)[order]),
+        _votes_as_text(votes).take(order),
+    ]
+    facts = {"items": len(order), "random_sample": size, "expected_fixes_in_100": float(doubt[:100].sum())}
+    return STAGE.table(columns, facts)
+
+
+def _reasons(votes: Votes, random: Mask, overruled: Mask) -> Ints:
+    """For each item, the first of `REASONS` that holds."""
+    denied = np.bincount(votes.answers.item[~votes.answers.yes], minlength=votes.n_items) > 0
+    split = ((votes.counts > 0).sum(axis=1) > 1) | denied
+    return np.select(
+        [random, votes.per_item == 0, votes.tied, overruled, votes.per_item == 1, split], list(range(6)), 6
+    )
+
+
+def _votes_as_text(votes: Votes) -> pa.Array:
+    """Each item's votes, most given first: `cat (3), dog (1), not bird (1)`."""
+    answers, width = votes.answers, 2 * votes.n_classes
+    item = np.concatenate([votes.item, answers.item]).astype(np.int64)
+    choice = np.concatenate([votes.label, answers.label + votes.n_classes * ~answers.yes])
+    pairs, times = np.unique(item * width + choice, return_counts=True)
+    order = np.argsort(pairs // width * (times.max() + 1) - times, kind="stable")
+    choices = votes.classes.append("not " + votes.classes)
+    phrase = (names(choices, pairs[order] % width), " (", pa.array(times[order]), ")")
+    return joined(pairs // width, votes.n_items, *phrase)
