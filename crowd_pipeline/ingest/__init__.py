@@ -1,0 +1,29 @@
+"""Read votes, features, gold and class lists from the files that people have, and write tables back."""
+
+from crowd_pipeline.ingest.classes import ClassList, read_classes
+from crowd_pipeline.ingest.export import read_annotations, read_export
+from crowd_pipeline.ingest.items import read_features, read_gold, read_labelled_table
+from crowd_pipeline.ingest.output import check_output, table_bytes, write_table
+from crowd_pipeline.ingest.readers import FORMATS
+from crowd_pipeline.ingest.reading import Export, Reading
+from crowd_pipeline.ingest.review import write_review_sheet
+from crowd_pipeline.ingest.spelling import Agreed, agree_spellings
+
+__all__ = [
+    "FORMATS",
+    "Agreed",
+    "ClassList",
+    "Export",
+    "Reading",
+    "agree_spellings",
+    "check_output",
+    "read_annotations",
+    "read_classes",
+    "read_export",
+    "read_features",
+    "read_gold",
+    "read_labelled_table",
+    "table_bytes",
+    "write_review_sheet",
+    "write_table",
+]

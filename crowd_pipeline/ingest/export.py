@@ -1,0 +1,150 @@
+"""Read a file of votes in any format, and account for each of its rows."""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+
+from crowd_pipeline.arrays import Mask
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.classes import ClassList
+from crowd_pipeline.ingest.labels import fold
+from crowd_pipeline.ingest.offered import offered_features
+from crowd_pipeline.ingest.readers import read_answers
+from crowd_pipeline.ingest.readers.questions import is_free_text
+from crowd_pipeline.ingest.reading import Export, Reading
+from crowd_pipeline.ingest.repeats import parse_times, repeated
+from crowd_pipeline.ingest.spelling import follow, respell, spellings_of
+from crowd_pipeline.ingest.tables import FilePath, Source, naming
+from crowd_pipeline.votes.tidy import MAX_CLASSES
+
+
+def read_annotations(
+    path: "str | os.PathLike[str] | FilePath",
+    format: str | None = None,
+    question: str | None = None,
+    item: str | None = None,
+    worker: str | None = None,
+    label: str | None = None,
+    missing: str | float | None = None,
+) -> pd.DataFrame:
+    """The votes in a platform's export, a matrix or a long table, ready for `correct_labels`.
+
+    Returns the text columns `item, worker, label`, with `answer` and `time` if the file has them. The options
+    are those of `Reading`. `read_export` also gives the file's gold, its features and the rows set aside.
+
+    >>> votes = read_annotations("Batch_results.csv", question="sentiment")  # doctest: +SKIP
+    """
+    no_vote = None if missing is None else str(missing)
+    reading = Reading(
+        format=format, question=question, item=item, worker=worker, label=label, missing=no_vote
+    )
+    export = read_export(Path(path) if isinstance(path, str | os.PathLike) else path, reading)
+    return export.votes.drop(columns="row")
+
+
+def read_export(path: FilePath, reading: Reading | None = None, classes: ClassList | None = None) -> Export:
+    """Everything that a file of votes holds. With `classes`, labels outside the list are set aside."""
+    reading = reading or Reading()
+    with naming(path):
+        format, answers = read_answers(Source(path), reading)
+        rows = answers.rows.rename_axis("row").reset_index()
+        reasons = _first_reasons(rows, reading.missing)
+        usable = rows[reasons.isna()] if reasons.count() else rows
+        if classes is None:
+            _refuse_free_text(usable, answers.question)
+        spellings = spellings_of(usable, classes)
+        votes = usable.assign(label=respell(usable["label"], spellings))
+        votes = _set_aside(votes, votes["label"].isna(), reasons, "not in the class list")
+        _require_votes(votes, rows, reasons)
+
+        typed_times = None
+        if "time" in votes.columns:
+            typed_times = votes["time"].set_axis(votes["row"])
+            votes = votes.assign(time=parse_times(votes["time"], answers.time_pattern))
+        votes = _set_aside(votes, repeated(votes, typed_times), reasons, "repeated")
+
+    names = {name for name in spellings.values() if name is not None}
+    kept = [
+        name
+        for name in ("item", "worker", "label", "answer", "time", "row")
+        if name in votes and votes[name].count()
+    ]
+    aside = reasons.notna()
+    return Export(
+        votes=votes[kept].reset_index(drop=True),
+        gold=_gold(rows, reasons, names, classes),
+        features=offered_features(rows["item"], answers.inputs.reset_index(drop=True), names),
+        format=format,
+        question=answers.question,
+        item_key=answers.item_key,
+        set_aside=rows[aside]
+        .assign(reason=reasons[aside].astype("str"))[["row", "reason", "item", "worker", "label"]]
+        .sort_values("row", kind="stable", ignore_index=True),
+        respelled={typed: name for typed, name in spellings.items() if name not in (None, typed) and name},
+    )
+
+
+def _first_reasons(rows: pd.DataFrame, missing: str | None) -> "pd.Series[str]":
+    """Why a row is no vote, as far as the row itself shows."""
+    reasons = rows["reason"].copy() if "reason" in rows.columns else pd.Series(index=rows.index, dtype="str")
+    blank = rows["label"].isna()
+    if missing is not None:
+        blank |= rows["label"].isin(
+            [label for label in rows["label"].dropna().unique() if fold(label) == fold(missing)]
+        )
+    for reason, found in (
+        ("blank", blank),
+        ("no item", rows["item"].isna()),
+        ("no worker", rows["worker"].isna()),
+    ):
+        if found.any():
+            reasons = reasons.mask(found & reasons.isna(), reason)
+    return reasons
+
+
+def _set_aside(
+    votes: pd.DataFrame, found: "Mask | pd.Series[bool]", reasons: "pd.Series[str]", reason: str
+) -> pd.DataFrame:
+    if not found.any():
+        return votes
+    reasons.loc[votes.index[found]] = reason
+    return votes[~found]
+
+
+def _refuse_free_text(votes: pd.DataFrame, question: str | None) -> None:
+    distinct = votes["label"].nunique()
+    where = f"The answers to {question!r}" if question else "The labels"
+    if distinct > MAX_CLASSES:
+        raise InputError(
+            f"{where} have {distinct:,} different values, and the limit is {MAX_CLASSES:,} classes. "
+            "Are they free text? Choose the column that holds the class, with --label or --question."
+        )
+    if is_free_text(votes["label"], votes["item"]):
+        raise InputError(
+            f"{where} look like free text: {distinct:,} different values in {len(votes):,} rows, such as "
+            f"{some(votes['label'].unique(), 2)}. Choose the column that holds the class, with --label or "
+            "--question. If they are classes, give the dataset a class list."
+        )
+
+
+def _require_votes(votes: pd.DataFrame, rows: pd.DataFrame, reasons: "pd.Series[str]") -> None:
+    if rows.empty:
+        raise InputError("It has no rows of votes. Save or export it again.")
+    if votes.empty:
+        counts = ", ".join(f"{count:,} {reason}" for reason, count in reasons.value_counts().items())
+        raise InputError(
+            f"None of its rows is a vote ({counts}). Check the file, the reading options and any class list."
+        )
+
+
+def _gold(
+    rows: pd.DataFrame, reasons: "pd.Series[str]", names: set[str], classes: ClassList | None
+) -> pd.DataFrame:
+    if "gold" not in rows.columns:
+        return pd.DataFrame({"item": [], "label": []}, dtype="str")
+    rows = rows[reasons != "repeated"]
+    gold = pd.DataFrame({"item": rows["item"], "label": follow(rows["gold"], names, classes)})
+    # Where the platform accepts several answers, none of them is known to be the class.
+    gold = gold.dropna().drop_duplicates().drop_duplicates("item", keep=False)
+    return gold.sort_values("item", ignore_index=True)

@@ -1,0 +1,169 @@
+"""Files with one row for each item: features, gold or truth, and fully labelled tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.classes import ClassList
+from crowd_pipeline.ingest.columns import ITEM, SUGGESTED, TRUTH, has_any, names_truth, pick_column
+from crowd_pipeline.ingest.numbers import with_numbers
+from crowd_pipeline.ingest.labels import whole_number
+from crowd_pipeline.ingest.spelling import respell, spellings_of
+from crowd_pipeline.ingest.tables import FilePath, Source, Table, arff, naming, to_text
+from crowd_pipeline.ingest.tables.files import read_text
+from crowd_pipeline.votes.tidy import MAX_CLASSES
+
+
+def read_features(path: FilePath, item: str | None = None) -> pd.DataFrame:
+    """`item` and the features: numbers as numbers, all else as text.
+
+    `item` is one more name that the id column may have. Columns that hold the truth by their name, and the
+    class of an ARFF file, are left out and listed in the frame's `attrs["left_out"]`.
+    """
+    with naming(path):
+        if path.suffix.lower() in arff.SUFFIXES:
+            items, values, classes = _arff_parts(path)
+            left_out = [str(classes.name)]
+        else:
+            table, column = _item_table(Source(path), item)
+            items = table.text(column)
+            left_out = [name for name in table.columns if name != column and names_truth(name)]
+            values = with_numbers(table.frame.drop(columns=[column, *left_out]))
+        if values.columns.empty:
+            raise InputError(
+                "It has no feature beside the item and the label. Add a column, or leave it out."
+            )
+        features = _one_row_each(_with_items(items, values))
+    features.attrs["left_out"] = left_out
+    return features
+
+
+def read_gold(path: FilePath, item: str | None = None) -> pd.DataFrame:
+    """Gold, truth or a filled review sheet, as `item, label` and any `sample`. Unlabelled rows are left out.
+
+    The frame's `attrs["review_sheet"]` says whether the file is a review sheet.
+    """
+    is_review_sheet = False
+    with naming(path):
+        if path.suffix.lower() in arff.SUFFIXES:
+            items, _, labels = _arff_parts(path)
+            values = pd.DataFrame({"label": labels})
+        elif path.suffix.lower() == ".key":
+            # MACE's key has a label a line, for the rows of its matrix.
+            labels = to_text(pd.Series(read_text(path).splitlines(), dtype="str"))
+            items, values = (
+                to_text(labels.index.to_series()),
+                labels.map(whole_number, "ignore").to_frame("label"),
+            )
+        else:
+            table, column = _item_table(Source(path), item, TRUTH)
+            items = table.text(column)
+            label = pick_column(table, TRUTH, "Call the right one 'label'.")
+            values = pd.DataFrame({"label": table.text(label)})
+            if table.find("sample"):
+                values["sample"] = table.text("sample")
+                is_review_sheet = table.find(SUGGESTED) is not None
+        labelled = values["label"].notna()
+        if not labelled.any():
+            raise InputError("No row has a label. Fill in the label column, and save the file.")
+        gold = _with_items(items[labelled], values[labelled]).drop_duplicates(ignore_index=True)
+    gold.attrs["review_sheet"] = is_review_sheet
+    return gold
+
+
+def read_labelled_table(
+    path: FilePath, classes: ClassList | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The features and the truth of a table whose last column is the class.
+
+    Unless the table has ids of its own, items are numbered in an order that their features alone decide:
+    tables are often sorted by class, and a row number would give it away.
+    """
+    with naming(path):
+        if path.suffix.lower() in arff.SUFFIXES:
+            parsed = arff.read_arff(path)
+            values, labels = parsed.frame.iloc[:, :-1], to_text(parsed.frame.iloc[:, -1])
+            items = None if parsed.items is None else pd.Series(parsed.items, index=values.index, dtype="str")
+            classes = classes or ClassList.of(labels.dropna().unique().tolist())
+        else:
+            table = Source(path).any_table()
+            _require_header(table)
+            column = table.find("item", "item_id", "id")
+            items = table.text(column) if column else None
+            labels = table.text(table.columns[-1])
+            values = with_numbers(table.frame.iloc[:, :-1].drop(columns=[column], errors="ignore"))
+        _require_classes(values, labels)
+        spellings = spellings_of(labels.to_frame("label"), classes)
+        labels = respell(labels, spellings)
+        items = _neutral_ids(values, labels) if items is None else items
+        features = _one_row_each(_with_items(items, values)).sort_values("item", ignore_index=True)
+        truth = _one_row_each(_with_items(items, labels.to_frame("label")).dropna())
+        return features, truth.sort_values("item", ignore_index=True)
+
+
+def _arff_parts(path: FilePath) -> tuple["pd.Series[str]", pd.DataFrame, "pd.Series[str]"]:
+    """Ids, features and classes. CEKA numbers the rows from 0 where a file lists no ids."""
+    parsed = arff.read_arff(path)
+    values, labels = parsed.frame.iloc[:, :-1], to_text(parsed.frame.iloc[:, -1])
+    return to_text(pd.Series(parsed.items or range(len(values)), index=values.index)), values, labels
+
+
+def _item_table(source: Source, item: str | None, labels: Sequence[str] = ()) -> tuple[Table, str]:
+    """The table and its column of ids. With `labels`, it must also have a column with one of those names."""
+    # `Input.song` in an export is `song` in the file that it was made from.
+    asked = [item, item.partition(".")[2], item.partition(":")[2]] if item else []
+    table = source.table(
+        lambda keys: has_any(keys, [*asked, *ITEM, "id"]) and (not labels or has_any(keys, labels))
+    )
+    if table is None and labels and source.name.lower().endswith("gold.txt"):
+        table = source.headerless("item", "label")
+    if table is None:
+        wanted = "the columns 'item' and 'label'" if labels else "a column 'item' with the votes' ids"
+        raise InputError(f"It needs {wanted}. {source.describe()}")
+    column = table.find("item", *asked)
+    if column is None and table.find(*ITEM):
+        column = pick_column(table, ITEM, "Call the right one 'item'.")
+    return table, column or table.require("id")
+
+
+def _with_items(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
+    if items.isna().any():
+        raise InputError(f"Row {items.isna().idxmax()} has no item. Fill it in, or delete the row.")
+    values = values.rename(columns={"item": "item feature"})
+    return pd.concat([items.rename("item"), values], axis=1).reset_index(drop=True)
+
+
+def _one_row_each(frame: pd.DataFrame) -> pd.DataFrame:
+    if frame["item"].is_unique:
+        return frame
+    frame = frame.drop_duplicates(ignore_index=True)
+    if (twice := frame["item"].duplicated()).any():
+        raise InputError(
+            f"The items {some(frame['item'][twice].unique())} have several rows that differ. Keep one row for each."
+        )
+    return frame
+
+
+def _require_header(table: Table) -> None:
+    last = table.columns[-1] if table.columns else None
+    if last is None or table.text(last).eq(last).any():
+        raise InputError("Its first row is data. Add a header that names the columns, with the class last.")
+
+
+def _require_classes(values: pd.DataFrame, labels: "pd.Series[str]") -> None:
+    if values.columns.empty or not labels.count():
+        raise InputError("A labelled table needs rows with one or more features, and then the class.")
+    if labels.nunique() > min(MAX_CLASSES, max(20, labels.count() // 2)):
+        raise InputError(
+            f"Its last column, {labels.name!r}, has {labels.nunique():,} different values in {labels.count():,} "
+            "rows, so it is not a class. Put the class last."
+        )
+
+
+def _neutral_ids(values: pd.DataFrame, labels: "pd.Series[str]") -> "pd.Series[str]":
+    content = pd.util.hash_pandas_object(values, index=False)
+    tie_break = pd.util.hash_pandas_object(pd.DataFrame({"content": content, "label": labels}), index=False)
+    rank = np.lexsort((tie_break, content)).argsort()
+    return "i" + pd.Series(rank, index=values.index).astype("str").str.zfill(len(str(len(rank))))

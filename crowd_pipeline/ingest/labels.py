@@ -1,0 +1,21 @@
+"""What two spellings of a label have in common."""
+
+import re
+import unicodedata
+
+PATH_SEPARATOR = " > "
+
+
+def fold(label: str) -> str:
+    """A label without its case, spacing, Unicode form, or the `.0` that pandas gives a whole number."""
+    words = unicodedata.normalize("NFKC", label).casefold().replace(">", PATH_SEPARATOR).split()
+    return whole_number(" ".join(words))
+
+
+def whole_number(label: str) -> str:
+    """`1` for `1.0`, `1,0` and `1.000e+00`. Any other label is left as it is."""
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)[.,]00?|-?[0-9]\.[0-9]+e\+0[0-9]", label):
+        number = float(label.replace(",", "."))
+        if number.is_integer() and abs(number) < 2**53:
+            return str(int(number))
+    return label

@@ -1,0 +1,89 @@
+"""Find the columns of a table that hold numbers, in either notation: 1,234.5 or 1.234,5."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.tables import to_text
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+
+_NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
+_NOTATIONS = {".": ",", ",": "."}
+
+
+def with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    """Each column as floats if it holds numbers, and otherwise as text."""
+    columns: dict[str, pd.Series[Any]] = {}
+    readings: dict[str, dict[str, pd.Series[float]]] = {}
+    for name in frame.columns:
+        if frame[name].dtype.kind in "iuf" or frame[name].dtype == "category":
+            columns[name] = frame[name]
+        else:
+            columns[name] = to_text(frame[name])
+            readings[name] = _readings(columns[name])
+    # A column that reads either way follows the columns that don't.
+    shown = {mark for found in readings.values() if len(found) == 1 for mark in found}
+    for name, found in readings.items():
+        if len(found) == 2 and not found["."].equals(found[","]):
+            columns[name] = found[_decimal_mark(columns[name], shown)]
+        elif found:
+            columns[name] = next(iter(found.values()))
+    return pd.DataFrame(columns, index=frame.index, copy=False)
+
+
+def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
+    """The column's numbers, under each decimal mark that explains all of its cells."""
+    try:
+        plain = _floats(cells)
+    except pa.ArrowInvalid:
+        cells = cells.mask(cells.str.fullmatch(_NO_NUMBER)).str.normalize("NFKC").str.replace("\u2212", "-")
+    else:
+        if not pc.any(pc.match_substring(pa.array(cells), ".")).as_py():
+            return {".": plain, ",": plain}
+        if not _fits(cells.iloc[:100], ",").all():
+            return {".": plain}
+    fits = {mark: _fits(cells, mark) for mark in _NOTATIONS}
+    found = {mark: _floats(_plain(cells, mark)) for mark, fit in fits.items() if fit.all()}
+    if not found:
+        _refuse_stray_text(cells, max(fits.values(), key=np.count_nonzero))
+    return found
+
+
+def _fits(cells: Texts, mark: str) -> "pd.Series[bool]":
+    grouped = rf"[+-]?[1-9]\d{{0,2}}(?:[{_NOTATIONS[mark]} ']\d{{3}})+(?:[{mark}]\d*)?"
+    return cells.isna() | cells.str.fullmatch(f"(?:{NUMBER.replace('.', mark)}|{grouped})")
+
+
+def _plain(cells: Texts, mark: str) -> Texts:
+    return cells.str.replace(f"[{_NOTATIONS[mark]} ']", "", regex=True).str.replace(mark, ".")
+
+
+def _floats(cells: Texts) -> "pd.Series[float]":
+    values = pc.cast(pa.array(cells), pa.float64()).to_numpy(zero_copy_only=False)
+    return pd.Series(np.where(np.isfinite(values), values, np.nan), index=cells.index)
+
+
+def _decimal_mark(cells: Texts, shown: set[str]) -> str:
+    if len(shown) == 1:
+        return next(iter(shown))
+    with_comma = cells[cells.str.contains(",")]
+    if with_comma.empty:
+        return "."
+    raise InputError(
+        f"In column {cells.name!r}, the comma of {some(with_comma[:1])} (row {with_comma.index[0]}) could mark "
+        "decimals or thousands. Save the numbers with a decimal point and no thousands mark."
+    )
+
+
+def _refuse_stray_text(cells: Texts, fits: "pd.Series[bool]") -> None:
+    """One slip would turn a measurement into hundreds of categories."""
+    stray = cells[~fits]
+    if len(stray) <= 0.05 * cells.count() and cells[fits].nunique() > 20:
+        raise InputError(
+            f"Column {cells.name!r} holds numbers, but also {some(stray.unique())} (first in row "
+            f"{stray.index[0]}). Correct or empty those cells."
+        )

@@ -1,0 +1,78 @@
+"""A table with one vote in each row."""
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.columns import ITEM, LABEL, WORKER, has_any, pick_column
+from crowd_pipeline.ingest.readers.answers import Answers, reasons, varies
+from crowd_pipeline.ingest.readers.questions import no_such_question, several_questions
+from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.tables import Table
+from crowd_pipeline.ingest.tables.table import matching
+from crowd_pipeline.votes.ids import one_of
+from crowd_pipeline.votes.tidy import ANSWERS
+
+_TIME = ("time", "timestamp", "submitted_at", "created_at", "datetime", "date")
+
+
+def wanted(reading: Reading) -> dict[str, tuple[str, ...]]:
+    """The names that each of the three columns may have."""
+    usual = {"item": ITEM, "worker": WORKER, "label": LABEL}
+    return {role: (asked,) if (asked := getattr(reading, role)) else names for role, names in usual.items()}
+
+
+def recognises(keys: set[str], reading: Reading) -> bool:
+    return all(has_any(keys, names) for names in wanted(reading).values())
+
+
+def read(table: Table, reading: Reading) -> Answers:
+    columns = {
+        role: pick_column(table, names, f"Choose with --{role}.") for role, names in wanted(reading).items()
+    }
+    if len(set(columns.values())) < len(columns):
+        raise InputError(f"The item, worker and label need a column each, not {some(columns.values())}.")
+    rows = pd.DataFrame({role: table.text(column) for role, column in columns.items()}, copy=False)
+    _refuse_swallowed_rows(rows)
+    rest = Table(table.frame.drop(columns=list(columns.values())))
+    if rest.find("answer"):
+        answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
+        rows["answer"] = pd.Series(answers, index=rows.index).astype("str")
+    if rest.find(*_TIME):
+        rows["time"] = rest.text(*_TIME)
+    question = _question(rest, rows, reading.question)
+    if question is not None:
+        rows["reason"] = reasons((rest.text("question") != question, "another question"))
+    return Answers(rows, columns["item"], question, rest.frame)
+
+
+def _question(rest: Table, rows: pd.DataFrame, asked: str | None) -> str | None:
+    """A `question` column may hold each item's text. It sorts the votes only if an item has several."""
+    if not rest.find("question"):
+        if asked:
+            raise InputError(
+                "--question needs a column 'question'. To choose a column of labels, use --label."
+            )
+        return None
+    cells = rest.text("question")
+    questions = sorted(cells.dropna().unique())
+    if asked:
+        if len(found := matching(asked, questions)) != 1:
+            raise no_such_question(asked, questions)
+        return found[0]
+    # Each yes or no is asked in words of its own.
+    if "answer" not in rows.columns and varies(cells, rows["item"]):
+        raise several_questions(questions)
+    return None
+
+
+def _refuse_swallowed_rows(rows: pd.DataFrame) -> None:
+    """Two stray quotes make one cell of all the rows between them."""
+    # An item may be named by its text, which can have lines. A worker or a label can't.
+    for role in ("worker", "label"):
+        distinct = pd.Series(rows[role].dropna().unique())
+        swallowed = distinct[distinct.str.contains(r"[\r\n].*[,;\t|]")]
+        if len(swallowed):
+            raise InputError(
+                f"The {role} in row {rows[role].isin(swallowed).idxmax()} runs on over several lines. "
+                'Is it free text, or is there a stray quote (")?'
+            )

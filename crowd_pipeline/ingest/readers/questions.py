@@ -1,0 +1,59 @@
+"""Choose the question whose answers are the votes."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables.table import matching
+
+_MIN_FREE_TEXTS = 20
+
+
+def asked_for(reading: Reading) -> str | None:
+    """In a platform's export, the label's column is a question."""
+    return reading.question or reading.label
+
+
+def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | None) -> str:
+    """The question that was asked for, or else the only one that is answered with classes."""
+    if asked:
+        if len(found := matching(asked, answers)) == 1:
+            return found[0]
+        raise no_such_question(asked, list(answers))
+    answered = [name for name, labels in answers.items() if labels.count()]
+    closed = [name for name in answered if not is_free_text(answers[name], items)] or answered
+    if not closed:
+        raise InputError("No question in it has an answer. Export it again when there are some.")
+    if len(closed) > 1:
+        raise several_questions(closed)
+    return closed[0]
+
+
+def no_such_question(asked: str, questions: Sequence[str]) -> InputError:
+    return InputError(f"It has no question {asked!r}. Give --question one of {some(questions, 40)}.")
+
+
+def several_questions(questions: Sequence[str]) -> InputError:
+    return InputError(f"It has several questions: {some(questions, 40)}. Choose one with --question.")
+
+
+def numbered_series(questions: Sequence[str]) -> str | None:
+    """A pattern such as `image*`, if several questions differ only in a number."""
+    patterns = Counter(re.sub(r"\d+", "*", name) for name in questions)
+    return next((pattern for pattern, count in patterns.most_common(1) if count > 1), None)
+
+
+def is_free_text(labels: Texts, items: Texts) -> bool:
+    """Whether most answers are given only once, though they are sentences or share their item with others."""
+    counts = labels.value_counts()
+    once = pd.Series(counts.index[counts == 1])
+    if len(once) < _MIN_FREE_TEXTS or len(once) <= counts.sum() / 2:
+        return False
+    # A small batch from a large taxonomy also has few labels twice, but no chance to agree.
+    sentences = (once.str.count(r"\s+") >= 3) & ~once.str.contains(">")
+    return bool(sentences.mean() > 0.5 or items[labels.notna()].duplicated().mean() > 0.3)

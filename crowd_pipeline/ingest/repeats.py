@@ -1,0 +1,86 @@
+"""Of a worker's answers on one item, the latest counts."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.arrays import Mask
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.votes import vote_weights
+
+_UTC = "datetime64[us, UTC]"
+# As seconds since 1970 this is the year 5138, so a larger number counts something smaller.
+_MAX_SECONDS = 1e11
+
+
+def parse_times(cells: Texts, pattern: str | None = None) -> "pd.Series[pd.Timestamp]":
+    """Times in a platform's `pattern`, in ISO 8601, or as numbers. Any others are missing."""
+    if cells.count() and cells.dropna().str.fullmatch(NUMBER).all():
+        seconds = cells.astype(float).clip(-_MAX_SECONDS, 1e30)
+        while seconds.max() > _MAX_SECONDS:
+            seconds /= 1000
+        return pd.to_datetime((seconds * 1e6).round(), unit="us", utc=True).astype(_UTC)
+    # Arrow is many times faster than pandas, but takes a column only if all its cells are alike.
+    for zone in ("UTC", None):
+        with suppress(pa.ArrowInvalid):
+            times = pc.cast(pa.array(cells), pa.timestamp("us", zone)).cast(pa.timestamp("us", "UTC"))
+            return pd.Series(times.to_pandas().array, index=cells.index)
+    return pd.to_datetime(cells, format=pattern or "ISO8601", utc=True, errors="coerce").astype(_UTC)
+
+
+def repeated(votes: pd.DataFrame, typed_times: "Texts | None") -> Mask:
+    """The rows that a later one replaces, or that only say again what another says.
+
+    Repeats that tie and disagree all stay, and will share the worker's vote.
+    """
+    item, worker = (votes[column].factorize()[0] for column in ("item", "worker"))
+    pair = item * (worker.max(initial=0) + 1) + worker
+    ordered = np.sort(pair)
+    dropped = np.zeros(len(votes), dtype=bool)
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(twice):
+        return dropped
+
+    rows = np.flatnonzero(pd.Index(pair).isin(twice))
+    repeats = votes.iloc[rows].set_axis(rows)
+    # One row for each thing said in a group of repeats; a yes or no is a group for its own label.
+    group = [pair[rows]]
+    said = repeats["label"]
+    if "answer" in repeats.columns:
+        asked = repeats["answer"] != "pick"
+        group, said = [*group, said.where(asked, "").to_numpy()], repeats["answer"].where(asked, said)
+    if typed_times is not None:
+        disputed = said.groupby(group).transform("nunique") > 1
+        repeats = _with_local_times(repeats, typed_times.iloc[rows].where(disputed.to_numpy()))
+    standing = said.where(vote_weights(repeats) > 0)
+    by_group = standing.groupby(group)
+    says_again = (by_group.transform("nunique") == 1) & (standing.notna().groupby(group).cumsum() > 1)
+    dropped[rows] = standing.isna() | says_again
+    return dropped
+
+
+def _with_local_times(repeats: pd.DataFrame, typed: Texts) -> pd.DataFrame:
+    """Read times such as 1/2/2024 where they decide between answers, if day first and month first agree."""
+    unread = typed.notna().to_numpy() & repeats["time"].isna().to_numpy()
+    if not unread.any():
+        return repeats
+    readings = []
+    for day_first in (False, True):
+        with warnings.catch_warnings(action="ignore"):
+            times = pd.to_datetime(
+                typed[unread], format="mixed", dayfirst=day_first, utc=True, errors="coerce"
+            )
+        if times.notna().all():
+            readings.append(repeats.copy())
+            readings[-1].loc[unread, "time"] = times.astype(_UTC).array
+    if not readings or not np.array_equal(vote_weights(readings[0]), vote_weights(readings[-1])):
+        raise InputError(
+            f"A worker answered an item twice, and times such as {some(typed[unread][:2])} (row "
+            f"{typed.index[unread][0]}) don't show which answer came last. Write them as 2024-07-23 14:05:00."
+        )
+    return readings[0]

@@ -1,0 +1,118 @@
+"""Weka's ARFF tables, and CEKA's `.arffx`, which lists item ids after them.
+
+SciPy's reader refuses string attributes, sparse rows, and text that is not ASCII.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables.files import FilePath, read_text
+from crowd_pipeline.ingest.tables.table import require_distinct
+
+SUFFIXES = (".arff", ".arffx")
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
+_VALUE = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+|[^,%]*+)(,|%.*|$)""")
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+@dataclass(frozen=True)
+class Arff:
+    """The attributes as numbers or text, with the class last, and the ids of the rows if it has any."""
+
+    frame: pd.DataFrame
+    items: list[str] | None
+
+
+def read_arff(path: FilePath) -> Arff:
+    lines = [(number, line.strip()) for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1)]
+    sections: dict[str, list[tuple[int, str]]] = {"header": []}
+    section = sections["header"]
+    for number, line in lines:
+        if line.lower() in ("@data", "@id-map"):
+            section = sections.setdefault(line.lower(), [])
+        elif line and not line.startswith("%"):
+            section.append((number, line))
+    attributes = [
+        _attribute(*entry) for entry in sections["header"] if entry[1].lower().startswith("@attribute")
+    ]
+    if not attributes or not sections.get("@data"):
+        raise InputError("An ARFF file needs @attribute lines, then a @data line, then rows.")
+    names = [name for name, _, _ in attributes]
+    require_distinct(names)
+
+    zeros = [declared[0] if declared else "0" for _, _, declared in attributes]
+    rows = {number: _row(number, line, zeros) for number, line in sections["@data"]}
+    cells = pd.DataFrame(list(rows.values()), index=list(rows), columns=names, dtype="str")
+    frame = pd.DataFrame(
+        {name: _typed(cells[name], numeric, declared) for name, numeric, declared in attributes}
+    )
+    items = [line for _, line in sections["@id-map"]] if "@id-map" in sections else None
+    if items is not None and len(items) != len(frame):
+        raise InputError(f"@ID-MAP lists {len(items)} ids for {len(frame)} rows. Give one for each row.")
+    return Arff(frame, items)
+
+
+def _attribute(number: int, line: str) -> tuple[str, bool, list[str | None]]:
+    """An attribute's name, whether it is numeric, and its declared values."""
+    match = _ATTRIBUTE.fullmatch(line)
+    if not match:
+        raise InputError(f"Line {number} should give an attribute's name and then its type.")
+    name, kind = _unquote(match[1]) or "?", match[2]
+    if kind.startswith("{"):
+        return name, False, [_unquote(value) for value in _split(kind[1:].rpartition("}")[0])]
+    return name, kind.lower().startswith(("numeric", "real", "integer")), []
+
+
+def _row(number: int, line: str, zeros: list[str | None]) -> list[str | None]:
+    if not line.startswith("{"):
+        values = [_unquote(value) for value in _split(line)]
+        if len(values) != len(zeros):
+            raise InputError(f"Line {number} has {len(values)} values for {len(zeros)} attributes. Mend it.")
+        return values
+    values = zeros.copy()
+    for entry in filter(str.strip, _split(line[1:].rpartition("}")[0])):
+        pair = re.fullmatch(r"([0-9]{1,9})\s+(.*)", entry.strip())
+        if not pair or int(pair[1]) >= len(values):
+            raise InputError(
+                f"Line {number} has {some([entry])} where an attribute's number and value belong."
+            )
+        values[int(pair[1])] = _unquote(pair[2])
+    return values
+
+
+def _split(text: str) -> list[str]:
+    if not any(mark in text for mark in "'\"%"):
+        return text.split(",")
+    values = []
+    for match in _VALUE.finditer(text):
+        values.append(match[1])
+        if match[2] != ",":
+            break
+    return values
+
+
+def _unquote(value: str) -> str | None:
+    value = value.strip()
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), value[1:-1])
+    return None if value in ("?", "") else value
+
+
+def _typed(cells: Texts, numeric: bool, declared: list[str | None]) -> "pd.Series[Any]":
+    typed = pd.to_numeric(cells, errors="coerce").astype(float) if numeric else cells
+    wrong = cells.notna() & (~cells.isin(declared) if declared else typed.isna())
+    if wrong.any():
+        raise InputError(
+            f"Line {wrong.idxmax()} gives {cells.name!r} the value {some(cells[wrong][:1])}, which its "
+            "@attribute line does not allow. Mend the value or that line."
+        )
+    # As plain text, declared values such as {1, 2, 3} would be taken for amounts.
+    are_codes = declared and all(re.fullmatch(NUMBER, value or "") for value in declared)
+    return typed.astype("category") if are_codes else typed

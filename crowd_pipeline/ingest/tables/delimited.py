@@ -1,0 +1,86 @@
+"""CSV and its kin."""
+
+import csv
+import io
+import re
+from contextlib import suppress
+from functools import partial
+from itertools import islice
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest import limits
+from crowd_pipeline.ingest.tables.cells import trim, unescape
+from crowd_pipeline.ingest.tables.files import FilePath, read_text
+from crowd_pipeline.ingest.tables.grid import HEAD_ROWS, Grid, too_many_cells
+
+# The comma and the space come late, because they also occur inside numbers and names.
+SEPARATORS = "\t;,| "
+_HEAD_BYTES = 2**21
+_BLOCK_BYTES = 2**24
+_LAST_LINE = "end"
+
+
+def text_grids(path: FilePath) -> list[Grid]:
+    """The file split at each separator."""
+    # A quote that is never closed swallows the rest of the file in silence. This line shows whether one did.
+    data = read_text(path).encode() + f"\n{_LAST_LINE}".encode()
+    start = data[: min(_HEAD_BYTES, len(data) - len(_LAST_LINE))].decode(errors="ignore")
+    heads = {separator: _head(start, separator) for separator in SEPARATORS}
+    return [
+        Grid(separator, head, partial(_cells, data, separator, max([1, *map(len, head)])))
+        for separator, head in heads.items()
+    ]
+
+
+def _head(start: str, separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    # A cell too long for the csv module ends the search for the header, but not the file.
+    with suppress(csv.Error):
+        reader = csv.reader(
+            io.StringIO(start, newline=""), delimiter=separator, skipinitialspace=separator == " "
+        )
+        rows.extend(islice(reader, HEAD_ROWS))
+    return rows
+
+
+def _cells(data: bytes, separator: str, width: int) -> pd.DataFrame:
+    if (
+        width > limits.MAX_COLUMNS
+        or width * max(data.count(b"\n"), data.count(b"\r")) > limits.MAX_TEXT_CELLS
+    ):
+        raise InputError(
+            f"It has {width:,} columns. The limits are {limits.MAX_COLUMNS:,} columns and "
+            f"{limits.MAX_TEXT_CELLS:,} cells. Give votes one to a row, or split the file."
+        )
+    if separator == " ":
+        data = re.sub(rb"(?<![^\r\n ]) +| +(?![^\r\n])", b"", data)
+    columns = _parse(data, separator, width).columns
+    if columns[0][-1].as_py() != _LAST_LINE:
+        raise InputError(f'Row {len(columns[0])} opens a quote (") that is never closed. Close or remove it.')
+    # Each raw column is let go as soon as its clean copy is made.
+    cells = {number: pd.array(unescape(trim(columns.pop(0)[:-1])), dtype="str") for number in range(width)}
+    return pd.DataFrame(cells, index=pd.RangeIndex(1, len(cells[0]) + 1), copy=False)
+
+
+def _parse(data: bytes, separator: str, width: int) -> pa.Table:
+    names = [str(number) for number in range(width)]
+    try:
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            # Only on one thread does Arrow know the number of a bad row.
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES, use_threads=False),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, pad_short_rows=True
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        if row := re.search(r"Row #(\d+): Expected", str(error)):
+            raise too_many_cells(row[1]) from None
+        raise InputError(
+            f'A row is over the limit of {_BLOCK_BYTES >> 20} MB. Look for a quote (") that is never closed.'
+        ) from None

@@ -1,0 +1,52 @@
+"""A file's bytes and text."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest import limits
+
+if TYPE_CHECKING:
+    from upath import UPath
+
+FilePath: TypeAlias = "Path | UPath"
+
+
+@contextmanager
+def naming(path: FilePath) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+
+
+def read_bytes(path: FilePath) -> bytes:
+    try:
+        check_size(path.stat().st_size)
+        data = path.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"There is no file at {path}. Check the path.") from None
+    except OSError as error:
+        raise InputError(f"It cannot be read ({error.strerror or error}). Give a readable file.") from None
+    if not data:
+        raise InputError("The file is empty. Save or export it again.")
+    return data
+
+
+def check_size(size: int) -> None:
+    if size > limits.MAX_FILE_BYTES:
+        raise InputError(
+            f"It holds {size / 1e9:,.1f} GB, and the limit is {limits.MAX_FILE_BYTES / 1e9:g} GB a file. "
+            "Split it, and add the parts to one dataset."
+        )
+
+
+def read_text(path: FilePath) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    text = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    # Files that were joined end to end have byte-order marks inside.
+    return text.replace("\ufeff", "")

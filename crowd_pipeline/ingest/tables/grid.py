@@ -1,0 +1,71 @@
+"""Rows of cells in which the header has yet to be found: delimited text, or a sheet."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest.tables.table import Table, key, require_distinct
+
+HEAD_ROWS = 100
+
+Accepts = Callable[[set[str]], bool]
+"""Whether a row whose cells have these keys is the header."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One way to see a file: a sheet, or text split at one separator.
+
+    `head` has the first rows. `cells()` gives them all as trimmed text, indexed from 1.
+    """
+
+    name: str
+    head: list[list[str]]
+    cells: Callable[[], pd.DataFrame]
+
+    def header_row(self, accepts: Accepts) -> int | None:
+        rows = enumerate(self.head, 1)
+        return next((number for number, row in rows if accepts({key(cell) for cell in row} - {""})), None)
+
+
+def without_gaps(cells: pd.DataFrame) -> pd.DataFrame:
+    filled = cells.notna().to_numpy().any(axis=1)
+    return cells if filled.all() else cells[filled]
+
+
+def under_header(cells: pd.DataFrame, row: int, accepts: Accepts) -> Table:
+    """The table whose header is this row. Where exports were joined, each part is read by its own header."""
+    cells = without_gaps(cells.loc[row:])
+    names = cells.iloc[0].dropna()
+    suspects = cells[cells[names.index[0]].str.lower().isin(names.str.lower())]
+    starts = [
+        cells.index.searchsorted(number)
+        for number, *values in suspects.fillna("").itertuples()
+        if number == row or accepts({key(value) for value in values} - {""})
+    ]
+    spelling: dict[str, str] = {}
+    parts = [_named(cells.iloc[start:end], spelling) for start, end in pairwise([*starts, len(cells)])]
+    return Table(parts[0] if len(parts) == 1 else pd.concat(parts))
+
+
+def _named(part: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:
+    """Name a part's columns as the parts before it did. A column with no name, such as an index, is left out."""
+    header, body = part.iloc[0].dropna(), part.iloc[1:]
+    beyond = body.iloc[:, body.columns > header.index[-1]].notna().any(axis=1)
+    if beyond.any():
+        raise too_many_cells(beyond.idxmax())
+    known = set(spelling.values())
+    names = [name if name in known else spelling.get(key(name), name) for name in header]
+    require_distinct(names)
+    spelling.update({key(name): name for name in names})
+    return body[header.index].set_axis(names, axis=1)
+
+
+def too_many_cells(row: object) -> InputError:
+    return InputError(
+        f"Row {row} has more cells than the header has names. "
+        "Name every column, and put quotes around any value that holds the separator."
+    )

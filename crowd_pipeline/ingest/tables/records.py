@@ -1,0 +1,61 @@
+"""Files that name their own columns: Parquet, JSON and JSON Lines."""
+
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pydantic_core import from_json
+
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest import limits
+from crowd_pipeline.ingest.tables.files import FilePath, read_bytes, read_text
+from crowd_pipeline.ingest.tables.table import Table, require_distinct
+
+
+def parquet_table(path: FilePath) -> Table:
+    from pyarrow import parquet
+
+    try:
+        table = parquet.ParquetFile(pa.BufferReader(read_bytes(path))).read()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"It is not a readable Parquet file ({error}). Write it again.") from None
+    require_distinct(table.column_names)
+    # Large ids would lose their last digits in a column of floats.
+    frame = table.to_pandas(integer_object_nulls=True, split_blocks=True)
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+    return _numbered(frame.rename(columns=str))
+
+
+def json_table(path: FilePath) -> Table:
+    """A list of objects, or one object on each line."""
+    text = read_text(path).strip()
+    lines = text.replace("\r", "\n").split("\n") if text.startswith("{") else []
+    if len(lines) > 1 and lines[0].rstrip().endswith("}"):
+        records = [parse_json(line, f"Row {row}") for row, line in enumerate(filter(str.strip, lines), 1)]
+    else:
+        records = parse_json(text, "It")
+    if isinstance(records, dict):
+        # Label Studio's API wraps the list.
+        records = records.get("tasks", [records])
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise InputError("It is not a list of JSON objects. Give one object for each row.")
+    if len(set().union(*records)) > limits.MAX_COLUMNS:
+        raise InputError(
+            f"It has over {limits.MAX_COLUMNS:,} different keys, the limit. Give one object a row."
+        )
+    return _numbered(pd.DataFrame(records, dtype=object))
+
+
+def parse_json(text: str, where: str) -> Any:
+    try:
+        return from_json(text)
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise InputError(
+                f"{where} nests JSON deeper than the limit of {limits.MAX_JSON_DEPTH} levels."
+            ) from None
+        raise InputError(f"{where} is not valid JSON ({error}). Mend it, or export the file again.") from None
+
+
+def _numbered(frame: pd.DataFrame) -> Table:
+    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))

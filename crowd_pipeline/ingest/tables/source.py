@@ -1,0 +1,122 @@
+"""Open a file once, and look in it for a table."""
+
+from statistics import median_high
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.tables.delimited import text_grids
+from crowd_pipeline.ingest.tables.files import FilePath
+from crowd_pipeline.ingest.tables.grid import Accepts, Grid, under_header, without_gaps
+from crowd_pipeline.ingest.tables.records import json_table, parquet_table
+from crowd_pipeline.ingest.tables.table import Table, key
+from crowd_pipeline.ingest.tables.workbook import sheet_grids
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_UNREAD_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".gz", ".bz2", ".xz", ".zst")
+
+
+class Source:
+    """A file of any supported type. The separator, the sheet and the header row are those that show the
+    columns which the caller is looking for."""
+
+    def __init__(self, path: FilePath) -> None:
+        suffix = path.suffix.lower()
+        self.name = path.name
+        self.records: Table | None = None
+        self._grids: list[Grid] = []
+        self._is_workbook = suffix in (".xlsx", ".xlsm")
+        if suffix in _UNREAD_SUFFIXES:
+            raise InputError(f"{suffix} files are not read. Unpack it, or save it as xlsx or CSV.")
+        if suffix in (".parquet", ".pq"):
+            self.records = parquet_table(path)
+        elif suffix in _JSON_SUFFIXES:
+            self.records = json_table(path)
+        else:
+            self._grids = sheet_grids(path) if self._is_workbook else text_grids(path)
+
+    def table(self, accepts: Accepts) -> Table | None:
+        """The table under the first row that `accepts` takes for a header."""
+        if self.records is not None:
+            return _with_rows(self.records) if accepts({key(name) for name in self.records.columns}) else None
+        # A sentence split at its spaces may hold any word, so there only a first row can be a header.
+        found = [
+            (row, grid)
+            for grid in self._grids
+            if (row := grid.header_row(accepts)) and (grid.name != " " or (row == 1 and grid is self._even()))
+        ]
+        if not found:
+            return None
+        if self._is_workbook:
+            _require_one_sheet([grid for _, grid in found])
+        row, grid = min(found, key=lambda entry: (entry[0], -len(entry[1].head[entry[0] - 1])))
+        return _with_rows(under_header(grid.cells(), row, accepts))
+
+    def cells(self) -> pd.DataFrame:
+        """Every row, for a file whose columns have no names that we know."""
+        if self.records is not None:
+            raise InputError("This format is read from text files and xlsx alone. Check --format.")
+        if self._is_workbook:
+            _require_one_sheet([grid for grid in self._grids if _usual_width(grid) > 1])
+        grid = self._even()
+        if grid is None:
+            raise InputError("It holds no rows of two or more cells. Give a table, such as CSV or xlsx.")
+        return grid.cells()
+
+    def headerless(self, *names: str) -> Table:
+        """A table with no header, whose columns are these."""
+        cells = without_gaps(self.cells()).dropna(axis=1, how="all")
+        if cells.shape[1] != len(names):
+            raise InputError(
+                f"It has {cells.shape[1]} columns, and should have {len(names)}: {', '.join(names)}."
+            )
+        return Table(cells.set_axis(list(names), axis=1))
+
+    def any_table(self) -> Table:
+        """The table under the first row that names nearly every column."""
+        if self.records is not None:
+            return self.records
+        cells = without_gaps(self.cells())
+        filled = cells.notna().sum(axis=1)
+        # The one name that may be absent is that of a leading index column.
+        row = int((filled >= max(2, filled.max() - 1)).idxmax()) if len(cells) else 0
+        if not row:
+            raise InputError("It holds no rows. Save or export it again.")
+        names = {key(name) for name in cells.loc[row].dropna()} - {""}
+        return under_header(cells, row, names.__eq__)
+
+    def columns(self) -> list[str]:
+        """For messages: the cells of the first row that is as full as any."""
+        if self.records is not None:
+            return self.records.columns
+        grids = [even] if (even := self._even()) else self._grids[:1]
+        rows = [[cell.strip() for cell in row if cell.strip()] for grid in grids for row in grid.head]
+        return max(rows, key=len, default=[])
+
+    def describe(self) -> str:
+        """What the file has in place of the columns that were looked for."""
+        columns = self.columns()
+        if any("\0" in column for column in columns):
+            return "It is not text: does its name end as its type does, such as .xlsx or .parquet?"
+        return f"Its columns are {some(columns, 20)}." if columns else "It has no rows."
+
+    def _even(self) -> Grid | None:
+        return next((grid for grid in self._grids if _usual_width(grid) > 1), None)
+
+
+def _with_rows(table: Table) -> Table:
+    if table.frame.empty:
+        raise InputError("It has a header and no rows. Save or export it again.")
+    return table
+
+
+def _usual_width(grid: Grid) -> int:
+    return median_high([len(row) for row in grid.head if any(map(str.strip, row))] or [0])
+
+
+def _require_one_sheet(sheets: list[Grid]) -> None:
+    if len(sheets) > 1:
+        raise InputError(
+            f"The sheets {some(sheet.name for sheet in sheets)} each hold a table. "
+            "Save each as a file of its own, or hide the sheets that are not wanted."
+        )

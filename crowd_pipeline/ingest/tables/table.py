@@ -1,0 +1,75 @@
+"""A table whose columns are found by name, however the name was typed."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.tables.cells import Texts, to_text
+
+
+def key(name: str) -> str:
+    """What `Worker ID`, `worker_id` and `WorkerId` have in common."""
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
+
+
+def matching(name: str, among: Iterable[str]) -> list[str]:
+    """The names that mean `name`. Itself, if it is there, is the only one."""
+    found = [other for other in among if key(other) == key(name)]
+    return [name] if name in found else found
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's rows, indexed by their number in the file. Text files and sheets hold text alone."""
+
+    frame: pd.DataFrame
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, *names: str | None) -> str | None:
+        """The column for the first of these names that the table has."""
+        for name in filter(None, names):
+            found = matching(name, self.columns)
+            if len(found) > 1:
+                raise InputError(f"The columns {some(found)} could each be {name!r}. Rename all but one.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str) -> str:
+        if (found := self.find(*names)) is None:
+            raise InputError(f"There is no column {names[0]!r}. The columns are {some(self.columns, 40)}.")
+        return found
+
+    def text(self, *names: str | None) -> Texts:
+        """The cells of the column that `find` gives, all missing if there is none."""
+        column = self.find(*names)
+        if column is None:
+            return pd.Series(index=self.frame.index, dtype="str")
+        return to_text(self.frame[column])
+
+    def is_true(self, name: str) -> "pd.Series[bool]":
+        return self.text(name).str.lower().isin(["true", "t", "1", "yes"])
+
+    def prefixed(self, prefix: str) -> dict[str, str]:
+        """The columns under a prefix such as `Input.`, by the rest of their names."""
+        parts = {column: column.partition(prefix[-1]) for column in self.columns}
+        return {
+            rest.strip(): column
+            for column, (start, _, rest) in parts.items()
+            if rest and key(start) == key(prefix[:-1])
+        }
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    index = pd.Index(names)
+    if index.has_duplicates:
+        raise InputError(
+            f"More than one column is called {some(index[index.duplicated()].unique())}. Rename or remove one."
+        )
