@@ -72,7 +72,7 @@ class Features:
         return Features(items, tuple(block for block in blocks if block.present.any()))
 
     def dense(self) -> Floats:
-        """Every block side by side, shape (items, d). Treat it as read-only: it may be a block's own array."""
+        """Every block side by side, shape (items, d). Read-only: it may be a block's own array."""
         return self._side_by_side
 
     @cached_property
@@ -94,7 +94,7 @@ def centred(values: Floats, present: Mask) -> Floats:
 
 
 def _leading_directions(matrix: sparse.csr_array, present: Mask) -> Floats:
-    """Randomised SVD (Halko et al. 2011), here because importing scikit-learn's costs more than running it."""
+    """Randomised SVD (Halko et al. 2011), because importing scikit-learn's costs more than running it."""
     rows = np.flatnonzero(present)
     sample = matrix[rows[:: -(-len(rows) // SVD_SAMPLE)]]
     # The seed is fixed because this is a numerical method: the directions belong to the data, not to a run.

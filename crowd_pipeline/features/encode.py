@@ -59,7 +59,7 @@ def encode_features(
     for label in frame.columns.drop("item"):
         name = str(label)
         if name in settings.ignore_columns:
-            column = Column(name, "unused", reason="in ignore_columns")
+            column = Column(name, "unused", reason="listed in ignore_columns")
         else:
             column = recognise(name, _in_order(frame[label], rows))
         taken[name] = f"unused: {column.reason}" if column.reason else column.kind
@@ -108,9 +108,9 @@ def _one_row_each(frame: pd.DataFrame) -> tuple["pd.Index[str]", Ints]:
         repeats = np.flatnonzero(np.bincount(item.codes)[item.codes] > 1)
         versions = frame.iloc[repeats].astype("str").assign(item=item[repeats]).drop_duplicates()
         if (differs := versions["item"].duplicated()).any():
+            named = some(versions["item"][differs].unique())
             raise InputError(
-                f"The features have different rows for the same item: {some(versions['item'][differs].unique())}. "
-                "Keep one row for each item."
+                f"The features have different rows for the same item: {named}. Keep one row for each item."
             )
     return item.categories.astype("str"), rows
 

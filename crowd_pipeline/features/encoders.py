@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ class Encoder:
         if find_spec("transformers") is None:
             without = f"set ignore_columns={column}" if setting == "image_encoder" else f"unset {setting}"
             raise CrowdPipelineError(
-                f"Encoding the features' column {column!r} needs the `embeddings` extra, which is not installed. "
+                f"Encoding the column {column!r} needs the `embeddings` extra, which is not installed. "
                 f'Run `pip install ".[embeddings]"` in crowd-pipeline\'s folder, or {without}.'
             )
         folder = Path(name).expanduser()
@@ -85,7 +86,9 @@ class Encoder:
         if device.type == "cuda":
             native = torch.cuda.is_bf16_supported(including_emulation=False)
         else:
-            native = bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+            native = hasattr(torch.cpu, "get_capabilities") and bool(
+                torch.cpu.get_capabilities().get("avx512_bf16")
+            )
         with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=native):
             return model(**inputs.to(device))
 
@@ -131,9 +134,8 @@ class Encoder:
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
-        """Keep transformers' bars and reports out of a run's output, and name the setting if loading fails."""
-        from transformers.utils import logging
-
+        """Keep transformers' bars and reports out of the output, and name the setting if loading fails."""
+        logging = import_module("transformers.utils.logging")
         verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
         logging.set_verbosity_error()
         logging.disable_progress_bar()

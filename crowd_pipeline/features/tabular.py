@@ -87,4 +87,4 @@ def _z_scores(values: Floats) -> Floats:
     deviations = values - values.mean()
     spread = np.sqrt(np.einsum("i,i", deviations, deviations) / len(values))
     deviations *= 1 / spread if spread > 1e-14 else 0
-    return deviations.astype(np.float32)
+    return np.asarray(deviations, dtype=np.float32)

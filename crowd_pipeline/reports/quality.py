@@ -1,0 +1,110 @@
+"""The quality report: can these labels be trusted, and what next?"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.features import ReadImage
+from crowd_pipeline.pipeline.table import Tables
+from crowd_pipeline.reports import figures
+from crowd_pipeline.reports.pages import templates
+from crowd_pipeline.reports.pictures import thumbnail
+from crowd_pipeline.reports.statistics import krippendorff_alpha
+from crowd_pipeline.reports.tables import (
+    Rows,
+    class_balance,
+    confusions,
+    corrected_sample,
+    picks_of,
+    with_columns,
+    workers_to_read,
+)
+
+PARENTS = (
+    "raw_crowd_labels",
+    "item_features",
+    "clean_noisy_partitions",
+    "corrected_labels",
+    "worker_quality",
+    "review_queue",
+)
+VERSION = 1
+"""Raised whenever the page changes, so that stored reports are made again."""
+
+NEXT_REVIEW = 100
+SHOWN_ITEMS = 12
+LISTED = 500
+
+
+def render_quality_report(
+    title: str,
+    tables: Tables,
+    *,
+    summary: Mapping[str, Any] | None = None,
+    changes: pd.DataFrame | None = None,
+    read_image: ReadImage | None = None,
+) -> str:
+    """One HTML page that needs no other file, no script and no network.
+
+    Args:
+        title: The dataset's name.
+        tables: Those in `PARENTS`. Their parts are not read.
+        summary: Adds to the facts of `corrected_labels`: the scores of `scoring.score`, `trial`, `warnings`,
+            and `changes` (`previous_time`, `labels_differ`, `share`, `causes`).
+        changes: `item, before, after`, for the labels that differ from the previous result's.
+        read_image: Opens the items' pictures.
+    """
+    votes, features, split, corrected, workers, queue = (tables[name] for name in PARENTS)
+    summary = {**corrected.facts, **(summary or {})}
+
+    def shown(rows: Rows) -> Rows:
+        rows = with_columns(rows, features.rows, "text", "image")
+        return [row | {"picture": row["image"] and thumbnail(row["image"], read_image)} for row in rows]
+
+    picks = picks_of(votes, corrected)
+    confidence = corrected.rows["confidence"].to_numpy()
+    curves = split.facts.get("loss_curves", {})
+    next_review = queue.rows.slice(0, NEXT_REVIEW)
+    since = summary.get("changes")
+    page = templates().get_template("quality.html")
+    return page.render(
+        title=title,
+        summary=summary,
+        warnings=dict.fromkeys([*features.facts["warnings"], *summary.get("warnings", ())]),
+        since=since,
+        previous_time=since and _in_utc(since["previous_time"]),
+        differences=[] if changes is None else shown(pa.table(changes.head(SHOWN_ITEMS // 2)).to_pylist()),
+        next_review=len(next_review),
+        expected_fixes=next_review["expected_fix"].to_numpy().sum(),
+        random_sample=pc.equal(next_review["sample"], "random").to_numpy().sum(),
+        doubtful=shown(
+            next_review.filter(pc.field("sample") != "random").slice(0, SHOWN_ITEMS // 2).to_pylist()
+        ),
+        alpha=krippendorff_alpha(picks.item, picks.label, picks.weight),
+        balance=class_balance(corrected, LISTED),
+        confusions=confusions(picks, corrected, 10 if len(summary["classes"]) > 8 else 6),
+        confidence=figures.confidence_histogram(confidence),
+        sure_share=(confidence >= 0.9).mean(),
+        loss=figures.loss_curves(curves) if any(curves.values()) else None,
+        split=split.facts,
+        workers=workers_to_read(workers, LISTED),
+        worker_facts=workers.facts,
+        corrected=shown(corrected_sample(corrected, queue, SHOWN_ITEMS)),
+        columns=_by_use(features.facts["columns"]),
+    )
+
+
+def _in_utc(time: datetime | str) -> str:
+    return f"{datetime.fromisoformat(str(time)).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def _by_use(columns: Mapping[str, str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, use in columns.items():
+        names[use].append(name)
+    return dict(sorted(names.items(), key=lambda entry: entry[0].startswith("unused")))

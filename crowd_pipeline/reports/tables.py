@@ -1,0 +1,86 @@
+"""The rows of the report's tables, each cut to a length that a person reads."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.pipeline.columns import TEXT, codes
+from crowd_pipeline.pipeline.table import Table
+from crowd_pipeline.reports.statistics import most_confused
+
+Rows = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Picks:
+    """The picks among the votes, as positions in the rows and the classes of `corrected_labels`."""
+
+    item: Ints
+    label: Ints
+    weight: Floats
+
+
+def picks_of(votes: Table, corrected: Table) -> Picks:
+    """Leave out the yes and no answers, which name no class."""
+
+    def positions(name: str, among: pa.Array | pa.ChunkedArray) -> Ints:
+        column = votes.rows[name].combine_chunks()
+        places = pc.index_in(column.dictionary.cast(TEXT), among).fill_null(-1)
+        found: Ints = places.to_numpy()[column.indices.to_numpy()]
+        return found
+
+    picked = positions("answer", pa.array(["pick"], TEXT)) == 0
+    item = positions("item", corrected.rows["item"])
+    label = positions("label", pa.array(corrected.facts["classes"], TEXT))
+    return Picks(item[picked], label[picked], votes.rows["weight"].to_numpy()[picked])
+
+
+def class_balance(corrected: Table, limit: int) -> Rows:
+    """Each class's items by majority vote and in the end, largest first. Items without votes are left out."""
+    classes = pd.Index(corrected.facts["classes"])
+    before, after = (codes(classes, corrected.rows[name]) for name in ("majority_label", "label"))
+    before, after = (np.bincount(side[before >= 0], minlength=len(classes)) for side in (before, after))
+    order = np.argsort(-after, kind="stable")[:limit]
+    return [{"name": classes[n], "before": int(before[n]), "after": int(after[n])} for n in order]
+
+
+def confusions(picks: Picks, corrected: Table, limit: int) -> Rows:
+    """The commonest votes for another class than the item's final one."""
+    classes = pd.Index(corrected.facts["classes"])
+    final = codes(classes, corrected.rows["label"])[picks.item]
+    return [
+        {"label": classes[label], "voted": classes[voted], "votes": votes, "share": share}
+        for label, voted, votes, share in most_confused(final, picks.label, picks.weight, limit)
+    ]
+
+
+def workers_to_read(workers: Table, limit: int) -> Rows:
+    """Flagged workers first, then by the top of the interval, so that one unlucky vote does not lead."""
+    rows = workers.rows
+    order = np.lexsort((rows["accuracy_high"].to_numpy(), rows["flag"].is_null().to_numpy()))
+    listed: Rows = rows.take(order[:limit]).to_pylist()
+    return listed
+
+
+def corrected_sample(corrected: Table, queue: Table, limit: int) -> Rows:
+    """Labels that differ from the majority's, evenly spread from the surest to the least sure."""
+    rows = corrected.rows.drop_columns("probabilities")
+    rows = rows.filter(pc.not_equal(rows["label"], rows["majority_label"]))
+    order = np.argsort(-rows["confidence"].to_numpy(), kind="stable")
+    sample: Rows = rows.take(
+        order[np.linspace(0, len(rows) - 1, min(limit, len(rows)), dtype=int)]
+    ).to_pylist()
+    return with_columns(sample, queue.rows, "votes")
+
+
+def with_columns(rows: Rows, source: pa.Table, *columns: str) -> Rows:
+    """Add each item's values from another table, or None where it has no row."""
+    source = source.select(["item", *columns])
+    wanted = pa.array([row["item"] for row in rows], TEXT)
+    found = {row["item"]: row for row in source.filter(pc.is_in(source["item"], wanted)).to_pylist()}
+    return [row | found.get(row["item"], dict.fromkeys(columns)) for row in rows]
