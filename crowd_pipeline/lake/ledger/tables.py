@@ -114,8 +114,6 @@ class Question(Base):
     turn: Mapped[int]
     awaited: Mapped[int]
     asked: Mapped[int]
-    price: Mapped[int] = mapped_column(BigInteger)
-    """What is reserved for each awaited answer."""
     round: Mapped[int]
     ordered: Mapped[int]
     """The answers asked for in that round."""
@@ -201,8 +199,9 @@ class Invitation(Base):
     token_hash: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[str]
     invited_by: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
+    """Set if the link gives this account a new password, rather than making an account."""
     expires: Mapped[float]
-    used: Mapped[float | None]
 
 
 class Login(Base):
@@ -214,5 +213,4 @@ class Login(Base):
     account_id: Mapped[int | None] = mapped_column(ForeignKey("accounts.id"))
     job: Mapped[str | None]
     worker: Mapped[str | None]
-    csrf: Mapped[str]
     expires: Mapped[float]

@@ -30,8 +30,12 @@ def upgrade() -> None:
         sa.Column("token_hash", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("invited_by", sa.Integer(), nullable=True),
+        sa.Column("account_id", sa.Integer(), nullable=True),
         sa.Column("expires", sa.Double(), nullable=False),
-        sa.Column("used", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["account_id"],
+            ["accounts.id"],
+        ),
         sa.ForeignKeyConstraint(
             ["invited_by"],
             ["accounts.id"],
@@ -77,7 +81,6 @@ def upgrade() -> None:
         sa.Column("account_id", sa.Integer(), nullable=True),
         sa.Column("job", sa.Text(), nullable=True),
         sa.Column("worker", sa.Text(), nullable=True),
-        sa.Column("csrf", sa.Text(), nullable=False),
         sa.Column("expires", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["account_id"],
@@ -118,7 +121,6 @@ def upgrade() -> None:
         sa.Column("turn", sa.Integer(), nullable=False),
         sa.Column("awaited", sa.Integer(), nullable=False),
         sa.Column("asked", sa.Integer(), nullable=False),
-        sa.Column("price", sa.BigInteger(), nullable=False),
         sa.Column("round", sa.Integer(), nullable=False),
         sa.Column("ordered", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
