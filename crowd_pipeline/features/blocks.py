@@ -20,7 +20,7 @@ SVD_SAMPLE = 50_000
 class Block:
     """One kind of feature, in float32, with a row for each item. Rows that are not `present` are zero.
 
-    A `words` block is a `csr_array` with rows of unit length. The others are dense and centred, with a
+    A `words` block is a `csr_array` with rows of length 1 or 0. The others are dense and centred, with a
     variance of about 1 for each number.
     """
 

@@ -1,11 +1,15 @@
 """Where embeddings are kept between runs."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Protocol
+from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from crowd_pipeline.arrays import Floats
 
@@ -18,6 +22,26 @@ class EmbeddingCache(Protocol):
 
     def append(self, encoder: str, rows: pa.Table) -> None:
         """Keep these rows, whole or not at all."""
+
+
+class HomeCache:
+    """The cache of a call that has no lake: a folder beside the downloaded models, if it can be written."""
+
+    def read(self, encoder: str) -> pa.Table | None:
+        with suppress(OSError, pa.ArrowInvalid):
+            return pa.concat_tables(map(pq.read_table, sorted(self._folder(encoder).glob("*.parquet"))))
+        return None
+
+    def append(self, encoder: str, rows: pa.Table) -> None:
+        with suppress(OSError):
+            unfinished = self._folder(encoder) / f"{uuid4().hex}.part"
+            pq.write_table(rows, unfinished, use_dictionary=False)
+            unfinished.rename(unfinished.with_suffix(".parquet"))
+
+    def _folder(self, encoder: str) -> Path:
+        from huggingface_hub import cached_assets_path
+
+        return cached_assets_path("crowd-pipeline", "embeddings", encoder)
 
 
 def load_vectors(cache: EmbeddingCache, encoder: str, keys: Iterable[bytes]) -> dict[bytes, Floats]:

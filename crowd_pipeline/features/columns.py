@@ -10,22 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowd_pipeline.arrays import Floats
+from crowd_pipeline.features import parsing
 from crowd_pipeline.features.words import UNSPACED
+from crowd_pipeline.ingest.columns import names_truth
 
 ColumnKind = Literal["number", "date", "category", "text", "image", "vector", "unused"]
 
 FEW_LEVELS = 64
 SAMPLE = 2_000
+NAMES_TRUTH = "named as the truth"
 
-# What pandas reads as missing, so that its frames and ours agree, and the marks that people type.
-_GAPS = pa.array(
-    [
-        *("", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "-nan", "1.#IND", "1.#QNAN", "<NA>"),
-        *("N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null", "?", "NaT"),
-    ],
-    pa.large_string(),
-)
-_NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _BOOLEAN = r"(?i)^(true|false)$"
 _DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*( \S+)?)?$"
 _IMAGE = r"(?i)^[^\n]*\.(jpe?g|png|gif|bmp|webp|tiff?|avif)([?#]\S*)?$"
@@ -49,12 +43,14 @@ class Column:
 
 def recognise(name: str, column: "pd.Series[Any]") -> Column:
     """Say what a column holds, and convert it."""
+    if names_truth(name):
+        return Column(name, "unused", reason=NAMES_TRUTH)
     if column.isna().all():
         return Column(name, "unused", reason="empty")
     if column.dtype.kind in "biuf":
         return _numbers(name, column.to_numpy(np.float64, na_value=np.nan))
     if column.dtype.kind == "M":
-        return _numbers(name, _seconds(column), "date")
+        return _numbers(name, parsing.seconds(column), "date")
     if column.dtype.kind == "m":
         return _numbers(name, column.dt.total_seconds().to_numpy(np.float64, na_value=np.nan))
     if not isinstance(column.dtype, pd.StringDtype):
@@ -64,20 +60,13 @@ def recognise(name: str, column: "pd.Series[Any]") -> Column:
         if isinstance(first, dict | set | bytes):
             return Column(name, "unused", reason="neither numbers nor text")
     declared = isinstance(column.dtype, pd.CategoricalDtype) and len(column.dtype.categories) <= FEW_LEVELS
-    return _from_text(name, _strings(column), declared)
+    return _from_text(name, parsing.strings(column), declared)
 
 
 def image_columns(frame: pd.DataFrame) -> list[str]:
     """The columns of a features table that hold paths or addresses of images."""
     texts = (name for name in frame.columns if name != "item" and frame[name].dtype.kind == "O")
-    return [name for name in texts if _share(_sample(_strings(frame[name])), _IMAGE) > 0.5]
-
-
-def _strings(column: "pd.Series[Any]") -> pa.Array:
-    text = pa.chunked_array(pa.array(column.astype("str"), pa.large_string())).combine_chunks()
-    text = pc.utf8_trim_whitespace(text)
-    gap = pc.is_in(text, _GAPS)
-    return pc.if_else(gap, None, text) if gap.true_count else text
+    return [name for name in texts if _share(_sample(parsing.strings(frame[name])), _IMAGE) > 0.5]
 
 
 def _sample(text: pa.Array) -> pa.Array:
@@ -93,13 +82,13 @@ def _from_text(name: str, text: pa.Array, declared_category: bool) -> Column:
     sample = _sample(text)
     if not len(sample):
         return Column(name, "unused", reason="empty")
-    if _share(sample, _NUMBER) >= 0.9 and not declared_category:
-        return _numbers(name, _parse_numbers(text))
+    if parsing.number_share(sample) >= 0.9 and not declared_category:
+        return _numbers(name, parsing.numbers(text))
     if _share(sample, _BOOLEAN) == 1:
         true = pc.equal(pc.utf8_lower(text), "true")
         return _numbers(name, true.cast(pa.float64()).to_numpy(zero_copy_only=False))
     if _share(sample, _DATE) >= 0.9:
-        return _numbers(name, _seconds(text.to_pandas()), "date")
+        return _numbers(name, parsing.seconds(text.to_pandas()), "date")
     if _share(sample, _IMAGE) > 0.5:
         return Column(name, "image", text)
 
@@ -119,28 +108,15 @@ def _from_text(name: str, text: pa.Array, declared_category: bool) -> Column:
     return Column(name, "unused", reason="an identifier")
 
 
-def _parse_numbers(text: pa.Array) -> Floats:
-    try:
-        numbers = text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        numbers = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, None).cast(pa.float64())
-    parsed: Floats = numbers.to_numpy(zero_copy_only=False)
-    return parsed
-
-
-def _seconds(column: "pd.Series[Any]") -> Floats:
-    times = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
-    return (
-        (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
-    )
-
-
 def _numbers(name: str, values: Floats, kind: ColumnKind = "number") -> Column:
-    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-    if low == high and not np.isnan(values).any():
-        return Column(name, "unused", reason="constant")
-    if not np.isfinite(values).any():
+    finite = np.isfinite(values)
+    if not finite.any():
         return Column(name, "unused", reason="empty")
+    if not finite.all():
+        values = np.where(finite, values, np.nan)
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        return Column(name, "unused", reason="constant")
     # Tables are often sorted by class, so that a row number would give the class away.
     counts_rows = len(values) >= 20 and len(values) - 1 <= high - low < 1.25 * len(values)
     suspect = kind == "number" and (counts_rows or _ID_NAME.search(name))

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowd_pipeline.arrays import Floats
-from crowd_pipeline.features.cache import EmbeddingCache, load_vectors, save_vectors
+from crowd_pipeline.features.cache import EmbeddingCache, HomeCache, load_vectors, save_vectors
 from crowd_pipeline.features.encoders import DEFAULT_IMAGE_ENCODER, Encoder
 from crowd_pipeline.features.images import ReadImage, decode, image_bytes, is_remote
 from crowd_pipeline.progress import Progress
@@ -86,15 +86,15 @@ def _through_cache(
     task: str,
 ) -> dict[str, Floats]:
     """The vector of each value that has one. Work is saved as it goes, so a stopped run resumes."""
-    known = load_vectors(cache, encoder.digest, keys.values()) if cache else {}
+    cache = cache or HomeCache()
+    known = load_vectors(cache, encoder.digest, keys.values())
     waiting = list({key: value for value, key in keys.items() if key not in known}.values())
     new: dict[bytes, Floats] = {}
     for start in range(0, len(waiting), BATCH):
         progress(task, start, len(waiting))
         new |= {keys[value]: vector for value, vector in encode(waiting[start : start + BATCH]).items()}
         if new and (len(new) >= SAVE_EVERY or start + BATCH >= len(waiting)):
-            if cache:
-                save_vectors(cache, encoder.digest, new)
+            save_vectors(cache, encoder.digest, new)
             known |= new
             new = {}
     if waiting:

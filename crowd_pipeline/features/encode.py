@@ -12,7 +12,7 @@ from crowd_pipeline.arrays import Floats, Ints
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features.blocks import Block, Features, centred
 from crowd_pipeline.features.cache import EmbeddingCache
-from crowd_pipeline.features.columns import Column, recognise
+from crowd_pipeline.features.columns import FEW_LEVELS, Column, recognise
 from crowd_pipeline.features.embed import embed_images, embed_texts
 from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.features.tabular import TableBuilder
@@ -45,7 +45,8 @@ def encode_features(
     """Encode a table with an `item` column and any others, each recognised from its values.
 
     The result does not depend on the order of the rows, nor on whether numbers are typed or text.
-    Without `read_image`, image paths are relative to the working directory.
+    Without `read_image`, image paths are relative to the working directory. Without `cache`, embeddings
+    are kept beside the downloaded models.
     """
     frame = require_columns(frame, ("item",), "features")
     if unknown := sorted(set(settings.ignore_columns) - set(map(str, frame.columns))):
@@ -56,6 +57,7 @@ def encode_features(
     table = TableBuilder(len(items))
     taken: dict[str, str] = {}
     found: dict[str, list[Column]] = {"text": [], "image": [], "vector": []}
+    many_levels = []
     for label in frame.columns.drop("item"):
         name = str(label)
         if name in settings.ignore_columns:
@@ -67,17 +69,17 @@ def encode_features(
             table.add_numbers(column.values)
         elif column.kind == "category":
             table.add_category(column.values)
+            if pc.count_distinct(column.values).as_py() > FEW_LEVELS:
+                many_levels.append(column.values)
         elif column.kind != "unused":
             found[column.kind].append(column)
 
     text, image = _shown(found["text"] + found["image"], len(items))
-    blocks = [table.block(), *(_embedding(f"vector:{each.name}", each.values) for each in found["vector"])]
-    if found["text"]:
-        blocks.append(words_block([column.values for column in found["text"]]))
-        if model := settings.text_encoder:
-            blocks.append(
-                _embedding("text", embed_texts(found["text"][0].name, text, model, cache, progress))
-            )
+    blocks = [table.block(), words_block([each.values for each in found["text"]], many_levels)]
+    blocks += [_embedding(f"vector:{each.name}", each.values) for each in found["vector"]]
+    if found["text"] and settings.text_encoder:
+        vectors = embed_texts(found["text"][0].name, text, settings.text_encoder, cache, progress)
+        blocks.append(_embedding("text", vectors))
     unread: dict[str, str] = {}
     for each in found["image"]:
         vectors, problems = embed_images(

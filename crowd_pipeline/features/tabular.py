@@ -65,14 +65,11 @@ class TableBuilder:
 
 
 def standardise(values: Floats) -> Floats:
-    """Scores of mean 0 and variance 1, in float32. Infinities count as the most extreme finite value.
+    """Scores of mean 0 and variance 1, in float32.
 
     A heavy tail is first drawn in by asinh, which is linear near the median and logarithmic far from it:
     otherwise a few huge values would press all the others into one point.
     """
-    finite = np.isfinite(values)
-    if not finite.all():
-        values = np.clip(values, values[finite].min(), values[finite].max())
     values = values / (max(values.max(), -values.min()) or 1)
     scores = _z_scores(values)
     if np.square(np.square(scores)).mean(dtype=np.float64) > HEAVY_KURTOSIS:

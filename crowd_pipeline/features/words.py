@@ -19,11 +19,25 @@ SMALL_CORPUS = 500_000
 """Tokens. Below this many forms of a word are seen once, and its parts are worth quadrupling the matrix."""
 
 
-def words_block(columns: Sequence[pa.Array]) -> Block | None:
-    """TF-IDF of text columns, each with its own terms and an equal say. None if no two items share a term."""
-    parts = [_tf_idf(counts, MAX_TERMS // len(columns)) for text in columns for counts in _counts(text)]
+def words_block(texts: Sequence[pa.Array], categories: Sequence[pa.Array]) -> Block | None:
+    """TF-IDF of columns, each with its own terms and an equal say. A category's level is one term.
+
+    None if most texts share no term with another, as in a column of names.
+    """
+    if not (columns := [*texts, *categories]):
+        return None
+    tallies = [*(counts for text in texts for counts in _counts(text)), *map(_levels, categories)]
+    parts = [_tf_idf(counts, MAX_TERMS // len(columns)) for counts in tallies]
     values = parts[0] if len(parts) == 1 else _unit_rows(sparse.hstack(parts, format="csr"))
-    return Block("words", "words", values, np.diff(values.indptr) > 0) if values.nnz else None
+    present = pc.coalesce(*columns).is_valid().to_numpy(zero_copy_only=False)
+    sharing = np.count_nonzero(np.diff(values.indptr))
+    return Block("words", "words", values, present) if sharing > present.sum() / 2 else None
+
+
+def _levels(category: pa.Array) -> sparse.csr_array:
+    coded = pc.dictionary_encode(category.drop_null())
+    row = np.flatnonzero(category.is_valid().to_numpy(zero_copy_only=False)).astype(np.int32)
+    return _tally(row, coded.indices.to_numpy(), (len(category), len(coded.dictionary)))
 
 
 def _counts(text: pa.Array) -> list[sparse.csr_array]:

@@ -44,19 +44,18 @@ def test_one_huge_value_does_not_flatten_the_rest():
     assert (np.diff(scores) > 0).all()
 
 
-def test_infinities_are_the_extremes():
-    scores = standardise(np.array([-np.inf, 1, 2, 3, np.inf]))
-    assert scores[0] == scores[1] < scores[2] < scores[3] == scores[4]
-
-
-def test_a_gap_is_the_mean_and_is_marked():
-    values = encode(x=[1.0, 3.0, None, None], y=[0.5, 1.5, 0.5, 1.5]).dense()
+def test_a_gap_or_infinity_is_the_mean_and_is_marked():
+    values = encode(x=[1.0, 3.0, None, np.inf], y=[0.5, 1.5, 0.5, 1.5]).dense()
     np.testing.assert_allclose(values[:, [0, 2]], [[-1, -0.5], [1, -0.5], [0, 0.5], [0, 0.5]], atol=1e-6)
 
 
-def test_one_hot_width_is_bounded():
-    table = encode(shop=[f"s{n % 500}" for n in range(2000)]).blocks[0]
-    assert table.values.shape == (2000, 64)
+def test_one_hot_width_is_bounded_and_the_words_keep_every_level():
+    table, words = encode(shop=[f"s{n % 500}" for n in range(2000)]).blocks
+    assert (table.values.shape, words.values.shape) == ((2000, 64), (2000, 500))
+
+
+def test_names_make_no_block():
+    assert not encode(name=["seal", "sealion", "wren", "toad", "moth"]).blocks
 
 
 def test_words_match_scikit_learn(monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 
 from crowd_pipeline import InputError
 from crowd_pipeline.features import encode_features, image_columns, item_contents
+from crowd_pipeline.ingest import read_features
 from crowd_pipeline.settings.features import FeatureSettings
 
 N = 60
@@ -37,6 +38,7 @@ KINDS = {
     "row": (np.arange(N), "unused: an identifier"),
     "order_id": (np.arange(N) * 7919, "unused: an identifier"),
     "code": ([f"A{n * 31:05}" for n in range(N)], "unused: an identifier"),
+    "True Label": (["cat", "dog"] * 30, "unused: named as the truth"),
     "price": (np.arange(N) * 7919, "number"),
 }
 FRAME = pd.DataFrame({"item": range(N), **{name: values for name, (values, _) in KINDS.items()}})
@@ -61,6 +63,28 @@ def test_the_reader_and_the_row_order_change_nothing(options):
     assert features.columns == expected.columns
     assert features.items.equals(expected.items)
     np.testing.assert_array_equal(features.dense(), expected.dense())
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["$1,200.50", "$3", "-$40.25", "-"],
+        ["1.200,5 €", "3 €", "\u221240,25 €", "#DIV/0!"],
+        ["1\u00a0200,5", "3", "-40,25", ""],
+        ["1200.5%", "3%", "-40.25%", "inf"],
+    ],
+)
+def test_formatted_numbers_are_numbers(cells):
+    typed, plain = (
+        encode(pd.DataFrame({"item": range(4), "x": x})) for x in (cells, [1200.5, 3, -40.25, None])
+    )
+    np.testing.assert_array_equal(typed.dense(), plain.dense())
+
+
+def test_our_reader_and_pandas_agree(tmp_path):
+    FRAME.drop(columns="mostly numbers").to_csv(tmp_path / "features.csv", index=False)
+    ours, theirs = (encode(read(tmp_path / "features.csv")) for read in (read_features, pd.read_csv))
+    np.testing.assert_array_equal(ours.dense(), theirs.dense())
 
 
 def test_a_declared_category_of_digits_is_one_hot():

@@ -12,6 +12,7 @@ from PIL import Image
 
 from crowd_pipeline import CrowdPipelineError, InputError
 from crowd_pipeline.features import embed, encode_features
+from crowd_pipeline.features.cache import HomeCache
 from crowd_pipeline.features.images import decode
 from crowd_pipeline.pipeline.stages.item_features import features_of, item_features
 from crowd_pipeline.settings.features import FeatureSettings
@@ -29,6 +30,12 @@ class MemoryCache:
 
     def append(self, encoder, rows):
         self.tables.setdefault(encoder, []).append(rows)
+
+
+@pytest.fixture(autouse=True)
+def home_cache(tmp_path, monkeypatch):
+    """Keeps the tests out of the user's own cache."""
+    monkeypatch.setattr(HomeCache, "_folder", lambda self, encoder: tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +82,8 @@ def saved(image, **options):
 
 def test_like_pictures_get_like_vectors_every_time(pictures, image_model):
     first, second = (
-        encode_features(pictures, FeatureSettings(image_encoder=image_model)).dense() for _ in "12"
+        encode_features(pictures, FeatureSettings(image_encoder=image_model), cache=MemoryCache()).dense()
+        for _ in "12"
     )
     np.testing.assert_array_equal(first, second)
     close = first @ first.T
@@ -127,6 +135,15 @@ def test_the_cache_goes_by_content(pictures, image_model, tmp_path):
     assert run(pictures, str(tmp_path / "model"))[1] == 4
 
 
+def test_a_call_without_a_lake_has_a_cache_too(text_model):
+    first, second = [], []
+    for steps in (first, second):
+        encode_features(
+            TEXTS, FeatureSettings(text_encoder=text_model), progress=lambda *step, to=steps: to.append(step)
+        )
+    assert (first, second) == ([("Encoding texts", 0, 2), ("Encoding texts", 2, 2)], [])
+
+
 def test_a_stopped_run_keeps_its_work(pictures, image_model, monkeypatch):
     monkeypatch.setattr(embed, "BATCH", 1)
     monkeypatch.setattr(embed, "SAVE_EVERY", 2)
@@ -150,7 +167,7 @@ def test_a_text_encoder_adds_a_block_beside_the_words(text_model):
 
 def test_padding_does_not_move_a_text(text_model):
     def vector(*texts):
-        return embed.embed_texts("text", pa.array(texts), text_model, None, lambda *_: None)[0]
+        return embed.embed_texts("text", pa.array(texts), text_model, MemoryCache(), lambda *_: None)[0]
 
     assert vector("red") @ vector("red", "blue sky " * 9) > 0.999
 

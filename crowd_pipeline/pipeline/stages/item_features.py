@@ -11,6 +11,7 @@ from scipy import sparse
 
 from crowd_pipeline.errors import some
 from crowd_pipeline.features import Block, EmbeddingCache, Features, ReadImage, encode_features
+from crowd_pipeline.features.columns import NAMES_TRUTH
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings.features import FeatureSettings
@@ -70,6 +71,8 @@ def item_features(
     if unread := encoded.unread_images:
         parts["unread_images"] = pa.table({"image": list(unread), "problem": list(unread.values())})
     warnings = _image_warnings(unread)
+    if truths := [name for name, use in encoded.columns.items() if use.endswith(NAMES_TRUTH)]:
+        warnings.append(f"Left out of the features, as named like the truth: {some(truths)}. Rename to use.")
     if not encoded.blocks:
         warnings.append(
             "No column of the features tells items apart, so the labels come from the votes alone."
