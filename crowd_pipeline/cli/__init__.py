@@ -1,0 +1,29 @@
+"""The `crowd-pipeline` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import sys
+
+import typer
+
+from crowd_pipeline.cli.batches import add, withdraw
+from crowd_pipeline.cli.run import demo, run
+from crowd_pipeline.cli.terminal import plain
+from crowd_pipeline.cli.ui import ui
+from crowd_pipeline.errors import CrowdPipelineError
+
+app = typer.Typer(
+    help="Turn noisy crowdsourced votes into corrected labels.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (run, add, withdraw, demo, ui):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. What the user can mend is shown as one message, with exit status 1."""
+    try:
+        app(arguments, prog_name="crowd-pipeline")
+    except (CrowdPipelineError, OSError) as error:
+        typer.echo(f"Error: {plain(error)}", err=True)
+        sys.exit(1)

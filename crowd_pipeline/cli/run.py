@@ -1,0 +1,99 @@
+"""`crowd-pipeline run`: import a source, correct its labels, and publish them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowd_pipeline.cli import options as shared
+
+_INPUTS, _OUTPUTS = "More inputs", "Outputs"
+
+
+def _file(text: str, panel: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(help=text, metavar="FILE", rich_help_panel=panel)
+    return option
+
+
+def run(
+    source: Annotated[
+        str, typer.Argument(help="A file of votes, a dataset folder, or a dataset of the lake.")
+    ],
+    features: Annotated[Path | None, _file("The items' numbers, text or image paths.", _INPUTS)] = None,
+    gold: Annotated[
+        Path | None, _file("Labels known to be right, or a filled review sheet.", _INPUTS)
+    ] = None,
+    truth: Annotated[
+        Path | None, _file("Labels to score against. Nothing learns from them.", _INPUTS)
+    ] = None,
+    classes: Annotated[Path | None, _file("The classes. Any other label is set aside.", _INPUTS)] = None,
+    name: Annotated[str | None, typer.Option(help="The dataset's name. Default: the source's.")] = None,
+    noise_model: Annotated[
+        str | None, typer.Option(help="observed, or a crowd simulated from the truth: gaussian or bias.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(
+            help="auto, slnc, majority, weighted, bayesian, dawid-skene, ebcc, pl, stc, dctnc or cenc."
+        ),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed of every random choice.")] = None,
+    settings: shared.SetOption = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Make these settings the dataset's standing ones.")
+    ] = False,
+    accept: Annotated[
+        bool, typer.Option("--accept", help="Publish even if max_changed_share or min_accuracy says not to.")
+    ] = False,
+    out: Annotated[Path | None, _file("The labels, as .csv, .parquet or .xlsx.", _OUTPUTS)] = None,
+    review: Annotated[
+        Path | None, _file("An .xlsx sheet for an expert, to come back as --gold.", _OUTPUTS)
+    ] = None,
+    set_aside: Annotated[
+        Path | None, _file("The rows that were not used, with the reasons.", _OUTPUTS)
+    ] = None,
+    format: shared.FormatOption = None,
+    question: shared.QuestionOption = None,
+    item: shared.ItemOption = None,
+    worker: shared.WorkerOption = None,
+    label: shared.LabelOption = None,
+    missing: shared.MissingOption = None,
+    lake: shared.LakeOption = None,
+) -> None:
+    """Correct a dataset's labels and publish them in the lake."""
+    from crowd_pipeline.cli.running import Outputs, run_source
+    from crowd_pipeline.lake import Lake
+
+    chosen = {key: value for key, value in {"method": method, "seed": seed}.items() if value is not None}
+    run_source(
+        Lake.open(lake),
+        source,
+        name,
+        files={"classes": classes, "features": features, "gold": gold, "truth": truth},
+        reading=shared.parse_reading(
+            format=format, question=question, item=item, worker=worker, label=label, missing=missing
+        ),
+        noise_model=noise_model,
+        overrides={**shared.parse_pairs(settings), **chosen},
+        save=save,
+        accept=accept,
+        outputs=Outputs(out, review, set_aside),
+    )
+
+
+def demo(lake: shared.LakeOption = None) -> None:
+    """Correct a simulated crowd's votes on scikit-learn's handwritten digits, under both noise models."""
+    from sklearn.datasets import load_digits
+
+    from crowd_pipeline.cli.running import run_source
+    from crowd_pipeline.lake import Lake, import_frames
+
+    digits, opened = load_digits(as_frame=True), Lake.open(lake)
+    items = [f"digit{number:04}" for number in range(len(digits.target))]
+    features, truth = digits.data.assign(item=items), digits.target.to_frame("label").assign(item=items)
+    dataset = import_frames(opened, "digits", source="scikit-learn's digits", features=features, truth=truth)
+    for noise_model in ("gaussian", "bias"):
+        run_source(opened, dataset.name, noise_model=noise_model)
+    typer.echo(
+        "Next, look at these runs with `crowd-pipeline ui`, or try your own votes: `crowd-pipeline run FILE`."
+    )

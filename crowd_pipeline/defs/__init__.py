@@ -1,0 +1,5 @@
+"""The Dagster door: assets, checks, storage and automation around the plain functions of `pipeline`."""
+
+from crowd_pipeline.defs.factory import build_definitions
+
+__all__ = ["build_definitions"]

@@ -1,0 +1,142 @@
+"""An asset for each stage of the chain, one for the report, and one that takes in a project's own assets."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+from crowd_pipeline.defs import metadata
+from crowd_pipeline.defs.io_manager import OWN_INPUT
+from crowd_pipeline.defs.resources import Run, plain_failures
+from crowd_pipeline.defs.scope import SNAPSHOT, Scope
+from crowd_pipeline.lake import Outcome, import_frames
+from crowd_pipeline.lake.build import BrokenInvariant, checks_of
+from crowd_pipeline.lake.outcome import GATES
+from crowd_pipeline.lake.results import REPORT
+from crowd_pipeline.lake.storage import write_text
+from crowd_pipeline.pipeline import STAGES, Stage, Table
+from crowd_pipeline.reports import quality
+from crowd_pipeline.settings import Settings
+
+_GATED = "corrected_labels"
+
+
+def stage_asset(scope: Scope, stage: Stage) -> dg.AssetsDefinition:
+    checks = {check: f"{check.replace('_', ' ').capitalize()}." for check in checks_of(stage)}
+    gates = {gate: Settings.model_fields[gate].description for gate in GATES if stage.name == _GATED}
+
+    @dg.asset(
+        **_shared(scope, stage.name, stage.parents),
+        deps=[scope.key(SNAPSHOT)] if scope.upstream and not stage.parents else None,
+        description=stage.description,
+        code_version=str(stage.version),
+        kinds={"parquet"},
+        metadata={"dagster/column_schema": metadata.column_schema(stage.schema)},
+        check_specs=[
+            dg.AssetCheckSpec(check, asset=scope.key(stage.name), description=description, blocking=True)
+            for check, description in (checks | gates).items()
+        ],
+    )
+    def asset(context: dg.AssetExecutionContext, **parents: Table) -> Iterator[Any]:
+        with plain_failures():
+            outcome = _outcome(scope, context)
+            try:
+                table = outcome.build.make(stage.name, parents)
+            except BrokenInvariant as broken:
+                for check, problem in broken.problems.items():
+                    yield dg.AssetCheckResult(check_name=check, passed=False, description=problem)
+                raise
+            shown = metadata.table_metadata(outcome, stage.name, table)
+            problems = dict.fromkeys(checks) | (outcome.gates() if gates else {})
+        yield dg.MaterializeResult(
+            value=table, metadata=shown, data_version=dg.DataVersion(outcome.build.fingerprint(stage.name))
+        )
+        for check, problem in problems.items():
+            changed = outcome.changes if problem and check == "max_changed_share" else None
+            yield dg.AssetCheckResult(
+                check_name=check,
+                passed=problem is None,
+                description=problem,
+                metadata={"changed_labels": metadata.preview(changed.rows)} if changed else {},
+            )
+
+    return asset
+
+
+def report_asset(scope: Scope) -> dg.AssetsDefinition:
+    @dg.asset(
+        **_shared(scope, REPORT, tuple(dict.fromkeys([*quality.PARENTS, "worker_quality", "review_queue"]))),
+        description="Can these labels be trusted, and what next? As the last asset, it also publishes the result.",
+        code_version=str(quality.VERSION),
+        kinds={"html"},
+    )
+    def asset(context: dg.AssetExecutionContext, **parents: Table) -> dg.MaterializeResult[str]:
+        with plain_failures():
+            outcome = _outcome(scope, context)
+            build = outcome.build
+            build.progress("Writing the report", 0, 1)
+            page = quality.render_quality_report(
+                f"{build.dataset.name} ({build.partition.noise_model} crowd)"
+                if build.partition.simulated
+                else build.dataset.name,
+                parents,
+                summary=outcome.summary,
+                changes=outcome.changes.frame() if outcome.changes else None,
+                read_image=build.dataset.read_image,
+            )
+            write_text(outcome.report, page)
+            published = outcome.publish()
+        return dg.MaterializeResult(
+            value=str(outcome.report),
+            metadata=metadata.report_metadata(outcome, published.id if published else None),
+            data_version=dg.DataVersion(outcome.report_fingerprint),
+        )
+
+    return asset
+
+
+def snapshot_asset(scope: Scope, upstream: Mapping[str, dg.AssetKey]) -> dg.AssetsDefinition:
+    """`upstream` names the project's assets that give the `votes`, and maybe `features` and `gold`."""
+
+    @dg.asset(
+        key=scope.key(SNAPSHOT),
+        ins={role: dg.AssetIn(key, dagster_type=pd.DataFrame) for role, key in upstream.items()},
+        group_name=scope.name("pipeline"),
+        io_manager_key=scope.name("io_manager"),
+        description="The upstream assets' rows, stored in the lake. Each snapshot replaces the last.",
+    )
+    def asset(**frames: pd.DataFrame) -> dg.MaterializeResult[Any]:
+        assert scope.dataset is not None
+        with plain_failures():
+            dataset = import_frames(scope.lake, scope.dataset, source="Dagster assets", **frames)
+        rows = {f"{role}_rows": len(frame) for role, frame in frames.items()}
+        return dg.MaterializeResult(
+            metadata=rows | {"path": dg.MetadataValue.path(str(dataset.folder))},
+            data_version=dg.DataVersion(dataset.fingerprint),
+        )
+
+    return asset
+
+
+def chain_assets(scope: Scope) -> list[dg.AssetsDefinition]:
+    return [*(stage_asset(scope, stage) for stage in STAGES.values()), report_asset(scope)]
+
+
+def _shared(scope: Scope, name: str, parents: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        "key": scope.key(name),
+        "ins": {
+            parent: dg.AssetIn(scope.key(parent), metadata={OWN_INPUT: True}, dagster_type=dg.Any)
+            for parent in parents
+        },
+        "partitions_def": scope.partitions,
+        "group_name": scope.name("pipeline"),
+        "io_manager_key": scope.name("io_manager"),
+        "required_resource_keys": {scope.name("settings")},
+    }
+
+
+def _outcome(scope: Scope, context: dg.AssetExecutionContext) -> Outcome:
+    run: Run = getattr(context.resources, scope.name("settings"))
+    return run.outcome(scope.partition(context))

@@ -1,0 +1,76 @@
+"""`build_definitions`: everything that a Dagster project needs to correct a lake's labels."""
+
+from collections.abc import Sequence
+
+import dagster as dg
+
+from crowd_pipeline.defs.assets import chain_assets, snapshot_asset
+from crowd_pipeline.defs.automation import nightly_schedule, raw_files_sensor
+from crowd_pipeline.defs.io_manager import lake_io_manager
+from crowd_pipeline.defs.resources import run_resource
+from crowd_pipeline.defs.scope import Scope
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.lake import Lake, Outcome, check_name
+from crowd_pipeline.lake.layout import LakeLike
+
+Upstream = str | Sequence[str] | dg.AssetKey | dg.AssetsDefinition | dg.AssetSpec
+
+
+def build_definitions(
+    lake: LakeLike = None,
+    key_prefix: str | Sequence[str] | None = None,
+    automation: bool = True,
+    *,
+    dataset: str | None = None,
+    votes: Upstream | None = None,
+    features: Upstream | None = None,
+    gold: Upstream | None = None,
+) -> dg.Definitions:
+    """The assets, their job and their resources, ready for `Definitions.merge`.
+
+    No executor or default IO manager is claimed, and every other name starts with `crowd_` and the prefix.
+
+    Args:
+        lake: A folder or `s3://` URL. By default `CROWD_PIPELINE_LAKE`, else `./data_lake`.
+        key_prefix: Goes before every asset key. Each call within one project needs its own.
+        automation: Whether to include the sensors and the nightly schedule.
+        dataset: Serve this one dataset, with unpartitioned assets. By default each dataset and noise model
+            of the lake is a partition.
+        votes: An asset of the project that gives the dataset's votes as a DataFrame. Each snapshot of it
+            replaces the last.
+        features: The same for the items' features.
+        gold: The same for gold labels.
+
+    Example:
+        >>> labels = build_definitions("lake", "labels", dataset="tickets", votes="ticket_votes")
+        >>> defs = dg.Definitions.merge(my_definitions, labels)  # doctest: +SKIP
+    """
+    given = {"votes": votes, "features": features, "gold": gold}
+    upstream = {role: _key(asset) for role, asset in given.items() if asset is not None}
+    if upstream and (dataset is None or votes is None):
+        raise InputError("Upstream assets need both dataset=, a name to store them under, and votes=.")
+    prefix = (key_prefix,) if isinstance(key_prefix, str) else tuple(key_prefix or ())
+    scope = Scope(Lake.open(lake), prefix, None if dataset is None else check_name(dataset), bool(upstream))
+
+    assets = [*([snapshot_asset(scope, upstream)] if upstream else []), *chain_assets(scope)]
+    sensors = [] if upstream else [raw_files_sensor(scope)]
+    return dg.Definitions(
+        assets,
+        jobs=[scope.job],
+        resources=resources(scope),
+        sensors=sensors if automation else None,
+        schedules=[nightly_schedule(scope)] if automation else None,
+    )
+
+
+def resources(scope: Scope, outcome: Outcome | None = None) -> dict[str, dg.ResourceDefinition]:
+    return {
+        scope.name("settings"): run_resource(scope, outcome),
+        scope.name("io_manager"): lake_io_manager(scope),
+    }
+
+
+def _key(asset: Upstream) -> dg.AssetKey:
+    if isinstance(asset, dg.AssetsDefinition | dg.AssetSpec):
+        return asset.key
+    return dg.AssetKey.from_coercible(asset)

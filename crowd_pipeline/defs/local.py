@@ -1,0 +1,71 @@
+"""Run a partition in this process, as a run that shows in the UI's history."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+
+import dagster as dg
+
+from crowd_pipeline.defs.assets import chain_assets
+from crowd_pipeline.defs.automation import raw_tag
+from crowd_pipeline.defs.factory import resources
+from crowd_pipeline.defs.instance import end_dead_runs, open_instance
+from crowd_pipeline.defs.resources import FINGERPRINT_TAG, lock_tags
+from crowd_pipeline.defs.scope import Scope
+from crowd_pipeline.errors import CrowdPipelineError
+from crowd_pipeline.lake import Build, Inputs, Lake, Outcome, Partition, open_dataset
+from crowd_pipeline.lake.locks import Busy
+from crowd_pipeline.progress import Progress, silent
+
+
+def run_partition(
+    lake: Lake,
+    partition: Partition,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    accept: bool = False,
+    progress: Progress = silent,
+    held: ExitStack,
+) -> Outcome:
+    """Materialise every asset. The lock joins `held`, so the tables stay until the caller has read them."""
+    try:
+        held.enter_context(lake.lock(partition.key, wait=False))
+    except Busy:
+        progress(f"Waiting for another run of {partition.key}", 0, 1)
+        held.enter_context(lake.lock(partition.key))
+    build = Build(
+        lake, Inputs(open_dataset(lake, partition.dataset)), partition.noise_model, overrides, progress
+    )
+    outcome, scope = Outcome(build, accept), Scope(lake)
+
+    # The daemon could not start this run again: no code location launched it.
+    tags = lock_tags(lake, partition.key) | {"dagster/max_retries": "0"}
+    if not build.trial_settings:
+        last = outcome.previous.id if outcome.previous else None
+        tags[FINGERPRINT_TAG] = raw_tag(partition, build.dataset.fingerprint, last)
+    config = {
+        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
+        "resources": {scope.name("settings"): {"config": build.trial_settings | {"accept": accept}}},
+    }
+    definitions = dg.Definitions(chain_assets(scope), jobs=[scope.job], resources=resources(scope, outcome))
+    with open_instance(lake) as instance:
+        end_dead_runs(instance, lake, holding=partition.key)
+        instance.add_dynamic_partitions(scope.name("datasets"), [partition.key])
+        try:
+            definitions.resolve_job_def(scope.job.name).execute_in_process(
+                config, instance=instance, partition_key=partition.key, tags=tags
+            )
+        except dg.DagsterExecutionInterruptedError:
+            raise KeyboardInterrupt from None
+        except Exception as error:
+            if cause := _mendable(error):
+                raise cause from None
+            if build.file("corrected_labels").is_whole():
+                outcome.check_gates()
+            raise
+    return outcome
+
+
+def _mendable(error: BaseException | None) -> BaseException | None:
+    while error is not None and not isinstance(error, CrowdPipelineError | OSError):
+        error = error.__cause__
+    return error

@@ -1,0 +1,54 @@
+"""What one set of definitions serves, and the names that keep it apart from others in a project."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import dagster as dg
+
+from crowd_pipeline.lake import Lake, Partition, dataset_names
+from crowd_pipeline.lake.results import REPORT
+from crowd_pipeline.pipeline import STAGES
+
+SNAPSHOT = "raw_dataset"
+
+
+@dataclass(frozen=True)
+class Scope:
+    lake: Lake
+    prefix: tuple[str, ...] = ()
+    dataset: str | None = None
+    """The one dataset of unpartitioned assets. Without it, every dataset of the lake is served."""
+    upstream: bool = False
+    """The dataset's votes come from the project's own assets."""
+
+    def key(self, asset: str) -> dg.AssetKey:
+        return dg.AssetKey([*self.prefix, asset])
+
+    def name(self, what: str) -> str:
+        """The name of a job, sensor, schedule or resource."""
+        return re.sub(r"\W", "_", "_".join(["crowd", *self.prefix, what]), flags=re.ASCII)
+
+    def datasets(self) -> list[str]:
+        return [self.dataset] if self.dataset else dataset_names(self.lake)
+
+    def partition(self, context: dg.AssetExecutionContext) -> Partition:
+        return Partition(self.dataset) if self.dataset else Partition.parse(context.partition_key)
+
+    @cached_property
+    def partitions(self) -> dg.DynamicPartitionsDefinition | None:
+        return None if self.dataset else dg.DynamicPartitionsDefinition(name=self.name("datasets"))
+
+    @cached_property
+    def job(self) -> Any:
+        """Materialises every asset of a partition. One process does it all: a process a step costs seconds."""
+        assets = [*([SNAPSHOT] if self.upstream else []), *STAGES, REPORT]
+        return dg.define_asset_job(
+            self.name("correct_labels"),
+            selection=[self.key(asset) for asset in assets],
+            executor_def=dg.in_process_executor,
+            description="Corrects a dataset's labels and publishes them.",
+            # A retry must see the inputs afresh, and the steps that were done cost it nothing.
+            run_tags={"dagster/retry_strategy": "ALL_STEPS"},
+        )

@@ -1,0 +1,161 @@
+"""What a dataset's raw files hold, read on first use and joined across its batches."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+import pandas as pd
+
+from crowd_pipeline import ingest
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.lake.batches import Joined, join_batches
+from crowd_pipeline.lake.dataset import Dataset, RawFile
+from crowd_pipeline.lake.frames import frame_export, read_frame
+from crowd_pipeline.lake.media import with_stored_images
+from crowd_pipeline.votes import tidy_gold
+
+T = TypeVar("T")
+
+
+class Inputs:
+    """The raw files alone: the ledger's answers join them in the root tables.
+
+    With `earlier`, the files that it has read are not read again.
+    """
+
+    def __init__(self, dataset: Dataset, earlier: "Inputs | None" = None) -> None:
+        self.dataset = dataset
+        self._read: dict[tuple[object, ...], Any] = earlier._read if earlier else {}
+
+    @cached_property
+    def classes(self) -> ingest.ClassList | None:
+        files = self.dataset.of("classes")
+        return ingest.read_classes(files[-1].path) if files else None
+
+    @cached_property
+    def joined(self) -> Joined:
+        """The votes, with the rows that were set aside and facts about each file."""
+        if not (files := self.dataset.of("annotations")):
+            raise InputError(
+                f"The dataset {self.dataset.name} has no votes. Add a file of them (in a folder, annotations.csv), "
+                "or simulate a crowd from its truth with --noise-model gaussian or bias."
+            )
+        return join_batches(
+            [(file, self._export(file)) for file in files], self.dataset.config.workers, self.classes
+        )
+
+    @property
+    def votes(self) -> pd.DataFrame:
+        return self.joined.votes
+
+    @cached_property
+    def features(self) -> pd.DataFrame | None:
+        """Where two files describe an item in the same column, the later one counts, and any beats an export."""
+        files = [*self.dataset.of("annotations"), *self.dataset.of("table", "features")]
+        frames = [
+            with_stored_images(frame, file, self.dataset)
+            for file in files
+            if (frame := self.features_in(file)) is not None
+        ]
+        if len(frames) < 2:
+            return frames[0] if frames else None
+        joined = pd.concat(frames, ignore_index=True)
+        return joined if joined["item"].is_unique else joined.groupby("item", as_index=False).last()
+
+    @property
+    def feature_warnings(self) -> list[str]:
+        return [
+            f"{file.title}: the column {some(left_out)} may hold the truth, so it is no feature."
+            for file in self.dataset.of("features")
+            if (frame := self.features_in(file)) is not None and (left_out := frame.attrs.get("left_out"))
+        ]
+
+    @cached_property
+    def gold_batches(self) -> tuple[list[pd.DataFrame], list[str]]:
+        """Each file's gold, the platforms' test questions first, and warnings about rows that were left out."""
+        files = self.dataset.of("gold")
+        frames = [gold for file in self.dataset.of("annotations") if len(gold := self._export(file).gold)]
+        frames, outside = self._spelt([*frames, *map(self.labels_in, files)], files)
+        warning = (
+            f"{len(outside):,} gold labels were set aside as not in the class list: {some(outside.unique())}."
+        )
+        return [tidy_gold(frame) for frame in frames], [warning] if len(outside) else []
+
+    @property
+    def gold(self) -> pd.DataFrame | None:
+        return latest_gold(self.gold_batches[0])[0]
+
+    @cached_property
+    def truth(self) -> pd.DataFrame | None:
+        """For scoring and for simulating a crowd, and for nothing else."""
+        if files := self.dataset.of("truth")[-1:]:
+            return self._spelt([self.labels_in(files[0])], files)[0][0]
+        files = self.dataset.of("table")[-1:]
+        return self._table(files[0])[1] if files else None
+
+    def features_in(self, file: RawFile) -> pd.DataFrame | None:
+        """One file's features, with its image paths as it gives them."""
+        if file.role == "annotations":
+            return self._export(file).features
+        return self._table(file)[0] if file.role == "table" else self._by_item(file, ingest.read_features)
+
+    def labels_in(self, file: RawFile) -> pd.DataFrame:
+        return self._by_item(file, ingest.read_gold)
+
+    def forget(self) -> None:
+        """Free what was read, which can take gigabytes. The truth is kept, to score the result."""
+        kept = {"dataset": self.dataset, "truth": self.truth, "_read": {}}
+        self._read.clear()
+        self.__dict__ = kept
+
+    def _export(self, file: RawFile) -> ingest.Export:
+        if file.entry.exact:
+            return self._once(file, lambda: frame_export(file))
+        return self._once(file, lambda: ingest.read_export(file.path, file.entry.reading, self.classes))
+
+    def _table(self, file: RawFile) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return self._once(file, lambda: ingest.read_labelled_table(file.path, self.classes))
+
+    def _by_item(self, file: RawFile, read: Callable[[Any, str | None], pd.DataFrame]) -> pd.DataFrame:
+        keys = (each.entry.item for each in (file, *self.dataset.of("annotations")) if each.entry.item)
+        return self._once(
+            file, lambda: read_frame(file) if file.entry.exact else read(file.path, next(keys, None))
+        )
+
+    def _once(self, file: RawFile, read: Callable[[], T]) -> T:
+        key = (
+            file.role,
+            file.digest,
+            file.entry.reading,
+            *(each.digest for each in self.dataset.of("classes")),
+        )
+        if key not in self._read:
+            self._read[key] = read()
+        found: T = self._read[key]
+        return found
+
+    def _spelt(
+        self, frames: list[pd.DataFrame], files: Sequence[RawFile]
+    ) -> tuple[list[pd.DataFrame], "pd.Series[str]"]:
+        """Gold or truth in the spelling of the votes, and the labels that are outside the class list."""
+        voted = self.dataset.of("annotations")
+        if not frames or (self.classes is None and all(file.entry.exact for file in (*files, *voted))):
+            return frames, pd.Series(dtype="str")
+        known = [self.votes] if voted else [self._table(file)[1] for file in self.dataset.of("table")]
+        names = [frame[["item", "label"]].drop_duplicates("label") for frame in known]
+        agreed = ingest.agree_spellings(names, frames, self.classes)
+        return agreed.labels, agreed.outside["label"]
+
+
+def latest_gold(batches: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame | None, list[str]]:
+    """Each item's row from the latest batch that has one, and the items that the batches disagree about."""
+    if not (batches := [batch for batch in batches if len(batch)]):
+        return None, []
+    rows = pd.concat(batches, ignore_index=True)
+    labelled = rows.dropna(subset="label").drop_duplicates(["item", "label"])["item"]
+    latest = rows.drop_duplicates("item", keep="last")
+    # An item drawn at random stays part of that sample, whoever labels it again.
+    drawn = latest["item"].isin(rows.loc[rows["sample"] == "random", "item"])
+    return latest.assign(sample=latest["sample"].mask(drawn, "random")), sorted(
+        labelled[labelled.duplicated()].unique()
+    )

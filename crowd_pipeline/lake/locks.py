@@ -1,0 +1,62 @@
+"""Locks that die with their holder: files on one machine, Postgres advisory locks across several."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from crowd_pipeline.errors import CrowdPipelineError
+
+# Has the server probe a silent holder, so that the lock of a machine that vanished is free within a minute.
+_KEEPALIVE = "-c tcp_keepalives_idle=20 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
+
+
+class Busy(CrowdPipelineError):
+    """Another process holds the lock."""
+
+
+def hold(locks: str, name: str, *, wait: bool) -> AbstractContextManager[None]:
+    """Hold the lock `name` in `locks`, which is a folder or a Postgres URL."""
+    if locks.startswith("postgresql"):
+        return _advisory_lock(locks, name, wait)
+    return _file_lock(Path(locks), name, wait)
+
+
+@contextmanager
+def _file_lock(folder: Path, name: str, wait: bool) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / f"{name}.lock").acquire(blocking=wait)
+    except Timeout:
+        raise Busy(f"Another process is working on {name}.") from None
+    with held:
+        yield
+
+
+@contextmanager
+def _advisory_lock(url: str, name: str, wait: bool) -> Iterator[None]:
+    import sqlalchemy as sa
+
+    key = int.from_bytes(hashlib.sha256(f"crowd-pipeline {name}".encode()).digest()[:8], signed=True)
+    engine = sa.create_engine(
+        url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT", connect_args={"options": _KEEPALIVE}
+    )
+    try:
+        connection = engine.connect()
+    except sa.exc.OperationalError as error:
+        raise CrowdPipelineError(
+            f"The database of locks at {engine.url} did not answer: {error.orig}"
+        ) from None
+    with connection:
+        if wait:
+            connection.execute(sa.select(sa.func.pg_advisory_lock(key)))
+        elif not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
+            raise Busy(f"Another process is working on {name}.")
+        try:
+            yield
+        finally:
+            # Closing frees the lock too, but only once the server has noticed.
+            with suppress(sa.exc.DBAPIError):
+                connection.execute(sa.select(sa.func.pg_advisory_unlock(key)))

@@ -1,0 +1,276 @@
+"""A change to a dataset's raw files. It is checked in memory, and then stored whole or not at all."""
+
+import re
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest import Reading
+from crowd_pipeline.lake import media
+from crowd_pipeline.lake.build import Build
+from crowd_pipeline.lake.config import FileEntry, write_config
+from crowd_pipeline.lake.dataset import (
+    IMPORTED,
+    Dataset,
+    RawFile,
+    Role,
+    check_files,
+    in_batch_order,
+    scan,
+    title_of,
+)
+from crowd_pipeline.lake.inputs import Inputs
+from crowd_pipeline.lake.layout import Lake
+from crowd_pipeline.lake.locks import Busy
+from crowd_pipeline.lake.storage import UNFINISHED, file_digest, listing, remove, writing
+from crowd_pipeline.pipeline import ROOTS
+from crowd_pipeline.progress import Progress, silent
+
+_ONE_OF_A_KIND = ("truth", "classes", "table")
+
+
+class Revision:
+    """Make one with `revising`. Nothing reaches the lake before `commit`."""
+
+    def __init__(self, lake: Lake, name: str) -> None:
+        self.lake = lake
+        self.before = scan(lake.raw(name), name, lake.digests(name))
+        self.is_new = not self.before.files and not self.before.config.files
+        self.notes: list[str] = []
+        """What the revision does, in sentences."""
+        self.inputs = Inputs(self.before)
+        self._copies: dict[str, tuple[Path, tuple[int, int]]] = {}
+
+    @property
+    def dataset(self) -> Dataset:
+        """The dataset as it will be."""
+        return self.inputs.dataset
+
+    def configure(self, **choices: Any) -> None:
+        self._become(config=self.dataset.config.model_copy(update=choices))
+
+    def add(
+        self,
+        path: Path,
+        role: Role,
+        reading: Reading | None = None,
+        *,
+        replaces: str | None = None,
+        revive: bool = False,
+        frame_from: str | None = None,
+    ) -> None:
+        """Use a file. New content from a known source replaces the old, and known content changes nothing.
+
+        `revive` takes the file back into use even if it was withdrawn or replaced. `frame_from` is the source
+        of a stored DataFrame.
+        """
+        if not path.is_file():
+            raise InputError(f"There is no file at {path}. Check the path.")
+        stamp, digest, source = _stamp(path), file_digest(path), frame_from or str(path.resolve())
+        options = reading.model_dump(exclude_none=True) if reading else {}
+        entries = self._entries(role)
+        same = next((name for name in entries if self._digest(name) == digest), None)
+        versions = [name for name, entry in entries.items() if entry.source == source]
+        outdated = [name for name in versions if entries[name].active and name != same]
+        if same and not entries[same].active and not (outdated or revive):
+            self.notes.append(
+                f"{path.name} was withdrawn or replaced, and stays out. `add` would use it again."
+            )
+            return
+
+        name = same or _stored_name(role, digest, path.name)
+        known = entries.get(same or (versions[-1] if versions else ""), FileEntry())
+        update = {"sha256": digest, "exact": frame_from is not None} if not same else {}
+        if not same or not known.active:
+            batches = [entry.batch or 0 for entry in self._entries().values()]
+            update |= {
+                "source": source,
+                "added": datetime.now(UTC).replace(microsecond=0),
+                "batch": max(batches, default=0) + 1,
+            }
+        entry = known.model_copy(update=update | options | {"withdrawn": False, "replaced_by": None})
+        if IMPORTED.match(name) and not any(
+            old.name == name and old.digest == digest for old in self.before.files
+        ):
+            self._copies[name] = path, stamp
+        file = self._put(RawFile(name, role, path, digest, entry))
+
+        # Each review sheet holds other items, so one that is saved over the last must not undo that one.
+        if role == "gold" and outdated and self.inputs.labels_in(file).attrs.get("review_sheet"):
+            outdated = []
+        if role in _ONE_OF_A_KIND:
+            outdated = [other.name for other in self.dataset.of(role)]
+        replaced = [
+            old for old in dict.fromkeys([*outdated, *([replaces] if replaces else [])]) if old != name
+        ]
+        for old in replaced:
+            self._retire(old, replaced_by=name)
+        if replaced:  # It takes its forerunner's place, so that the later batches still win.
+            self._put(
+                replace(file, entry=entry.model_copy(update={"batch": self._entries()[replaced[0]].batch}))
+            )
+            self.notes.append(
+                f"{file.title} replaces {self._forerunner(replaced[0], file)}, which stays in the lake."
+            )
+        elif entry != known:
+            self.notes.append(
+                f"{file.title} is read with new options." if same and known.active else f"Added {file.title}."
+            )
+
+    def reread(self, file: RawFile, reading: Reading) -> None:
+        """Change some of a file's reading options."""
+        entry = file.entry.model_copy(update=reading.model_dump(exclude_none=True))
+        if entry != file.entry:
+            self._put(replace(file, entry=entry))
+            self.notes.append(f"{file.title} is read with new options.")
+
+    def withdraw(self, name: str) -> None:
+        self._retire(name, withdrawn=True)
+        self.notes.append(
+            f"{title_of(name, self._entries()[name])} is no longer used. It stays in the lake as {name}."
+        )
+
+    def find(self, file: str) -> str:
+        """The stored name of the file in use that a user means by a name or a path."""
+        used = {name: entry for name, entry in self._entries().items() if entry.active}
+        path = Path(file).expanduser().resolve()
+        exact = [name for name, entry in used.items() if file == name or str(path) == entry.source]
+        found = exact or [name for name, entry in used.items() if path.name in (name, title_of(name, entry))]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.dataset.name} uses several files called {file}. Name one of {some(found, 20)}."
+            )
+        if not found:
+            titles = some((title_of(name, entry) for name, entry in used.items()), 20)
+            raise InputError(f"{self.dataset.name} uses no file called {file}. It uses {titles}.")
+        return found[0]
+
+    def commit(
+        self,
+        noise_model: str | None = None,
+        overrides: Mapping[str, object] | None = None,
+        progress: Progress = silent,
+        check: bool = True,
+    ) -> Build:
+        """Store the revision if a run could start from it. Returns the build that found out."""
+        self._gather_images(progress)
+        dataset, folder = self.dataset, self.dataset.folder
+        build = Build(self.lake, self.inputs, noise_model or dataset.noise_models[0], overrides, progress)
+        if check:
+            check_files(dataset)
+            build.check_inputs()
+        self.lake.prepare()
+        self._store_media(progress)
+        for name in listing(folder):
+            if name.startswith(".") and name.endswith(UNFINISHED):
+                remove(folder / name)
+        for name, (path, stamp) in self._copies.items():
+            self._store_file(name, path, stamp)
+        if dataset.config != self.before.config:
+            write_config(folder, dataset.config)
+        # The check made the root tables, and the next run need not.
+        with suppress(Busy), self.lake.lock(build.partition.key, wait=False):
+            for root in ROOTS:
+                build.store(root)
+        return build
+
+    def _entries(self, role: Role | None = None) -> dict[str, FileEntry]:
+        """Every file that the dataset has known, those that were dropped in too."""
+        entries = self.dataset.config.files | {file.name: file.entry for file in self.dataset.files}
+        return {name: entry for name, entry in entries.items() if name.lower().startswith(role or "")}
+
+    def _digest(self, name: str) -> str | None:
+        if digest := self._entries()[name].sha256:
+            return digest
+        present = (file.digest for file in self.dataset.files if file.name == name)
+        return next(present, None) or (
+            file_digest(path) if (path := self.dataset.folder / name).exists() else None
+        )
+
+    def _forerunner(self, name: str, file: RawFile) -> str:
+        title = title_of(name, self._entries()[name])
+        return "its earlier version" if title == file.title else title
+
+    def _put(self, file: RawFile) -> RawFile:
+        files = {each.name: each for each in self.dataset.files} | {file.name: file}
+        # Files that were dropped in came before this one, and need numbers to stay there.
+        for number, each in enumerate(self.before.files, -len(self.before.files)):
+            if each.name in files and files[each.name].entry.batch is None and file.entry.batch is not None:
+                files[each.name] = replace(
+                    files[each.name], entry=files[each.name].entry.model_copy(update={"batch": number})
+                )
+        entries = {name: each.entry for name, each in files.items() if each.entry != FileEntry()}
+        config = self.dataset.config.model_copy(update={"files": self.dataset.config.files | entries})
+        self._become(files=in_batch_order(list(files.values())), config=config)
+        return file
+
+    def _retire(self, name: str, **why: object) -> None:
+        self.configure(files=self.dataset.config.files | {name: self._entries()[name].model_copy(update=why)})
+        self._become(files=tuple(file for file in self.dataset.files if file.name != name))
+
+    def _become(self, **changes: Any) -> None:
+        self.inputs = Inputs(replace(self.dataset, **changes), earlier=self.inputs)
+
+    def _gather_images(self, progress: Progress) -> None:
+        for file in self.dataset.of("annotations", "features", "table"):
+            if (
+                file.entry.exact
+                or not IMPORTED.match(file.name)
+                or file.path == self.dataset.folder / file.name
+            ):
+                continue
+            before = media.read_index(file, self.dataset)
+            paths = list(before)
+            if file.name in self._copies:
+                progress(f"Reading {file.title}", 0, 1)
+                features = self.inputs.features_in(file)
+                paths = [] if features is None else media.image_paths(features)
+            if paths:
+                index, files = media.gather(paths, Path(str(file.path)).parent, before)
+                self._become(incoming={**self.dataset.incoming, **files})
+                self._put(replace(file, entry=file.entry.model_copy(update={"media": index})))
+
+    def _store_media(self, progress: Progress) -> None:
+        incoming, folder = self.dataset.incoming, self.dataset.folder
+        stored = listing(folder / "media") if incoming else {}
+        new = [path for path in incoming if path.removeprefix("media/") not in stored]
+        for number, path in enumerate(new):
+            progress("Importing images", number, len(new))
+            with writing(folder / path) as stream:
+                stream.write(self.dataset.read_media(path))
+
+    def _store_file(self, name: str, path: Path, stamp: tuple[int, int]) -> None:
+        copy = self.dataset.folder / name
+        if copy.exists():
+            if (digest := file_digest(copy)) == self._digest(name):
+                return
+            copy.rename(
+                copy.with_name(f"{name}.{digest[:8]}.changed")
+            )  # Someone's edit, which is not ours to lose.
+        with writing(copy) as stream, path.open("rb") as original:
+            shutil.copyfileobj(original, stream, 1 << 20)
+            if _stamp(path) != stamp:
+                raise InputError(f"{path} changed while it was being imported. Run again once it is written.")
+
+
+@contextmanager
+def revising(lake: Lake, name: str) -> Iterator[Revision]:
+    """A revision of a dataset, new or not, that no other can overtake."""
+    with lake.lock(f"{lake.raw(name).name}__raw"):
+        yield Revision(lake, name)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns
+
+
+def _stored_name(role: Role, digest: str, name: str) -> str:
+    """The end of the name is kept, because the readers go by it."""
+    ending = re.sub(r"[^\w.-]+", "-", name.removeprefix(f"{role}."), flags=re.ASCII)[-80:].strip(".")
+    return f"{role}.sha-{digest[:12]}.{ending}"
