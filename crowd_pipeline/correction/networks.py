@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.correction.inputs import LENGTH
 from crowd_pipeline.correction.stack import CHUNK_CELLS, Stack, repeatable
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings.networks import ClassifierSettings
@@ -16,7 +18,11 @@ MIN_EPOCH_STEPS = 4
 
 
 class Batches:
-    """An endless supply of batches. Each network passes over its own rows, in a new order every time."""
+    """An endless supply of batches. Each network passes over its own rows, in a new order every time.
+
+    Every row comes with fresh Gaussian noise, `jitter` times a typical row's length along each direction.
+    A network can then learn what neighbouring items share, but hardly one item's label.
+    """
 
     def __init__(
         self,
@@ -25,23 +31,33 @@ class Batches:
         labels: Ints,
         rows: Sequence[Ints],
         batch_size: int,
+        jitter: float,
         rng: np.random.Generator,
     ) -> None:
         self.stack, self.size = stack, batch_size
-        self._x, self._labels, self._rows, self._rng = x, labels, rows, rng
-        self._waiting = [own[:0] for own in rows]
+        self.inputs = stack.inputs(x)
+        self.labels = torch.from_numpy(labels.astype(np.int64)).to(stack.device)
+        self._rows, self._waiting, self._rng = rows, [own[:0] for own in rows], rng
+        step_rows = stack.size * batch_size
+        self._at_once = max(1, CHUNK_CELLS // (step_rows * (stack.widths[0] + stack.n_classes)))
+        # Drawing new noise would cost more than the step itself, so it is cut from one pool at random places.
+        pool = rng.standard_normal(2 * self._at_once * step_rows * stack.widths[0], dtype=np.float32)
+        self._noise = stack.tensor(pool).mul_(jitter * LENGTH)
 
     def take(self, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
         """Inputs and one-hot targets for each step, both of shape (networks, batch, ...)."""
         stack = self.stack
-        at_once = max(1, CHUNK_CELLS // (stack.size * self.size * (stack.widths[0] + stack.n_classes)))
-        for start in range(0, steps, at_once):
-            count = min(at_once, steps - start) * self.size
+        for start in range(0, steps, self._at_once):
+            count = min(self._at_once, steps - start) * self.size
             drawn = [self._draw(network, count).reshape(-1, self.size) for network in range(stack.size)]
-            rows = np.stack(drawn, axis=1)
-            targets = self._labels[rows][..., None] == np.arange(stack.n_classes)
-            yield from zip(stack.inputs(self._x.take(rows, axis=0)), stack.tensor(targets), strict=True)
-            stack.drop_faded_momentum()
+            rows = torch.from_numpy(np.stack(drawn, axis=1, dtype=np.int64)).to(stack.device).view(-1)
+            inputs = self.inputs.index_select(0, rows)
+            place = int(self._rng.integers(len(self._noise) // 2 + 1))
+            inputs += self._noise[place : place + inputs.numel()].view_as(inputs)
+            targets = inputs.new_zeros(len(rows), stack.n_classes)
+            targets.scatter_(1, self.labels.index_select(0, rows)[:, None], 1)
+            shape = (-1, stack.size, self.size)
+            yield from zip(inputs.unflatten(0, shape), targets.unflatten(0, shape), strict=True)
 
     def _draw(self, network: int, count: int) -> Ints:
         rows, waiting = self._rows[network], self._waiting[network]
@@ -52,13 +68,13 @@ class Batches:
         return waiting[:count]
 
 
-def train(batches: Batches, steps: int, learning_rates: Floats, weight_decay: float) -> None:
+def train(batches: Batches, steps: int, learning_rates: Floats) -> None:
     """Take `steps` steps of SGD on the mean cross-entropy, with one learning rate for each network."""
     stack = batches.stack
     rates = stack.tensor(learning_rates / batches.size).view(-1, 1, 1)
-    decay = weight_decay * float(learning_rates.mean())
     for batch, targets in batches.take(steps):
-        stack.descend(stack.forward(batch), targets, rates, decay)
+        stack.descend(stack.forward(batch), targets, rates)
+    stack.check()
 
 
 def train_classifiers(
@@ -76,9 +92,9 @@ def train_classifiers(
     schedule = falling_schedule(max(map(len, rows)), settings, max_steps)
     with repeatable():
         stack = Stack(len(rows), x, n_classes, settings, rng)
-        batches = Batches(stack, x, labels, rows, settings.batch_size, rng)
+        batches = Batches(stack, x, labels, rows, settings.batch_size, settings.corrector_jitter, rng)
         for epoch, (steps, rate) in enumerate(schedule, start=1):
-            train(batches, steps, np.full(stack.size, rate), settings.corrector_weight_decay)
+            train(batches, steps, np.full(stack.size, rate))
             progress("Training the correctors", epoch, len(schedule))
     return stack
 

@@ -38,6 +38,9 @@ def loss_history(
 ) -> LossHistory:
     """Train a network on each bootstrap resample, and take every item's loss after each epoch.
 
+    The loss taken is the margin by which another class beats the label. Unlike the cross-entropy, it tells
+    an item that belongs elsewhere, which a corrector can mend, from one that is merely unclear.
+
     `max_steps` bounds the cost of training and of taking the losses together, counted in training steps:
     epochs get shorter, and losses are taken after fewer of them, though always after the last.
     """
@@ -52,12 +55,12 @@ def loss_history(
     with repeatable():
         stack = Stack(settings.resamples, x, n_classes, settings, rng)
         resamples = list(rng.integers(n_items, size=total.shape))
-        batches = Batches(stack, x, labels, resamples, settings.batch_size, rng)
+        batches = Batches(stack, x, labels, resamples, settings.batch_size, settings.filter_jitter, rng)
         schedule = zip(even_parts(steps, settings.epochs), even_parts(passes, settings.epochs), strict=True)
         for epoch, (length, measured) in enumerate(schedule, start=1):
-            train(batches, length, cyclic_rates(epoch, settings), settings.filter_weight_decay)
+            train(batches, length, cyclic_rates(epoch, settings))
             if measured:
-                losses = stack.losses(x, labels)
+                losses = stack.margins(batches.inputs, batches.labels)
                 losses -= losses.mean(axis=1, keepdims=True)  # Eq. 1
                 total += losses
                 if keep_epochs:

@@ -12,14 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.arrays import Floats
+from crowd_pipeline.correction.inputs import LENGTH, InputMap
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.settings.networks import NetworkSettings
 
 MOMENTUM = 0.9
-INPUT_LENGTH = 4.0
-INIT = 1.0
-CHUNK_CELLS = 2**19
+INITIAL_GAIN = 0.3
+"""Variance that a layer passes on at the start. Small weights learn the broad patterns first."""
+CHUNK_CELLS = 2**18
 """Numbers held at a time in a pass over many rows: enough to hide Python, few enough to stay in cache."""
 
 
@@ -46,14 +47,8 @@ class Stack:
     ) -> None:
         self.size, self.n_classes = size, n_classes
         self.device = _device(settings.device)
-        self.widths = (x.shape[1], *settings.hidden_layers, n_classes)
-
-        # One centre and one scale for all columns: the learning rates then suit any number of features,
-        # and the features keep their relative weights.
-        sample = x[:: max(1, len(x) // 10_000)]
-        spread = float(np.sqrt(sample.var(axis=0, dtype=np.float64).sum()))
-        self._centre = self.tensor(sample.mean(axis=0, dtype=np.float64))
-        self._scale = INPUT_LENGTH / spread if spread > 0 else 1.0
+        self.input_map = InputMap.fit(x, rng)
+        self.widths = (self.input_map.width, *settings.hidden_layers, n_classes)
 
         # All parameters are views of one buffer, so that a step updates them in one operation.
         shapes = [(size, rows, out) for fan_in, out in pairwise(self.widths) for rows in (fan_in, 1)]
@@ -62,7 +57,7 @@ class Stack:
         self.layers = _layers(self._parameters, shapes)
         self._layer_velocities = _layers(self._velocity, shapes)
         for depth, (weight, _) in enumerate(self.layers):
-            variance = INIT / (INPUT_LENGTH**2 if depth == 0 else weight.shape[1])
+            variance = INITIAL_GAIN / (LENGTH**2 if depth == 0 else weight.shape[1])
             weight.copy_(self.tensor(rng.normal(0, variance**0.5, tuple(weight.shape))))
 
     def tensor(self, values: Floats) -> Tensor:
@@ -71,7 +66,7 @@ class Stack:
 
     def inputs(self, x: Floats) -> Tensor:
         """Rows as the first layer takes them."""
-        return self.tensor(x).sub_(self._centre).mul_(self._scale)
+        return self.input_map(x).to(self.device)
 
     def forward(self, batch: Tensor, networks: slice | None = None) -> list[Tensor]:
         """A batch of inputs (networks, rows, features), then each layer's output. The logits come last."""
@@ -82,48 +77,57 @@ class Stack:
         weight, bias = layers[-1]
         return [*outputs, torch.baddbmm(bias, outputs[-1], weight)]
 
-    def descend(self, outputs: Sequence[Tensor], targets: Tensor, rates: Tensor, decay: float = 0) -> None:
+    def descend(self, outputs: Sequence[Tensor], targets: Tensor, rates: Tensor) -> None:
         """Take one step down the cross-entropy of a `forward` pass.
 
         `targets` holds class probabilities (networks, rows, classes). `rates` weighs each row's loss, and
-        broadcasts to (networks, rows, 1). Every parameter also shrinks by the share `decay`.
+        broadcasts to (networks, rows, 1).
         """
         error = outputs[-1].softmax(dim=2).sub_(targets).mul_(rates)
+        ones = error.new_ones(self.size, 1, error.shape[1])
         for depth in reversed(range(len(self.layers))):
             weight_velocity, bias_velocity = self._layer_velocities[depth]
-            weight_velocity.baddbmm_(outputs[depth].mT, error, beta=MOMENTUM, alpha=-1)
-            bias_velocity.mul_(MOMENTUM).sub_(error.sum(dim=1, keepdim=True))
+            weight_velocity.baddbmm_(outputs[depth].mT, error, beta=MOMENTUM)
+            bias_velocity.baddbmm_(ones, error, beta=MOMENTUM)
             if depth:
                 error = torch.bmm(error, self.layers[depth][0].mT).mul_(outputs[depth].sign())
-        torch.add(self._velocity, self._parameters, alpha=1 - decay, out=self._parameters)
+        self._parameters.sub_(self._velocity)
 
-    def drop_faded_momentum(self) -> None:
-        """A dead unit's momentum fades into denormal numbers, which many processors handle very slowly."""
+    def check(self) -> None:
+        """Call between runs of steps: stop if training has diverged, and drop momentum that has faded.
+
+        A dead unit's momentum would sink into denormal numbers, which many processors handle very slowly.
+        """
+        if not self._parameters.abs().sum() < 1e15:
+            raise InputError(
+                "A network's training diverged. Lower max_learning_rate and corrector_learning_rate, "
+                "or raise batch_size."
+            )
         self._velocity.copy_(self._velocity.hardshrink(1e-20))
 
-    def chunks(self, x: Floats, network: int | None = None) -> Iterator[tuple[slice, Tensor]]:
-        """Runs of rows, each with its log-probabilities (networks, rows, classes)."""
-        networks, size = (None, self.size) if network is None else (slice(network, network + 1), 1)
-        length = max(64, CHUNK_CELLS // (size * max(self.widths)))
-        for start in range(0, len(x), length):
-            rows = slice(start, start + length)
-            batch = self.inputs(x[rows]).expand(size, -1, -1)
-            yield rows, self.forward(batch, networks)[-1].log_softmax(dim=2)
+    def margins(self, inputs: Tensor, labels: Tensor) -> Floats:
+        """How far the best other class's logit is above the label's, shape (networks, items)."""
+        result = inputs.new_zeros(self.size, len(inputs))
+        for rows in self._chunks(len(inputs)) if self.n_classes > 1 else ():
+            logits = self.forward(inputs[rows].expand(self.size, -1, -1))[-1]
+            index = labels[rows, None].expand(self.size, -1, -1)
+            own = logits.gather(2, index)[..., 0]
+            result[:, rows] = logits.scatter_(2, index, -torch.inf).amax(dim=2) - own
+        return result.cpu().numpy()
 
     def log_probabilities(self, x: Floats, network: int | None = None) -> Floats:
         """Predictions of shape (networks, items, classes), or (items, classes) for one `network`."""
-        result = np.empty((self.size if network is None else 1, len(x), self.n_classes), dtype=np.float32)
+        networks, size = (None, self.size) if network is None else (slice(network, network + 1), 1)
+        result = np.empty((size, len(x), self.n_classes), dtype=np.float32)
         with repeatable():
-            for rows, chunk in self.chunks(x, network):
-                result[:, rows] = chunk.cpu().numpy()
+            for rows in self._chunks(len(x)):
+                logits = self.forward(self.inputs(x[rows]).expand(size, -1, -1), networks)[-1]
+                result[:, rows] = logits.log_softmax(dim=2).cpu().numpy()
         return result if network is None else result[0]
 
-    def losses(self, x: Floats, labels: Ints) -> Floats:
-        """Each network's cross-entropy on each item, shape (networks, items)."""
-        result = np.empty((self.size, len(x)), dtype=np.float32)
-        for rows, chunk in self.chunks(x):
-            result[:, rows] = -chunk.cpu().numpy()[:, np.arange(chunk.shape[1]), labels[rows]]
-        return result
+    def _chunks(self, n_rows: int) -> list[slice]:
+        length = max(256, CHUNK_CELLS // (self.size * max(self.widths[1:])))
+        return [slice(start, start + length) for start in range(0, n_rows, length)]
 
 
 def _layers(buffer: Tensor, shapes: Sequence[tuple[int, int, int]]) -> list[tuple[Tensor, Tensor]]:

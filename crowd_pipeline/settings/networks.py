@@ -8,9 +8,9 @@ from crowd_pipeline.settings.group import Group
 
 
 class NetworkSettings(Group):
-    hidden_layers: tuple[PositiveInt, ...] = (128, 64)
+    hidden_layers: tuple[PositiveInt, ...] = (64, 32)
     """Units in each hidden layer of the filters and correctors."""
-    batch_size: PositiveInt = 64
+    batch_size: PositiveInt = 128
     """Rows in one training step."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the networks train. `auto` takes CUDA where there is one."""
@@ -23,12 +23,12 @@ class FilterSettings(NetworkSettings):
     """Training epochs of each filter network."""
     cycle_gap: PositiveInt = 10
     """Network i's learning rate repeats every i times this many epochs (g in Eq. 2)."""
-    max_learning_rate: PositiveFloat = 0.01
+    max_learning_rate: PositiveFloat = 0.03
     """Top of the learning rate cycle."""
     min_learning_rate: PositiveFloat = 0.001
     """Bottom of the learning rate cycle."""
-    filter_weight_decay: NonNegativeFloat = 0.01
-    """L2 penalty of the filter networks, which slows their memorising of wrong labels."""
+    filter_jitter: NonNegativeFloat = 0.12
+    """Noise on the filters' inputs, which keeps them from memorising wrong labels."""
 
 
 class SplitSettings(Group):
@@ -44,12 +44,12 @@ class AugmentSettings(Group):
 
 
 class ClassifierSettings(NetworkSettings):
-    corrector_epochs: PositiveInt = 40
+    corrector_epochs: PositiveInt = 100
     """Training epochs of each corrector, and of the baselines' classifiers."""
-    corrector_learning_rate: PositiveFloat = 0.03
+    corrector_learning_rate: PositiveFloat = 0.2
     """The correctors' first learning rate. It falls evenly to zero."""
-    corrector_weight_decay: NonNegativeFloat = 0.001
-    """L2 penalty of the correctors."""
+    corrector_jitter: NonNegativeFloat = 0.07
+    """Noise on the correctors' inputs: its deviation in each direction, as a share of a row's length."""
 
 
 class CorrectorSettings(ClassifierSettings):

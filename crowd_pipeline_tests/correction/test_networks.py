@@ -4,7 +4,7 @@ import torch
 
 from crowd_pipeline.correction import stack as stack_module
 from crowd_pipeline.correction.networks import Batches, falling_schedule, train_classifiers
-from crowd_pipeline.correction.stack import MOMENTUM, Stack
+from crowd_pipeline.correction.stack import MOMENTUM, Stack, repeatable
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.settings import Settings
 from crowd_pipeline_tests.correction.blobs import blobs
@@ -22,7 +22,7 @@ def fit(x, labels, rows=None, seed=0, **settings):
 def test_steps_match_autograd_and_torch_sgd(hidden, device):
     x, labels = blobs([10, 10, 10])
     stack = Stack(2, x, 3, Settings(hidden_layers=hidden, device=device), np.random.default_rng(0))
-    rates, decay = [0.05, 0.2], 0.01
+    rates = [0.05, 0.2]
     batch, target = stack.inputs(x), torch.as_tensor(labels, device=device)
     twins = [[part[k].clone().requires_grad_() for layer in stack.layers for part in layer] for k in range(2)]
 
@@ -34,12 +34,10 @@ def test_steps_match_autograd_and_torch_sgd(hidden, device):
                 out = out.relu() @ weight + bias
             optimiser.zero_grad()
             torch.nn.functional.cross_entropy(out, target).backward()
-            for part in twin:
-                part.data *= 1 - decay
             optimiser.step()
     per_row = stack.tensor(np.array(rates) / len(x)).view(2, 1, 1)
     for _ in range(5):
-        stack.descend(stack.forward(batch.expand(2, -1, -1)), stack.tensor(np.eye(3)[labels]), per_row, decay)
+        stack.descend(stack.forward(batch.expand(2, -1, -1)), stack.tensor(np.eye(3)[labels]), per_row)
 
     for k, twin in enumerate(twins):
         for ours, theirs in zip([part[k] for layer in stack.layers for part in layer], twin, strict=True):
@@ -56,7 +54,7 @@ def test_each_network_learns_its_own_rows_alone():
 def test_a_pass_visits_every_row_once():
     x = np.arange(12, dtype=np.float32)[:, None]
     rng = np.random.default_rng(0)
-    batches = Batches(Stack(1, x, 12, Settings(), rng), x, np.arange(12), [np.arange(12)], 4, rng)
+    batches = Batches(Stack(1, x, 12, Settings(), rng), x, np.arange(12), [np.arange(12)], 4, 0.1, rng)
     seen = [targets.argmax(dim=2)[0] for steps in (2, 1, 3) for _, targets in batches.take(steps)]
     first, second = torch.cat(seen).view(2, 12).tolist()
     assert sorted(first) == sorted(second) == list(range(12))
@@ -106,3 +104,33 @@ def test_asking_for_a_missing_gpu_names_the_mend(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match="device=auto"):
         fit(*blobs([3, 3, 3]), device="cuda")
+
+
+@pytest.mark.parametrize("columns", [1, 2, 600])
+def test_narrow_and_wide_tables_with_an_outlier_are_learnt(columns):
+    rng = np.random.default_rng(0)
+    labels = np.arange(600) % 3
+    x = (np.outer(labels, rng.choice([-5, 5], columns)) + rng.normal(size=(600, columns))).astype(np.float32)
+    x[0] = 60
+    assert np.mean(fit(x, labels).log_probabilities(x, network=0).argmax(axis=1) == labels) > 0.95
+
+
+@pytest.mark.parametrize("columns", [0, 3])
+def test_constant_features_give_the_commonest_class(columns):
+    x, labels = np.ones((100, columns), dtype=np.float32), np.repeat([0, 2], [10, 90])
+    assert (fit(x, labels).log_probabilities(x).argmax(axis=2) == 2).all()
+
+
+def test_the_margin_is_the_best_other_class_against_the_label():
+    x, labels = blobs([5, 5, 5], spread=3)
+    stack = fit(x, labels, corrector_epochs=2)
+    predicted = stack.log_probabilities(x, network=0)
+    expected = [np.delete(row, own).max() - row[own] for row, own in zip(predicted, labels, strict=True)]
+    with repeatable():
+        margins = stack.margins(stack.inputs(x), torch.as_tensor(labels, device=stack.device))
+    np.testing.assert_allclose(margins[0], expected, atol=1e-4)
+
+
+def test_divergence_is_an_error_and_not_a_result():
+    with pytest.raises(InputError, match="diverged"):
+        fit(*blobs([30, 30, 30]), corrector_learning_rate=1e6)

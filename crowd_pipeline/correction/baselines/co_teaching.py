@@ -49,13 +49,14 @@ def _train_peers(
     guide: Stack, x: Floats, labels: Ints, rows: Ints, settings: ClassifierSettings, rng: np.random.Generator
 ) -> Stack:
     peers = Stack(2, x, guide.n_classes, settings, rng)
-    batches = Batches(guide, x, labels, [rows], settings.batch_size, rng)
+    peers.input_map = guide.input_map  # So that one batch serves all three.
+    batches = Batches(guide, x, labels, [rows], settings.batch_size, settings.corrector_jitter, rng)
     for epoch, (steps, rate) in enumerate(falling_schedule(len(rows), settings)):
         forget_rate = FORGET_RATE * min(epoch / FORGET_EPOCHS, 1)
         for batch, targets in batches.take(steps):
             outputs = peers.forward(batch.expand(2, -1, -1))
             pooled = (outputs[-1] + guide.forward(batch)[-1]).log_softmax(dim=2)
             weights = peer_weights(-(pooled * targets).sum(dim=2), forget_rate)
-            peers.descend(outputs, targets, rate * weights[..., None], rate * settings.corrector_weight_decay)
-        peers.drop_faded_momentum()
+            peers.descend(outputs, targets, rate * weights[..., None])
+        peers.check()
     return peers
