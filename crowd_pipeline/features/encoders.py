@@ -16,7 +16,7 @@ from crowd_pipeline.errors import CrowdPipelineError, InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-DEFAULT_IMAGE_ENCODER = "facebook/dinov2-small"
+DEFAULT_IMAGE_ENCODER = "microsoft/resnet-50"
 MAX_TOKENS = 512
 
 # Raised whenever a change here or in `images.decode` changes the vectors, so that cached ones are not used.
