@@ -45,7 +45,7 @@ class Batches:
         self._noise = stack.tensor(pool).mul_(jitter * LENGTH)
 
     def take(self, steps: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """Inputs and one-hot targets for each step, both of shape (networks, batch, ...)."""
+        """Each step's inputs (networks, batch, features) and one-hot targets (networks, classes, batch)."""
         stack = self.stack
         for start in range(0, steps, self._at_once):
             count = min(self._at_once, steps - start) * self.size
@@ -54,10 +54,10 @@ class Batches:
             inputs = self.inputs.index_select(0, rows)
             place = int(self._rng.integers(len(self._noise) // 2 + 1))
             inputs += self._noise[place : place + inputs.numel()].view_as(inputs)
-            targets = inputs.new_zeros(len(rows), stack.n_classes)
-            targets.scatter_(1, self.labels.index_select(0, rows)[:, None], 1)
-            shape = (-1, stack.size, self.size)
-            yield from zip(inputs.unflatten(0, shape), targets.unflatten(0, shape), strict=True)
+            labels = self.labels.index_select(0, rows).view(-1, stack.size, 1, self.size)
+            targets = inputs.new_zeros(len(labels), stack.size, stack.n_classes, self.size)
+            inputs = inputs.unflatten(0, (-1, stack.size, self.size))
+            yield from zip(inputs, targets.scatter_(2, labels, 1), strict=True)
 
     def _draw(self, network: int, count: int) -> Ints:
         rows, waiting = self._rows[network], self._waiting[network]

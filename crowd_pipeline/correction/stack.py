@@ -1,7 +1,8 @@
 """Several small networks of one shape, held and trained as one model.
 
 Networks this small spend their time in Python and in autograd, not in arithmetic. So each layer of all the
-networks is one batched matrix product, and the backward pass is written out.
+networks is one batched matrix product, and the backward pass is written out. Layer outputs are
+(networks, units, rows): with the long axis last, a softmax over a few classes is ten times as fast.
 """
 
 from collections.abc import Iterator, Sequence
@@ -51,13 +52,13 @@ class Stack:
         self.widths = (self.input_map.width, *settings.hidden_layers, n_classes)
 
         # All parameters are views of one buffer, so that a step updates them in one operation.
-        shapes = [(size, rows, out) for fan_in, out in pairwise(self.widths) for rows in (fan_in, 1)]
+        shapes = [(size, out, width) for fan_in, out in pairwise(self.widths) for width in (fan_in, 1)]
         self._parameters = self.tensor(np.zeros(sum(np.prod(shape) for shape in shapes)))
         self._velocity = torch.zeros_like(self._parameters)
         self.layers = _layers(self._parameters, shapes)
         self._layer_velocities = _layers(self._velocity, shapes)
         for depth, (weight, _) in enumerate(self.layers):
-            variance = INITIAL_GAIN / (LENGTH**2 if depth == 0 else weight.shape[1])
+            variance = INITIAL_GAIN / (LENGTH**2 if depth == 0 else weight.shape[2])
             weight.copy_(self.tensor(rng.normal(0, variance**0.5, tuple(weight.shape))))
 
     def tensor(self, values: Floats) -> Tensor:
@@ -69,28 +70,28 @@ class Stack:
         return self.input_map(x).to(self.device)
 
     def forward(self, batch: Tensor, networks: slice | None = None) -> list[Tensor]:
-        """A batch of inputs (networks, rows, features), then each layer's output. The logits come last."""
+        """The batch (networks, rows, features) transposed, then each layer's output, up to the logits."""
         layers = self.layers if networks is None else [(w[networks], b[networks]) for w, b in self.layers]
-        outputs = [batch]
+        outputs = [batch.mT]
         for weight, bias in layers[:-1]:
-            outputs.append(torch.baddbmm(bias, outputs[-1], weight).relu_())
+            outputs.append(torch.baddbmm(bias, weight, outputs[-1]).relu_())
         weight, bias = layers[-1]
-        return [*outputs, torch.baddbmm(bias, outputs[-1], weight)]
+        return [*outputs, torch.baddbmm(bias, weight, outputs[-1])]
 
     def descend(self, outputs: Sequence[Tensor], targets: Tensor, rates: Tensor) -> None:
         """Take one step down the cross-entropy of a `forward` pass.
 
-        `targets` holds class probabilities (networks, rows, classes). `rates` weighs each row's loss, and
-        broadcasts to (networks, rows, 1).
+        `targets` holds class probabilities (networks, classes, rows). `rates` weighs each row's loss, and
+        broadcasts to (networks, 1, rows).
         """
-        error = outputs[-1].softmax(dim=2).sub_(targets).mul_(rates)
-        ones = error.new_ones(self.size, 1, error.shape[1])
+        error = outputs[-1].softmax(dim=1).sub_(targets).mul_(rates)
+        ones = error.new_ones(self.size, error.shape[2], 1)
         for depth in reversed(range(len(self.layers))):
             weight_velocity, bias_velocity = self._layer_velocities[depth]
-            weight_velocity.baddbmm_(outputs[depth].mT, error, beta=MOMENTUM)
-            bias_velocity.baddbmm_(ones, error, beta=MOMENTUM)
+            weight_velocity.baddbmm_(error, outputs[depth].mT, beta=MOMENTUM)
+            bias_velocity.baddbmm_(error, ones, beta=MOMENTUM)
             if depth:
-                error = torch.bmm(error, self.layers[depth][0].mT).mul_(outputs[depth].sign())
+                error = torch.bmm(self.layers[depth][0].mT, error).mul_(outputs[depth].sign())
         self._parameters.sub_(self._velocity)
 
     def check(self) -> None:
@@ -110,9 +111,9 @@ class Stack:
         result = inputs.new_zeros(self.size, len(inputs))
         for rows in self._chunks(len(inputs)) if self.n_classes > 1 else ():
             logits = self.forward(inputs[rows].expand(self.size, -1, -1))[-1]
-            index = labels[rows, None].expand(self.size, -1, -1)
-            own = logits.gather(2, index)[..., 0]
-            result[:, rows] = logits.scatter_(2, index, -torch.inf).amax(dim=2) - own
+            index = labels[rows].expand(self.size, 1, -1)
+            own = logits.gather(1, index)[:, 0]
+            result[:, rows] = logits.scatter_(1, index, -torch.inf).amax(dim=1) - own
         return result.cpu().numpy()
 
     def log_probabilities(self, x: Floats, network: int | None = None) -> Floats:
@@ -122,7 +123,7 @@ class Stack:
         with repeatable():
             for rows in self._chunks(len(x)):
                 logits = self.forward(self.inputs(x[rows]).expand(size, -1, -1), networks)[-1]
-                result[:, rows] = logits.log_softmax(dim=2).cpu().numpy()
+                result[:, rows] = logits.log_softmax(dim=1).mT.cpu().numpy()
         return result if network is None else result[0]
 
     def _chunks(self, n_rows: int) -> list[slice]:

@@ -29,15 +29,15 @@ def test_steps_match_autograd_and_torch_sgd(hidden, device):
     for twin, rate in zip(twins, rates, strict=True):
         optimiser = torch.optim.SGD(twin, lr=rate, momentum=MOMENTUM)
         for _ in range(5):
-            out = batch @ twin[0] + twin[1]
+            out = twin[0] @ batch.T + twin[1]
             for weight, bias in zip(twin[2::2], twin[3::2], strict=True):
-                out = out.relu() @ weight + bias
+                out = weight @ out.relu() + bias
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(out, target).backward()
+            torch.nn.functional.cross_entropy(out.T, target).backward()
             optimiser.step()
     per_row = stack.tensor(np.array(rates) / len(x)).view(2, 1, 1)
     for _ in range(5):
-        stack.descend(stack.forward(batch.expand(2, -1, -1)), stack.tensor(np.eye(3)[labels]), per_row)
+        stack.descend(stack.forward(batch.expand(2, -1, -1)), stack.tensor(np.eye(3)[labels].T), per_row)
 
     for k, twin in enumerate(twins):
         for ours, theirs in zip([part[k] for layer in stack.layers for part in layer], twin, strict=True):
@@ -55,7 +55,7 @@ def test_a_pass_visits_every_row_once():
     x = np.arange(12, dtype=np.float32)[:, None]
     rng = np.random.default_rng(0)
     batches = Batches(Stack(1, x, 12, Settings(), rng), x, np.arange(12), [np.arange(12)], 4, 0.1, rng)
-    seen = [targets.argmax(dim=2)[0] for steps in (2, 1, 3) for _, targets in batches.take(steps)]
+    seen = [targets.argmax(dim=1)[0] for steps in (2, 1, 3) for _, targets in batches.take(steps)]
     first, second = torch.cat(seen).view(2, 12).tolist()
     assert sorted(first) == sorted(second) == list(range(12))
     assert first != second

@@ -55,8 +55,8 @@ def _train_peers(
         forget_rate = FORGET_RATE * min(epoch / FORGET_EPOCHS, 1)
         for batch, targets in batches.take(steps):
             outputs = peers.forward(batch.expand(2, -1, -1))
-            pooled = (outputs[-1] + guide.forward(batch)[-1]).log_softmax(dim=2)
-            weights = peer_weights(-(pooled * targets).sum(dim=2), forget_rate)
-            peers.descend(outputs, targets, rate * weights[..., None])
+            pooled = (outputs[-1] + guide.forward(batch)[-1]).log_softmax(dim=1)
+            weights = peer_weights(-(pooled * targets).sum(dim=1), forget_rate)
+            peers.descend(outputs, targets, rate * weights[:, None])
         peers.check()
     return peers
