@@ -39,6 +39,8 @@ class Chart:
     lines: Mapping[str, Sequence[tuple[float, float]]]
     columns: Sequence[tuple[float, float, float, str]] = ()
     """Each one's left edge, right edge, height and tooltip."""
+    ranges: Sequence[tuple[float, float, float, str]] = ()
+    """Intervals behind the points: each one's x, low end, high end and tooltip."""
 
     def __html__(self) -> Markup:
         """The chart, as wide as its place on the page. Its text keeps its size."""
