@@ -4,7 +4,10 @@ import sys
 
 import typer
 
+from crowd_pipeline.cli import job
 from crowd_pipeline.cli.batches import add, withdraw
+from crowd_pipeline.cli.desk import desk
+from crowd_pipeline.cli.replay import replay
 from crowd_pipeline.cli.run import demo, run
 from crowd_pipeline.cli.terminal import plain
 from crowd_pipeline.cli.ui import ui
@@ -18,6 +21,9 @@ app = typer.Typer(
 )
 for command in (run, add, withdraw, demo, ui):
     app.command()(command)
+app.add_typer(job.app, name="job")
+app.command()(replay)
+app.command()(desk)
 
 
 def main(arguments: list[str] | None = None) -> None:

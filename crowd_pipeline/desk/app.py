@@ -1,0 +1,82 @@
+"""The web app: its routes, its headers, and what it shows when something goes wrong."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from crowd_pipeline.desk.pages import PAGES, plainly
+from crowd_pipeline.desk.routes import ROUTERS
+from crowd_pipeline.desk.state import Desk, Options
+from crowd_pipeline.desk.visit import Visit, go
+from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.ledger.accounts import REQUESTER
+
+_HEADERS = {
+    b"content-security-policy": (
+        b"default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; "
+        b"connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+    ),
+    b"x-content-type-options": b"nosniff",
+    b"referrer-policy": b"no-referrer",
+    b"cache-control": b"no-store",
+}
+_TITLES = {403: "Not allowed", 404: "Nothing here", 413: "Too large", 429: "Please wait"}
+_FAULT = "The desk ran into a problem. What you saved before is safe. Try again, or tell whoever runs it."
+
+log = logging.getLogger(__name__)
+
+
+def create_app(lake: Lake, options: Options | None = None, clock: Callable[[], float] = time.time) -> FastAPI:
+    """The desk on a lake, as an ASGI app."""
+    app = FastAPI(openapi_url=None)
+    app.state.desk = Desk(lake, options or Options(), clock)
+    for router in ROUTERS:
+        app.include_router(router)
+    app.add_middleware(_Headers)
+    for kind in (HTTPException, CrowdPipelineError, Exception):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+class _Headers:
+    """Adds the safety headers that a response does not set itself."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                own = dict(message["headers"])
+                added = (header for header in _HEADERS.items() if header[0] not in own)
+                message["headers"] = [*message["headers"], *added]
+            await send(message)
+
+        await self._app(scope, receive, send_with_headers)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    visit: Visit | None = getattr(request.state, "visit", None)
+    person = visit.person if visit else None
+    status, message, headers = 500, _FAULT, None
+    if isinstance(error, HTTPException):
+        if error.status_code == 401:
+            return go("login", next=request.url.path) if request.method == "GET" else go("login")
+        status, message, headers = error.status_code, error.detail, error.headers
+        if message == "Not Found":
+            message = "There is no page at this address."
+    elif isinstance(error, InputError):
+        status, message = 400, plainly(error)
+    elif isinstance(error, CrowdPipelineError):
+        log.error("%s", error)
+        # These name the server's files, which are no business of a worker's.
+        status, message = 503, str(error) if person and person.role == REQUESTER else _FAULT
+    title = _TITLES.get(status, "That did not work")
+    values = {"person": person, "csrf": visit.csrf if visit else "", "title": title, "message": message}
+    return HTMLResponse(PAGES.get_template("error.html").render(values), status, headers)

@@ -1,0 +1,71 @@
+"""The desk's templates, and the way it writes money, times, names and errors."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from decimal import Decimal
+
+from markupsafe import Markup
+
+from crowd_pipeline.campaign.money import to_money, to_units
+from crowd_pipeline.reports.pages import templates
+
+ACCOUNT = "account:"
+"""Begins an account's name in a job, which keeps it apart from the ids that links bring."""
+
+
+def money(amount: Decimal | int) -> str:
+    return f"{to_money(to_units(Decimal(amount))):,f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "\N{EN DASH}"
+    for size, unit in ((86400, "days"), (3600, "h"), (60, "min")):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+
+
+def moment(when: datetime | float) -> Markup:
+    """In UTC, until the page's script puts it in the reader's own time."""
+    when = when if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)
+    text = f"{when.day} {when:%b %Y, %H:%M} UTC"
+    return Markup('<time datetime="{}">{}</time>').format(when.isoformat(timespec="seconds"), text)
+
+
+def in_order(classes: Iterable[str]) -> list[str]:
+    """As a person would sort them: `2` before `10`, and capitals among the rest."""
+    return sorted(classes, key=lambda name: re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold()))
+
+
+def with_keys(options: Iterable[str]) -> list[tuple[str, str]]:
+    """Each answer and its number key. The key 2 must not mean the class 1, nor cut the typing of 21 short."""
+    options = list(options)
+    if numbers := [option for option in options if option.isdecimal()]:
+        keys = {number for number in numbers if max(map(len, numbers)) == 1}
+        return [(option, option if option in keys else "") for option in options]
+    return [(option, str(place) if place <= 9 else "") for place, option in enumerate(options, 1)]
+
+
+def twice(values: Iterable[str]) -> list[tuple[str, str]]:
+    """Choices that are shown as they are sent."""
+    return [(value, value) for value in values]
+
+
+def plainly(error: Exception) -> str:
+    """An error's message, less the sentences that speak of the command line."""
+    sentences = re.split(r"(?<=[.?])\s+(?=[A-Z`])", str(error))
+    return " ".join([sentences[0], *(each for each in sentences[1:] if "crowd-pipeline " not in each)])
+
+
+PAGES = templates("crowd_pipeline.desk")
+PAGES.auto_reload = False
+PAGES.filters.update({each.__name__: each for each in (money, duration, moment, in_order, with_keys, twice)})
+
+ASSETS = {
+    name: (PAGES.get_template(name).render(), kind)
+    for name, kind in (("desk.css", "text/css"), ("desk.js", "text/javascript"))
+}
+PAGES.globals.update(ACCOUNT=ACCOUNT, version=hashlib.sha256(repr(ASSETS).encode()).hexdigest()[:10])

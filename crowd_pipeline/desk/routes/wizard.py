@@ -1,0 +1,109 @@
+"""The rest of the wizard: sample, questions, preview, launch. Its state travels in the form."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from fastapi import APIRouter, Response
+
+from crowd_pipeline.campaign import SAMPLERS, JobSpec, Plan
+from crowd_pipeline.desk.pages import plainly
+from crowd_pipeline.desk.visit import Requester, Visit, go
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.lake import find_result
+from crowd_pipeline.progress import Progress
+
+SAMPLE = ("dataset", "kind", "label", "after", "sampling", "size")
+QUESTIONS = (
+    *("question", "guidelines", "reward", "budget", "assignment", "answers", "rules", "threshold"),
+    *("max_answers", "qualification", "hidden_share", "pass_mark", "questions_per_worker", "completion_code"),
+    "minutes",
+)
+EXAMPLES = 3
+
+router = APIRouter(prefix="/new")
+
+
+@router.api_route("/sample", methods=["GET", "POST"])
+def sample(visit: Requester) -> Response:
+    dataset = visit.get("dataset")
+    summary = find_result(visit.desk.lake, dataset).summary
+    filters = [job.name for job in visit.desk.campaign.jobs(dataset) if job.spec.kind == "filter"]
+    return visit.page(
+        "new_sample.html", summary=summary, filters=filters, samplers=SAMPLERS, carried=QUESTIONS
+    )
+
+
+@router.post("/questions")
+def questions(visit: Requester) -> Response:
+    return _questions(visit)
+
+
+@router.post("/preview")
+def preview(visit: Requester) -> Response:
+    return _plan(visit, launch=False)
+
+
+@router.post("/launch")
+def launch(visit: Requester) -> Response:
+    return _plan(visit, launch=True)
+
+
+def spec_of(form: Mapping[str, str]) -> JobSpec:
+    """From the fields that are filled in. A browser also sends those that its choices have hidden."""
+    kind, assignment = form.get("kind"), form.get("assignment")
+    shown = {
+        "after": kind == "relabel",
+        "sampling": kind != "audit",
+        "answers": assignment == "fixed",
+        "rules": assignment == "rules",
+        "max_answers": assignment in ("plan", "sequential"),
+    }
+    filled = (name for name in (*SAMPLE, *QUESTIONS) if form.get(name, "").strip())
+    return JobSpec(**{name: form[name] for name in filled if shown.get(name, True)})
+
+
+def _plan(visit: Visit, launch: bool) -> Response:
+    """Plans afresh at the launch, and launches only what the preview showed."""
+    campaign = visit.desk.campaign
+
+    def work(progress: Progress) -> Response:
+        try:
+            plan = campaign.plan(spec_of(visit.form), progress=progress)
+            if launch and (plan.repeats or visit.get("shown") == _shown(plan)):
+                return go("jobs", campaign.launch(plan).name)
+        except InputError as error:
+            return _questions(visit, plainly(error))
+        return _preview(visit, plan, changed=launch)
+
+    return visit.patiently("Launching the job" if launch else "Planning the job", work)
+
+
+def _shown(plan: Plan) -> str:
+    return f"{plan.items} {plan.largest_cost}"
+
+
+def _questions(visit: Visit, error: str | None = None) -> Response:
+    defaults = {name: JobSpec.model_fields[name].default for name in QUESTIONS}
+    return visit.page(
+        "new_questions.html", 400 if error else 200, defaults=defaults, carried=SAMPLE, error=error
+    )
+
+
+def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
+    regular = plan.questions[plan.questions["role"] == "regular"]
+    examples = [
+        {str(name): None if pd.isna(value) else value for name, value in row.items()}
+        for row in regular.head(EXAMPLES)[["item", "text", "image", "proposed"]].to_dict("records")
+    ]
+    return visit.page(
+        "new_preview.html",
+        409 if changed else 200,
+        plan=plan,
+        shown=_shown(plan),
+        examples=[(row, visit.desk.pictures.data_uri(plan.spec.dataset, row["image"])) for row in examples],
+        blank=int((regular["text"].isna() & regular["image"].isna()).sum()),
+        carried=(*SAMPLE, *QUESTIONS),
+        error="The job has changed since you saw it, so it was not launched. Check it again."
+        if changed
+        else None,
+    )
