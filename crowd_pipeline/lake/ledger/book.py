@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import bindparam, exists, literal_column, select
+from sqlalchemy import bindparam, exists, func, literal_column, select
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.errors import InputError
@@ -114,6 +114,11 @@ class Book:
     def numbered(self, numbers: Iterable[int]) -> dict[int, Question]:
         found = (self._questions(Question.number.in_(chunk)) for chunk in _chunks(sorted(set(numbers))))
         return {question.number: question for questions in found for question in questions}
+
+    def last_number(self) -> int:
+        return (
+            self.session.scalar(select(func.max(Question.number)).where(Question.job_id == self.job.id)) or 0
+        )
 
     def answered_by(self, worker: str) -> Sequence[Question]:
         mine = select(Answer.question_id).where(Answer.job_id == self.job.id, Answer.worker == worker)

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-from sqlalchemy import Connection, create_engine, event, func, inspect, make_url, select, text
+from sqlalchemy import Connection, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DatabaseError, IntegrityError, ProgrammingError
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.lake import locks
 from crowd_pipeline.lake.ledger import exists
 
 REVISIONS = ("0001",)
@@ -70,17 +70,10 @@ class Ledger:
             yield session
             session.commit()
 
-    @contextmanager
-    def alone(self, name: str) -> Iterator[None]:
+    def alone(self, name: str) -> AbstractContextManager[None]:
         """Wait until no other thread, process or machine holds this name. A killed holder lets go at once."""
-        digest = hashlib.sha256(name.encode()).hexdigest()[:15]
-        if self._file:
-            with FileLock(self._file.with_name(f".{self._file.name}.locks") / digest):
-                yield
-        else:
-            with self._explained(), self.engine.begin() as connection:
-                connection.execute(select(func.pg_advisory_xact_lock(int(digest, 16))))
-                yield
+        where = str(self._file.with_name(".locks")) if self._file else self.engine.url.render_as_string(False)
+        return locks.hold(where, f"ledger-{hashlib.sha256(name.encode()).hexdigest()[:16]}", wait=True)
 
     def _migrate(self) -> None:
         with self.engine.connect() as connection:

@@ -16,9 +16,7 @@ def add_job(session: Session, job: Job, questions: pd.DataFrame) -> None:
     _know_dataset(session, job.dataset)
     session.add(job)
     session.flush()
-    _insert(
-        session, Question, questions.assign(job_id=job.id, awaited=0, asked=0, price=0, round=0, ordered=0)
-    )
+    _insert(session, Question, questions.assign(job_id=job.id, awaited=0, asked=0, round=0, ordered=0))
 
 
 def find_job(session: Session, **columns: str) -> Job | None:
@@ -88,7 +86,7 @@ def earnings(session: Session, job: Job) -> dict[str, int]:
     return {worker: int(total) for worker, total in rows}
 
 
-def test_records(session: Session, dataset: str, platform: str) -> dict[str, tuple[int, int]]:
+def golden_records(session: Session, dataset: str, platform: str) -> dict[str, tuple[int, int]]:
     """Golden tasks answered rightly, and in all, by each worker over a dataset's jobs on one platform."""
     right, taken = Worker.qualifiers_right + Worker.tests_right, Worker.qualifiers + Worker.tests
     query = select(Worker.name, func.sum(right), func.sum(taken)).join(Job).group_by(Worker.name)

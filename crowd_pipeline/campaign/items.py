@@ -1,0 +1,81 @@
+"""A dataset's labelled items, as a job finds them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from crowd_pipeline.campaign.sampling import Pool
+from crowd_pipeline.features import item_contents
+from crowd_pipeline.ingest.columns import names_truth
+from crowd_pipeline.ingest.tables import to_text
+from crowd_pipeline.lake import Inputs, Lake, Published, ledger, open_dataset
+from crowd_pipeline.lake.ledger import records
+from crowd_pipeline.lake.ledger.database import open_ledger
+from crowd_pipeline.pipeline.stages.item_features import features_of
+from crowd_pipeline.votes import as_text
+
+_SHOWN_COLUMNS = 30
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    lake: Lake
+    dataset: str
+    result: Published
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(open_dataset(self.lake, self.dataset))
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        """The result's, and any more on the class list: an expert may need one that nobody voted for."""
+        known, listed = self.result.summary["classes"], self.inputs.classes
+        return tuple(sorted({*map(str, known), *(listed.names if listed else ())}))
+
+    @cached_property
+    def labels(self) -> pd.DataFrame:
+        """The model's `item, label, confidence`, and the count of `votes`."""
+        return self.result.table("corrected_labels").frame("item", "label", "confidence", "votes")
+
+    def prelabelled(self) -> pd.DataFrame:
+        """The labels to check. An item whose only vote is a prelabel keeps it, with its own confidence."""
+        if not ledger.exists(self.lake.ledger_url):
+            return self.labels
+        with open_ledger(self.lake.ledger_url).read() as session:
+            given = records.prelabels(session, self.dataset).set_index("item")
+        given = given.reindex(self.labels["item"]).set_axis(self.labels.index)
+        alone = given["label"].notna() & (self.labels["votes"] <= 1)
+        return self.labels.assign(**{name: given[name].where(alone, self.labels[name]) for name in given})
+
+    @cached_property
+    def gold(self) -> pd.DataFrame:
+        """`item, label`, with what experts have said since the result. Unsolvable items have no label."""
+        url = self.lake.ledger_url
+        _, experts, _ = ledger.contributions(url, self.dataset, ledger.position(url, self.dataset))
+        both = pd.concat(
+            [self.result.table("gold_labels").frame("item", "label"), experts[["item", "label"]]]
+        )
+        return both.astype("str").drop_duplicates("item", keep="last", ignore_index=True)
+
+    def review_queue(self) -> pd.DataFrame:
+        """`item, sample`, in the queue's order."""
+        return self.result.table("review_queue").frame("item", "sample")
+
+    def pool(self, items: pd.DataFrame) -> Pool:
+        ids = pd.Index(items["item"], dtype="str")
+        return Pool(items, lambda: features_of(self.result.table("item_features")).aligned(ids))
+
+    def with_contents(self, items: pd.DataFrame) -> pd.DataFrame:
+        """Add each item's `text` and `image`. An item that has only a few columns is shown by those."""
+        features = self.inputs.features
+        if features is None:
+            return items.assign(text=None, image=None)
+        contents = item_contents(features)
+        names = [name for name in features.columns.drop("item") if not names_truth(str(name))]
+        if contents[["text", "image"]].isna().all(axis=None) and 0 < len(names) <= _SHOWN_COLUMNS:
+            lines = [f"{name}: " + to_text(features[name]).fillna("") for name in names]
+            text = lines[0].str.cat(lines[1:], sep="\n") if names[1:] else lines[0]
+            contents = pd.DataFrame({"item": as_text(features["item"]), "text": text, "image": None})
+        return items.merge(contents.astype("str").drop_duplicates("item"), on="item", how="left")

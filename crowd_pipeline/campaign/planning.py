@@ -1,0 +1,144 @@
+"""From a job's settings to its questions and its largest cost. Nothing here writes or spends."""
+
+import math
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+
+from crowd_pipeline.aggregation import AGGREGATORS
+from crowd_pipeline.campaign.assignment import affordable, plan_crews
+from crowd_pipeline.campaign.golden import golden_tasks
+from crowd_pipeline.campaign.items import Catalogue
+from crowd_pipeline.campaign.money import to_money, to_units
+from crowd_pipeline.campaign.policy import candidates, need
+from crowd_pipeline.campaign.sampling import SAMPLERS
+from crowd_pipeline.campaign.spec import JobSpec
+from crowd_pipeline.campaign.terms import Terms
+from crowd_pipeline.errors import InputError, some
+
+RESERVE = 0.25
+"""Added to a job with hidden tests and no budget, to ask again what excluded workers answered."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a launch would ask, and what it could cost."""
+
+    terms: Terms
+    questions: pd.DataFrame
+    """With `role, item, text, image, proposed, prior`, and the most answers `planned`. Golden tasks are last."""
+    items: int
+    already_sure: int
+    """Items whose prior alone reaches the threshold, so that nobody is asked."""
+    left_out: int
+    """Sampled items that the budget does not reach."""
+    first_cost: Decimal
+    """Of the answers that are asked for at once."""
+    full_cost: Decimal
+    """If every item takes all the answers that it may, and nobody is excluded."""
+    largest_cost: Decimal
+    """The job can never cost more."""
+    repeats: str | None = None
+    """The job that these settings have launched already. Launching again only completes that one."""
+
+    @property
+    def spec(self) -> JobSpec:
+        return self.terms.spec
+
+
+def check_names(spec: JobSpec) -> None:
+    for what, name, known in (
+        ("sampling", spec.sampling, SAMPLERS),
+        ("aggregation", spec.aggregation, AGGREGATORS),
+    ):
+        if name not in known:
+            raise InputError(f"There is no {what} called {name!r}. Choose from {', '.join(known)}.")
+
+
+def choose_items(
+    spec: JobSpec, catalogue: Catalogue, among: pd.DataFrame | None, busy: pd.Index, rng: np.random.Generator
+) -> pd.DataFrame:
+    """The sample, as `item, label, confidence, sample`. `among` limits it, and `busy` items are in other jobs."""
+    items = catalogue.labels if spec.kind == "audit" else catalogue.prelabelled()
+    if spec.label is not None:
+        if spec.label not in catalogue.classes:
+            raise InputError(
+                f"{spec.dataset} has no class {spec.label!r}. It has {some(catalogue.classes, 20)}."
+            )
+        items = items[items["label"] == spec.label]
+    if among is not None:
+        items = among.merge(items, on="item")
+    if spec.kind != "audit":
+        # Items named by the caller may go to an expert again: that is how a wrong expert label is mended.
+        named = among is not None and not spec.review and spec.after is None
+        items = items[~items["item"].isin(busy) & (named | ~items["item"].isin(catalogue.gold["item"]))]
+    if items.empty:
+        raise InputError(
+            f"No item of {spec.dataset} is left for this job: none fits it, or they have gold labels, or another "
+            "job is asking about them. `crowd-pipeline job list` shows the jobs."
+        )
+    size = min(spec.size or len(items), len(items))
+    if spec.review:
+        return items.head(size)
+    at_random = spec.sampling == "random" and spec.label is None and among is None and busy.empty
+    rows = SAMPLERS[spec.sampling](catalogue.pool(items), size, rng)
+    return items.iloc[rows].assign(sample="random" if at_random else "chosen")
+
+
+def make_plan(terms: Terms, catalogue: Catalogue, items: pd.DataFrame, rng: np.random.Generator) -> Plan:
+    spec = terms.spec
+    # A model's 1.0 is no certainty, and rounding leaves few enough priors to plan each on its own.
+    prior = items["confidence"].astype(float).round(3).clip(0.001, 0.999)
+    asked = items[["item", "sample"]].assign(proposed=items["label"], prior=prior, role="regular")
+    if spec.assignment == "plan":
+        asked = asked.sort_values("prior", ascending=False, kind="stable")
+    asked = asked.merge(_assignments(terms, np.unique(prior)), on="prior", how="left")
+
+    with_tests = spec.test_gap / (spec.test_gap - 1) if spec.test_gap else 1
+    sampled = len(asked)
+    if spec.budget is not None:
+        asked = asked.head(affordable(asked["first"].to_numpy(), int(to_units(spec.budget) / with_tests)))
+    if asked.empty:
+        raise InputError(
+            f"A budget of {spec.budget} does not pay for one item. Raise it, or lower the reward."
+        )
+    first, full = (math.ceil(sum(asked[cost].tolist()) * with_tests) for cost in ("first", "full"))
+    largest = math.ceil(full * (1 + RESERVE)) if spec.test_gap else full
+    largest = largest if spec.budget is None else to_units(spec.budget)
+
+    questions = asked.drop(columns=["first", "full"]).assign(settled=asked["wanted"] == 0, expected=None)
+    if spec.qualification or spec.hidden_share:
+        gold = catalogue.gold[catalogue.gold["label"].isin(terms.classes)]
+        tests = golden_tasks(spec, gold[~gold["item"].isin(asked["item"])], asked["proposed"], rng)
+        tests = tests.assign(sample="chosen", planned=0, wanted=0, only_for="", settled=True)
+        questions = pd.concat([questions, tests], ignore_index=True)
+    questions["turn"] = np.arange(len(questions)) + 1
+    questions["number"] = rng.permutation(len(questions)) + 1
+    return Plan(
+        terms,
+        catalogue.with_contents(questions),
+        items=len(asked),
+        already_sure=int((asked["wanted"] == 0).sum()),
+        left_out=sampled - len(asked),
+        first_cost=to_money(min(first, largest)),
+        full_cost=to_money(min(full, largest)),
+        largest_cost=to_money(largest),
+    )
+
+
+def _assignments(terms: Terms, priors: np.ndarray) -> pd.DataFrame:
+    """For each prior: the answers planned and first wanted, from whom, and their `first` and `full` cost."""
+    spec, rows = terms.spec, []
+    everyone = sorted(candidates(terms, spec.most_answers), key=lambda worker: -worker.price)
+    crews = [tuple(everyone[: spec.most_answers])] * len(priors)
+    if spec.assignment == "plan":
+        crews = plan_crews(priors, spec.threshold, everyone, len(terms.options), spec.most_answers)
+    for prior, crew in zip(priors.tolist(), crews, strict=True):
+        names = [worker.name for worker in crew] if spec.workers and spec.assignment == "plan" else None
+        wanted, only_for = need(terms, terms.classes[0], prior, len(crew), names, [])
+        full = sum(worker.price for worker in crew) if wanted else 0
+        first = full if spec.assignment == "plan" else wanted * terms.price(only_for)
+        rows.append((prior, len(crew), names, wanted, only_for, first, full))
+    return pd.DataFrame(rows, columns=["prior", "planned", "crew", "wanted", "only_for", "first", "full"])

@@ -1,0 +1,117 @@
+"""The adapter of IDLE's section 2.1: launch, stop, retrieve."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from crowd_pipeline.campaign.spec import JobSpec
+from crowd_pipeline.campaign.terms import Terms
+from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.ledger.tables import UNSOLVABLE
+
+CANNOT_LABEL = "(unsolvable)"
+"""How an expert's `unsolvable` is offered on a platform that knows only options."""
+
+
+class PlatformError(CrowdPipelineError):
+    """A platform is down, slow or refuses. The ledger has lost nothing, and the call can be repeated."""
+
+
+@dataclass(frozen=True)
+class Abilities:
+    qualify: bool = False
+    """It can test workers before they start."""
+    exclude: bool = False
+    """It can keep a worker from further questions. Anywhere, an excluded worker's answers stop counting."""
+    choose: bool = False
+    """It can put a question to one named worker."""
+    top_up: bool = False
+    """It can add answers to a question that it has. Otherwise the question goes out anew in a later round."""
+    serves: bool = False
+    """People take questions straight from the ledger, so there are no rounds."""
+    instant: bool = False
+    """A round's answers are there as soon as it is sent."""
+
+    def require(self, spec: JobSpec) -> None:
+        """Refuse a job that needs more."""
+        lacks = {
+            "give a qualification test. Use hidden tests": spec.qualification and not self.qualify,
+            "keep workers out. Exclude them once they have answered": spec.blocked and not self.exclude,
+            "choose workers. Leave the names out": spec.workers and not self.choose,
+            "limit a worker's questions. Leave the limit out": spec.questions_per_worker and not self.serves,
+        }
+        for what, lacking in lacks.items():
+            if lacking:
+                raise InputError(f"The platform {spec.platform} cannot {what}, or run the job on the desk.")
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A question for a platform. Nothing in it tells a golden task from another."""
+
+    question: int
+    item: str
+    text: str | None
+    image: str | None
+    proposed: str | None
+    """The label that a yes-or-no question asks about."""
+    answers: int
+    """How many more it needs."""
+    answered_by: frozenset[str]
+    total: int
+    """Those, and the answers that it has."""
+    only_for: str
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job, with the questions of one round (to launch) or all that await answers (to retrieve)."""
+
+    job: str
+    key: str
+    terms: Terms
+    round: int
+    """Counted from 1. To stop or retrieve, it is the last round known to have been sent, which may be 0."""
+    asks: Sequence[Ask]
+    excluded: frozenset[str]
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The answers by the text that shows them."""
+        shown = {option: option for option in self.terms.options}
+        return {CANNOT_LABEL: UNSOLVABLE} | shown if self.terms.spec.kind == "relabel" else shown
+
+    def prompt(self, ask: Ask) -> str:
+        return "Which label fits best?" if ask.proposed is None else f"Does the label “{ask.proposed}” fit?"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """One answer. Without a `value`, the worker declines; without a worker too, nobody is left to ask."""
+
+    question: int
+    worker: str
+    key: str
+    """The same each time this answer is retrieved. Another value under a known key is a revision."""
+    value: str | None
+    note: str | None = None
+    time: float | None = None
+    seconds: float | None = None
+
+
+class Platform(Protocol):
+    """Each method may be called again after it was killed at any point, and never runs twice at once for a job."""
+
+    abilities: ClassVar[Abilities]
+
+    def __init__(self, lake: Lake) -> None: ...
+
+    def launch(self, order: Order) -> None:
+        """Put a round's questions to workers, unless they have been put."""
+
+    def stop(self, order: Order) -> None:
+        """Ask nothing more, and keep the answers."""
+
+    def retrieve(self, order: Order) -> Iterable[Reply]:
+        """Every answer that the ledger may lack. It ignores those that it has."""

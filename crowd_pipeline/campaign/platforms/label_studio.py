@@ -1,0 +1,167 @@
+"""Label Studio, over its HTTP API: a project for each job, and a task for each question."""
+
+import base64
+import html
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, ClassVar
+from xml.sax.saxutils import quoteattr
+
+from crowd_pipeline.campaign.platforms.base import Abilities, Ask, Order, PlatformError, Reply
+from crowd_pipeline.campaign.platforms.label_studio_api import Api
+from crowd_pipeline.campaign.platforms.pictures import jpeg_reader
+from crowd_pipeline.lake import Lake
+
+Task = dict[str, Any]
+
+_TASKS_AT_ONCE = 200
+_RADIO_BUTTONS = 12
+_NO_IMAGE = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAA="
+
+
+class LabelStudio:
+    abilities: ClassVar[Abilities] = Abilities(top_up=True)
+
+    def __init__(self, lake: Lake) -> None:
+        self._lake = lake
+        self._api = Api()
+
+    def launch(self, order: Order) -> None:
+        project = self._project(order, expected=order.round > 1) or self._create(order)
+        # Import is not idempotent, so look at what has arrived.
+        tasks = self._tasks(project)
+        if missing := [ask for ask in order.asks if ask.question not in tasks]:
+            self._import(project, order, missing)
+            tasks = self._tasks(project)
+        for ask in order.asks:
+            task = tasks[ask.question][0]
+            given = [a["completed_by"] for a in task["annotations"] if not a["was_cancelled"]]
+            # A second annotation by one person is one answer to us, but takes a place in the task.
+            overlap = ask.total + len(given) - len(set(given))
+            if task["overlap"] != overlap:
+                change = {"overlap": overlap, "is_labeled": len(given) >= overlap}
+                self._api.call("PATCH", f"/api/tasks/{task['id']}/", json=change)
+
+    def stop(self, order: Order) -> None:
+        # An unpublished project goes on serving tasks. One that wants no annotations does not.
+        if project := self._project(order, expected=False):
+            self._api.call("PATCH", f"/api/projects/{project['id']}/", json={"maximum_annotations": 0})
+
+    def retrieve(self, order: Order) -> Iterator[Reply]:
+        project = self._project(order, expected=order.round > 0)
+        values = {_literal(shown): value for shown, value in order.choices.items()}
+        for question, tasks in (self._tasks(project) if project else {}).items():
+            for annotation in sorted(
+                (a for task in tasks for a in task["annotations"]), key=lambda a: a["id"]
+            ):
+                if annotation["was_cancelled"] or not (chosen := _field(annotation, "answer", "choices")):
+                    continue
+                worker = str(annotation["completed_by"])
+                yield Reply(
+                    question,
+                    worker,
+                    f"{question}/{worker}",
+                    values.get(chosen, chosen),
+                    note=_field(annotation, "reason", "text") or None,
+                    time=datetime.fromisoformat(annotation["updated_at"]).timestamp(),
+                    seconds=annotation["lead_time"],
+                )
+
+    def _project(self, order: Order, *, expected: bool) -> dict[str, Any] | None:
+        # By its description, as people rename projects.
+        projects = self._api.pages("/api/projects/", "results", include="id,description,label_config")
+        found = min(
+            (p for p in projects if _mark(order) in (p["description"] or "")),
+            key=lambda p: p["id"],
+            default=None,
+        )
+        if found is None and expected:
+            raise PlatformError(
+                f"This Label Studio has no project whose description holds “{_mark(order)}”, as that of {order.job} "
+                "did. Restore it, or check the server's address. The answers collected so far are in the ledger."
+            )
+        return found
+
+    def _create(self, order: Order) -> dict[str, Any]:
+        guidelines = order.terms.spec.guidelines
+        counts = [ask.total for ask in order.asks]
+        settings = {
+            "title": f"Job {order.job}"[:50],
+            "description": _mark(order),
+            "label_config": _form(order),
+            "maximum_annotations": max(set(counts), key=counts.count),
+            "expert_instruction": html.escape(guidelines).replace("\n", "<br>"),
+            "show_instruction": bool(guidelines),
+        }
+        project: dict[str, Any] = self._api.call("POST", "/api/projects/", json=settings)
+        return project
+
+    def _import(self, project: dict[str, Any], order: Order, asks: list[Ask]) -> None:
+        read = jpeg_reader(self._lake, order.terms.spec.dataset)
+
+        def task(ask: Ask) -> Task:
+            data = {"prompt": order.prompt(ask), "text": ask.text or ask.item}
+            if "$image" in project["label_config"]:
+                picture = read(ask.image)
+                data["image"] = (
+                    f"data:image/jpeg;base64,{base64.b64encode(picture).decode()}" if picture else _NO_IMAGE
+                )
+                # A file's name often gives its class away.
+                data["text"] = ask.text or ("" if picture else ask.item)
+            return {"data": data, "meta": {"question": ask.question}}
+
+        for start in range(0, len(asks), _TASKS_AT_ONCE):
+            batch = [task(ask) for ask in asks[start : start + _TASKS_AT_ONCE]]
+            self._api.call("POST", f"/api/projects/{project['id']}/import", json=batch)
+
+    def _tasks(self, project: dict[str, Any]) -> dict[int, list[Task]]:
+        """The project's tasks by question, the most annotated first.
+
+        An import that the server finishes after its sender was killed can double a task. The spare is deleted.
+        """
+        listed = self._api.pages(
+            "/api/tasks/", "tasks", project=project["id"], fields="all", include="id,meta,overlap,annotations"
+        )
+        tasks: dict[int, list[Task]] = {}
+        for task in sorted(
+            {t["id"]: t for t in listed}.values(), key=lambda t: (-len(t["annotations"]), t["id"])
+        ):
+            question = (task["meta"] or {}).get("question")
+            if not isinstance(question, int):
+                continue
+            if question in tasks and not task["annotations"]:
+                self._api.call("DELETE", f"/api/tasks/{task['id']}/")
+            else:
+                tasks.setdefault(question, []).append(task)
+        return tasks
+
+
+def _mark(order: Order) -> str:
+    return f"crowd-pipeline job {order.key[:16]}"
+
+
+def _form(order: Order) -> str:
+    choices = "".join(f"<Choice value={quoteattr(_literal(shown))}/>" for shown in order.choices)
+    layout = "vertical" if len(order.choices) <= _RADIO_BUTTONS else "select"
+    parts = [
+        '<Image name="image" value="$image"/>' if any(ask.image for ask in order.asks) else "",
+        '<Text name="text" value="$text"/>',
+        '<Text name="prompt" value="$prompt"/>',
+        f'<Choices name="answer" toName="text" choice="single-radio" required="true" layout="{layout}">',
+        f"{choices}</Choices>",
+        '<TextArea name="reason" toName="text" maxSubmissions="1" placeholder="If unsolvable, why?"/>'
+        if order.terms.spec.kind == "relabel"
+        else "",
+    ]
+    return f"<View>{''.join(parts)}</View>"
+
+
+def _literal(text: str) -> str:
+    """In a form, `$name` stands for a task's data. A space of no width keeps a label as it reads."""
+    return text.replace("$", "$\u200b")
+
+
+def _field(annotation: dict[str, Any], name: str, kind: str) -> str:
+    """What was entered in one field. Several ticks come back joined, and so are no option."""
+    results = (result for result in annotation["result"] or () if result.get("from_name") == name)
+    return " + ".join(str(value) for result in results for value in result.get("value", {}).get(kind, ()))

@@ -1,0 +1,166 @@
+"""What a requester decides about a job."""
+
+import re
+from decimal import Decimal
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from crowd_pipeline.campaign.money import Money
+from crowd_pipeline.errors import InputError
+
+MAX_ANSWERS = 15
+
+Quality = Annotated[float, Field(gt=0, lt=1)]
+AnswerCount = Annotated[int, Field(ge=1, le=MAX_ANSWERS)]
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Hire(_Model):
+    """A worker who can be asked by name."""
+
+    name: str = Field(min_length=1)
+    price: Money
+    quality: Quality | None = None
+    """Chance of a right answer. Unset, it comes from their golden tasks in the dataset's earlier jobs."""
+
+
+class JobSpec(_Model):
+    """A job's settings. Numbers and rules may be given as text. Bad values raise `InputError`."""
+
+    dataset: str
+    kind: Literal["filter", "relabel", "audit"] = "filter"
+    name: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,99}$")
+    platform: str = "desk"
+    guidelines: str = Field(default="", max_length=100_000)
+    question: Literal["yes-no", "choice"] = "yes-no"
+    """Experts always get a choice."""
+
+    label: str | None = None
+    """Take only the items that now have this label."""
+    after: str | None = None
+    """Take only the items that this filter job did not pass."""
+    review: bool = False
+    """Take the items of the review queue, in its order."""
+    sampling: str = "random"
+    size: PositiveInt | None = None
+    """How many items to ask about. Unset, all of them."""
+    seed: int = Field(default=0, ge=0)
+
+    reward: Money = Decimal(0)
+    """The price of one answer."""
+    budget: Money | None = None
+    """The most that the job may cost. Unset, it is what the plan needs."""
+
+    assignment: Literal["fixed", "rules", "plan", "sequential"] = "fixed"
+    answers: AnswerCount = 3
+    """Answers for each item under `fixed`. A relabel job takes one, and an audit five unless told otherwise."""
+    rules: tuple[tuple[AnswerCount, AnswerCount], ...] = ()
+    """Consensus rules, as (answers, how many must agree). Giving them chooses the assignment `rules`."""
+    max_answers: AnswerCount = 7
+    """The most answers for one item under `plan` and `sequential`."""
+    threshold: float = Field(default=0.9, gt=0.5, lt=1)
+    """The confidence at which an item is settled."""
+    worker_quality: float = Field(default=0.8, gt=0.5, lt=1)
+    """A worker's chance of a right answer, until golden tasks say otherwise."""
+    workers: tuple[Hire, ...] = Field(default=(), max_length=200)
+    """Choose among these, by price and quality, under `plan` and `sequential`."""
+    aggregation: str = "bayesian"
+    """How answers become verdicts under `fixed` and `plan`."""
+
+    qualification: int = Field(default=0, ge=0, le=100)
+    """Golden tasks that a worker must pass first. They are not paid."""
+    hidden_share: float = Field(default=0, ge=0, le=0.5)
+    """Share of a worker's questions that are hidden golden tasks."""
+    pass_mark: float = Field(default=0.7, gt=0, le=1)
+    blocked: tuple[str, ...] = ()
+    """Workers to keep out from the start."""
+
+    questions_per_worker: PositiveInt | None = None
+    """On the desk, a worker is done after this many."""
+    completion_code: str | None = Field(default=None, max_length=100)
+    """What the desk shows a worker who is done. Unset, each gets their own."""
+    minutes: float = Field(default=10, gt=0, le=7 * 24 * 60)
+    """How long the desk keeps a question for the person who has it."""
+
+    def __init__(self, **values: Any) -> None:
+        if values.get("rules"):
+            values.setdefault("assignment", "rules")
+        if values.get("kind") == "audit":
+            values.setdefault("answers", 5)
+        if values.get("kind") == "relabel":
+            values |= {"question": "choice", "answers": 1}
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            detail = problem["msg"].removeprefix("Value error, ")
+            where = (
+                f"The job's {problem['loc'][0]} cannot be {problem['input']!r}. " if problem["loc"] else ""
+            )
+            raise InputError(f"{where}{detail}.") from None
+
+    @field_validator("rules", mode="before")
+    @classmethod
+    def _rules_from_text(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        numbers = re.findall(r"[^\s,;\[\]()]+", value)
+        if len(numbers) % 2:
+            raise ValueError("Write pairs of numbers, such as [3,3],[4,3]")
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        adaptive = self.assignment in ("plan", "sequential")
+        problems = {
+            "The assignment `rules` and rules such as [3,3],[4,3] go together: give both or neither": (
+                (self.assignment == "rules") != bool(self.rules)
+            ),
+            "A rule is [answers, how many must agree]: more than half of them, and at most all": any(
+                not answers / 2 < agree <= answers for answers, agree in self.rules
+            ),
+            "Each rule must ask for more answers than the one before it": any(
+                earlier[0] >= later[0] for earlier, later in pairwise(self.rules)
+            ),
+            "Named workers need the assignment `plan` or `sequential`": bool(self.workers) and not adaptive,
+            "Name each worker once": len({hire.name for hire in self.workers}) < len(self.workers),
+            "A relabel job takes one expert's word, without an assignment or golden tasks": self.kind
+            == "relabel"
+            and (self.assignment != "fixed" or self.qualification > 0 or self.hidden_share > 0),
+            "An audit must not lean on the model's own confidence: use fixed answers or rules": (
+                self.kind == "audit" and adaptive
+            ),
+            "An audit takes a random sample, of the dataset or of one class": self.kind == "audit"
+            and (self.sampling != "random" or self.after is not None or self.review),
+            "Take the items from a filter job or from the review queue, not both": bool(self.after)
+            and self.review,
+        }
+        for message, found in problems.items():
+            if found:
+                raise ValueError(message)
+        return self
+
+    @property
+    def most_answers(self) -> int:
+        """The most answers that count for one item."""
+        if self.rules:
+            return self.rules[-1][0]
+        return self.answers if self.assignment == "fixed" else self.max_answers
+
+    @property
+    def test_gap(self) -> int:
+        """One question in this many is a hidden test. 0 for none."""
+        return round(1 / self.hidden_share) if self.hidden_share else 0

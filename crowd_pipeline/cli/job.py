@@ -1,0 +1,134 @@
+"""`crowd-pipeline job`: filter, relabel and audit jobs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from crowd_pipeline.cli import job_launch, options
+from crowd_pipeline.cli.options import LakeOption
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from crowd_pipeline.campaign import Campaign, Status
+
+OutOption = Annotated[
+    Path | None, typer.Option("--out", help="Write the whole table to a CSV, Parquet or xlsx file.")
+]
+
+app = typer.Typer(help="Ask a crowd or experts: filter, relabel and audit jobs.", no_args_is_help=True)
+app.command("import")(job_launch.import_)
+app.command()(job_launch.launch)
+
+
+@app.command("list")
+def list_(dataset: Annotated[str | None, typer.Argument()] = None, lake: LakeOption = None) -> None:
+    """The jobs, with their progress and spend."""
+    from crowd_pipeline.cli.job_text import status_text
+
+    jobs = _campaign(lake).jobs(dataset)
+    typer.echo(
+        "\n".join(map(status_text, jobs)) or "There are no jobs. `crowd-pipeline job launch` starts one."
+    )
+
+
+@app.command()
+def status(job: str, lake: LakeOption = None) -> None:
+    """A job's progress, spend, outcomes and, for an audit, the accuracy."""
+    from crowd_pipeline.cli.job_text import statistics_text
+
+    typer.echo(statistics_text(_campaign(lake).statistics(job)))
+
+
+@app.command()
+def collect(
+    job: str,
+    answers: Annotated[Path | None, typer.Option(help="A vendor's file of answers.")] = None,
+    format: options.FormatOption = None,
+    question: options.QuestionOption = None,
+    item: options.ItemOption = None,
+    worker: options.WorkerOption = None,
+    label: options.LabelOption = None,
+    missing: options.MissingOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Take in new answers, and ask for those that are now needed, within the budget."""
+    from crowd_pipeline.cli.job_text import counts_text
+
+    reading = options.parse_reading(
+        format=format, question=question, item=item, worker=worker, label=label, missing=missing
+    )
+    campaign = _campaign(lake)
+    collected = campaign.collect(job, answers, reading)
+    typer.echo(
+        f"New answers: {counts_text(collected.answers) or 'none'}. More asked for: {collected.asked:,}."
+    )
+    _report(campaign, collected.status)
+
+
+@app.command()
+def resume(job: str, lake: LakeOption = None) -> None:
+    """Complete a launch that was cut short."""
+    campaign = _campaign(lake)
+    _report(campaign, campaign.resume(job))
+
+
+@app.command()
+def stop(job: str, lake: LakeOption = None) -> None:
+    """Ask nothing more, and collect what has been answered."""
+    campaign = _campaign(lake)
+    _report(campaign, campaign.stop(job))
+
+
+@app.command()
+def exclude(job: str, worker: str, lake: LakeOption = None) -> None:
+    """Stop counting a worker's answers. Their questions are asked again, within the budget."""
+    campaign = _campaign(lake)
+    _report(campaign, campaign.exclude(job, worker))
+
+
+@app.command()
+def results(
+    job: str,
+    aggregation: Annotated[str | None, typer.Option(help="Judge the answers by another aggregator.")] = None,
+    out: OutOption = None,
+    lake: LakeOption = None,
+) -> None:
+    """Each item's outcome and label."""
+    _show(_campaign(lake).results(job, aggregation), out)
+
+
+@app.command()
+def workers(job: str, out: OutOption = None, lake: LakeOption = None) -> None:
+    """Each worker's answers, golden tasks and pay owed."""
+    _show(_campaign(lake).workers(job), out)
+
+
+@app.command()
+def audits(dataset: str, out: OutOption = None, lake: LakeOption = None) -> None:
+    """The history of a dataset's audited accuracy."""
+    _show(_campaign(lake).audits(dataset), out)
+
+
+def _campaign(lake: str | None) -> "Campaign":
+    from crowd_pipeline.campaign import Campaign
+
+    return Campaign(lake)
+
+
+def _report(campaign: "Campaign", status: "Status") -> None:
+    from crowd_pipeline.cli.job_text import next_steps, status_text
+
+    typer.echo(f"{status_text(status)}\n{next_steps(campaign, status)}")
+
+
+def _show(table: "pd.DataFrame", out: Path | None) -> None:
+    from crowd_pipeline.cli.job_text import table_text
+    from crowd_pipeline.ingest import write_table
+
+    if out:
+        write_table(table, out)
+        typer.echo(f"Wrote {len(table):,} rows to {out}")
+    else:
+        typer.echo(table_text(table) if len(table) else "There are none yet.")

@@ -1,0 +1,141 @@
+"""`crowd-pipeline job launch` and `job import`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from crowd_pipeline.cli.options import LakeOption
+from crowd_pipeline.errors import InputError
+
+
+def _in(panel: str, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel=panel, show_default=False, **more)
+
+
+def launch(
+    context: typer.Context,
+    kind: Annotated[str, typer.Argument(help="filter, relabel or audit.")],
+    dataset: str,
+    platform: Annotated[str, typer.Option(help="desk, label-studio, files or replay.")] = "desk",
+    name: Annotated[str | None, typer.Option(help="The job's name. Default: DATASET-KIND-NUMBER.")] = None,
+    guidelines: Annotated[str | None, typer.Option(metavar="TEXT", help="What workers are told.")] = None,
+    question: Annotated[str | None, typer.Option(help="yes-no (the default) or choice.")] = None,
+    recorded: Annotated[
+        Path | None, typer.Option(help="The votes that the platform replay answers from.")
+    ] = None,
+    label: Annotated[str | None, _in("Items", "Only those that now have this label.", "--class")] = None,
+    after: Annotated[
+        str | None, _in("Items", "Only those that this filter job did not pass.", metavar="JOB")
+    ] = None,
+    review: Annotated[bool, _in("Items", "Those of the review queue, in its order.", "--review")] = False,
+    sampling: Annotated[
+        str | None, _in("Items", "random (the default), clusters, topics or least-sure.")
+    ] = None,
+    size: Annotated[int | None, _in("Items", "How many. Default: all.")] = None,
+    seed: Annotated[int | None, _in("Items", "Seed of the sample.")] = None,
+    reward: Annotated[str | None, _in("Answers", "The price of one answer.", metavar="AMOUNT")] = None,
+    budget: Annotated[str | None, _in("Answers", "The most that the job may cost.", metavar="AMOUNT")] = None,
+    answers: Annotated[
+        int | None, _in("Answers", "A fixed number for each item. Default: 3, and 5 in an audit.")
+    ] = None,
+    rules: Annotated[str | None, _in("Answers", "Consensus rules, such as '[3,3],[4,3]'.")] = None,
+    assignment: Annotated[
+        str | None, _in("Answers", "plan or sequential: as many as the prior needs.")
+    ] = None,
+    threshold: Annotated[
+        float | None, _in("Answers", "The confidence that settles an item. Default: 0.9.")
+    ] = None,
+    max_answers: Annotated[
+        int | None, _in("Answers", "The most under plan and sequential. Default: 7.")
+    ] = None,
+    aggregation: Annotated[
+        str | None, _in("Answers", "majority, weighted or bayesian (the default).")
+    ] = None,
+    worker_quality: Annotated[
+        float | None, _in("Workers", "Their accuracy until tested. Default: 0.8.")
+    ] = None,
+    hire: Annotated[
+        list[str] | None,
+        _in("Workers", "One to choose from. May be repeated.", metavar="NAME=PRICE[@QUALITY]"),
+    ] = None,
+    blocked: Annotated[
+        list[str] | None, _in("Workers", "One to keep out. May be repeated.", "--block")
+    ] = None,
+    qualification: Annotated[int | None, _in("Workers", "Golden tasks to pass before the job.")] = None,
+    hidden_share: Annotated[float | None, _in("Workers", "Share of hidden golden tasks in the job.")] = None,
+    pass_mark: Annotated[
+        float | None, _in("Workers", "Share of golden tasks to get right. Default: 0.7.")
+    ] = None,
+    questions_per_worker: Annotated[int | None, _in("Desk", "A worker is done after this many.")] = None,
+    completion_code: Annotated[str | None, _in("Desk", "Shown to a worker who is done.")] = None,
+    minutes: Annotated[
+        float | None, _in("Desk", "How long a question is kept for someone. Default: 10.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan and its cost, and stop.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Launch without asking.")] = False,
+    lake: LakeOption = None,
+) -> None:
+    """Show what a job would ask and its largest cost, then launch it."""
+    from crowd_pipeline.campaign import Campaign, JobSpec
+    from crowd_pipeline.cli.job_text import next_steps, plan_text, status_text
+    from crowd_pipeline.cli.terminal import progress_bars
+    from crowd_pipeline.ingest import read_annotations
+
+    given = {
+        key: value
+        for key, value in context.params.items()
+        if key in JobSpec.model_fields and value is not None
+    }
+    spec = JobSpec(**given, workers=[_hire(text) for text in hire or ()])
+    votes = read_annotations(recorded) if recorded else None
+    campaign = Campaign(lake)
+    with progress_bars() as progress:
+        plan = campaign.plan(spec, progress=progress)
+    typer.echo(plan_text(plan))
+    if dry_run:
+        return
+    if not (yes or plan.repeats):
+        typer.confirm(f"Launch it, for at most {plan.largest_cost:,}?", abort=True)
+    status = campaign.launch(plan, votes)
+    typer.echo(f"{status_text(status)}\n{next_steps(campaign, status)}")
+
+
+def import_(
+    dataset: str,
+    file: Annotated[
+        Path | None, typer.Argument(help="A table of item, label, confidence, and text or image.")
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="SELECT", help="Take the table from a database.")
+    ] = None,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", envvar="CROWD_PIPELINE_DATABASE", help="Its SQLAlchemy URL.")
+    ] = None,
+    lake: LakeOption = None,
+) -> None:
+    """Make a dataset of prelabelled items, from a file or a read-only query."""
+    from crowd_pipeline.campaign import import_prelabels, query_prelabels, read_prelabels
+    from crowd_pipeline.cli.terminal import progress_bars
+    from crowd_pipeline.lake import Lake
+
+    if file and not query:
+        prelabels, source = read_prelabels(file), file.resolve()
+    elif query and database and not file:
+        prelabels, source = query_prelabels(database, query), "prelabels from a query"
+    else:
+        raise InputError("Give a FILE, or else --query with --database.")
+    with progress_bars() as progress:
+        summary = import_prelabels(Lake.open(lake), dataset, prelabels, source, progress).summary
+    typer.echo(f"{dataset}: {summary['items']:,} items in {len(summary['classes']):,} classes.")
+    typer.echo(f"Next: crowd-pipeline job launch filter {dataset}")
+
+
+def _hire(text: str) -> dict[str, str | None]:
+    name, equals, terms = text.rpartition("=")
+    if not equals:
+        raise InputError(
+            f"--hire takes NAME=PRICE or NAME=PRICE@QUALITY, as in ann=0.05@0.9, and was given {text!r}."
+        )
+    price, _, quality = terms.partition("@")
+    return {"name": name, "price": price, "quality": quality or None}

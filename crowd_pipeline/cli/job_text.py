@@ -1,0 +1,81 @@
+"""Jobs in words, for the terminal."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from crowd_pipeline.campaign import Campaign, Plan, Statistics, Status
+from crowd_pipeline.cli.terminal import plain
+from crowd_pipeline.lake.ledger.exchange import JobFolder
+
+
+def plan_text(plan: Plan) -> str:
+    if plan.repeats:
+        return f"These settings launched {plan.repeats} already. For another job, give it a --name."
+    spec = plan.spec
+    lines = [
+        f"{spec.kind.capitalize()} job on {spec.dataset}, through {spec.platform}: {plan.items:,} items."
+    ]
+    if plan.already_sure:
+        lines.append(
+            f"The prior alone settles {plan.already_sure:,} of them, so nobody is asked about those."
+        )
+    if plan.left_out:
+        lines.append(f"The budget does not reach {plan.left_out:,} more.")
+    if golden := len(plan.questions) - plan.items:
+        lines.append(f"Golden tasks to draw on: {golden:,}.")
+    lines.append(f"Cost: {plan.first_cost:,} for the first answers, {plan.full_cost:,} with every top-up.")
+    return "\n".join([*lines, f"Largest possible cost: {plan.largest_cost:,}"])
+
+
+def status_text(status: Status) -> str:
+    return (
+        f"{status.name} is {status.state}: {status.settled:,} of {status.items:,} items settled, "
+        f"{status.answers:,} answers in, {status.awaited:,} awaited, {status.spent:,} of {status.budget:,} spent."
+    )
+
+
+def statistics_text(found: Statistics) -> str:
+    lines = [status_text(found.status)]
+    for title, counts in (
+        ("Items", found.outcomes),
+        ("Answers", found.answers),
+        ("Set aside", found.set_aside),
+    ):
+        if counts:
+            lines.append(f"{title}: {counts_text(counts)}")
+    lines.append(f"Workers: {found.workers:,}, of whom {found.excluded:,} excluded")
+    if audit := found.audit:
+        lines.append(f"Accuracy: {audit.accuracy:.1%} (95% interval {audit.low:.1%} to {audit.high:.1%})")
+    return "\n".join(lines)
+
+
+def counts_text(counts: Mapping[str, int], most: int = 10) -> str:
+    shown = [f"{plain(name)} {count:,}" for name, count in counts.items()]
+    return ", ".join([*shown[:most], "..."] if len(shown) > most else shown)
+
+
+def table_text(frame: pd.DataFrame, most: int = 40) -> str:
+    shown = frame.head(most).round(3).astype(object).fillna("").map(plain).to_string(index=False)
+    return (
+        shown
+        if len(frame) <= most
+        else f"{shown}\n... and {len(frame) - most:,} more rows. --out FILE has all."
+    )
+
+
+def next_steps(campaign: Campaign, status: Status) -> str:
+    spec, collect = status.spec, f"crowd-pipeline job collect {status.name}"
+    if status.state == "launching":
+        return f"Next: crowd-pipeline job resume {status.name}"
+    if status.state != "running":
+        return {
+            "filter": f"Next: crowd-pipeline job launch relabel {spec.dataset} --after {status.name}",
+            "relabel": f"Next, to retrain: crowd-pipeline run {spec.dataset}",
+            "audit": f"Next: crowd-pipeline job audits {spec.dataset}",
+        }[spec.kind]
+    if spec.platform == "files":
+        folder = JobFolder(campaign.lake, status.name)
+        latest = folder.path / folder.names("questions-")[-1]
+        return f"The latest round for the vendor is {latest}\nNext: {collect} --answers FILE"
+    return "Next: crowd-pipeline desk" if spec.platform == "desk" else f"Next: {collect}"

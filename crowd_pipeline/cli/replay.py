@@ -1,0 +1,98 @@
+"""`crowd-pipeline replay`: what a budget would have bought on recorded votes."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from crowd_pipeline.cli import options as shared
+
+
+def replay(
+    source: Annotated[
+        str, typer.Argument(help="A file of votes, a dataset folder, or a dataset of the lake.")
+    ],
+    budget: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share of the votes to buy, such as 0.4.")
+    ],
+    expert_budget: Annotated[
+        float,
+        typer.Option(
+            metavar="SHARE", help="The share of the items for an expert, who answers from the truth."
+        ),
+    ] = 0,
+    choose_workers: Annotated[
+        bool,
+        typer.Option("--choose-workers", help="Buy from the best workers so far, not from whoever comes."),
+    ] = False,
+    truth: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For the expert and for scoring.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="The seed of every random choice.")] = None,
+    settings: shared.SetOption = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The labels, as .csv, .parquet or .xlsx.")
+    ] = None,
+    format: shared.FormatOption = None,
+    question: shared.QuestionOption = None,
+    item: shared.ItemOption = None,
+    worker: shared.WorkerOption = None,
+    label: shared.LabelOption = None,
+    missing: shared.MissingOption = None,
+    lake: shared.LakeOption = None,
+) -> None:
+    """Show what a budget would have bought on recorded votes. The lake is not changed."""
+    from crowd_pipeline import ingest
+    from crowd_pipeline.campaign import replay as replaying
+    from crowd_pipeline.cli.terminal import progress_bars
+    from crowd_pipeline.lake import Lake, open_source
+    from crowd_pipeline.pipeline import correct_labels
+    from crowd_pipeline.scoring import score
+    from crowd_pipeline.settings import parse_settings
+
+    if out:
+        ingest.check_output(out)
+    reading = shared.parse_reading(
+        format=format, question=question, item=item, worker=worker, label=label, missing=missing
+    )
+    inputs = open_source(Lake.open(lake), source, reading)
+    chosen = parse_settings(
+        inputs.dataset.settings, shared.parse_pairs(settings), {} if seed is None else {"seed": seed}
+    )
+    right = inputs.truth
+    if truth:
+        right = ingest.agree_spellings(
+            [inputs.votes], [ingest.read_gold(truth, item)], inputs.classes
+        ).labels[0]
+    with progress_bars() as progress:
+        done = replaying.replay(
+            inputs.votes,
+            budget,
+            expert_budget,
+            features=inputs.features,
+            gold=inputs.gold,
+            truth=right,
+            choose_workers=choose_workers,
+            settings=chosen,
+            read_image=inputs.dataset.read_image,
+            progress=progress,
+        )
+    typer.echo(
+        f"Bought {done.votes:,} of {done.recorded:,} votes ({done.votes / done.recorded:.1%}), "
+        f"and expert labels for {done.expert_labels:,} of {len(done.labels):,} items."
+    )
+    if right is None:
+        summary = done.result.summary
+        typer.echo(f"Accuracy: {summary['estimated_accuracy']:.1%}, {summary['accuracy_basis']}")
+    else:
+        ours, baseline = (
+            score(labels, right)
+            for labels in (done.labels, correct_labels(inputs.votes, method="majority").labels)
+        )
+        typer.echo(
+            f"Accuracy: {ours['accuracy']:.1%} on {ours['scored_items']:,} items with truth. "
+            f"Majority vote on all the votes: {baseline['accuracy']:.1%}."
+        )
+    if out:
+        ingest.write_table(done.labels, out)
+        typer.echo(f"Wrote the labels to {out}")
