@@ -6,6 +6,7 @@ import dagster as dg
 
 from crowd_pipeline.defs.assets import chain_assets, snapshot_asset
 from crowd_pipeline.defs.automation import nightly_schedule, raw_files_sensor
+from crowd_pipeline.defs.campaign import answers_sensor
 from crowd_pipeline.defs.io_manager import lake_io_manager
 from crowd_pipeline.defs.resources import run_resource
 from crowd_pipeline.defs.scope import Scope
@@ -53,7 +54,7 @@ def build_definitions(
     scope = Scope(Lake.open(lake), prefix, None if dataset is None else check_name(dataset), bool(upstream))
 
     assets = [*([snapshot_asset(scope, upstream)] if upstream else []), *chain_assets(scope)]
-    sensors = [] if upstream else [raw_files_sensor(scope)]
+    sensors = [answers_sensor(scope), *([] if upstream else [raw_files_sensor(scope)])]
     return dg.Definitions(
         assets,
         jobs=[scope.job],
