@@ -55,7 +55,7 @@ def render_quality_report(
         title: The dataset's name.
         tables: Those in `PARENTS`. Their parts are not read.
         summary: Adds to the facts of `corrected_labels`: the scores of `scoring.score`, `trial`, `warnings`,
-            and `changes` (`previous_time`, `labels_differ`, `share`, `causes`).
+            and `changes` (the facts of `lake.changes.compare`).
         changes: `item, before, after`, for the labels that differ from the previous result's.
         read_image: Opens the items' pictures.
     """
