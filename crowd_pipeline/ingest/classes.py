@@ -10,7 +10,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.columns import has_any
 from crowd_pipeline.ingest.labels import PATH_SEPARATOR, fold
 from crowd_pipeline.ingest.tables import FilePath, Source, Table, naming
-from crowd_pipeline.ingest.tables.cells import cell_text
+from crowd_pipeline.ingest.tables.cells import Texts, cell_text
 from crowd_pipeline.ingest.tables.files import read_text
 from crowd_pipeline.ingest.tables.records import parse_json
 from crowd_pipeline.votes.tidy import MAX_CLASSES
@@ -83,13 +83,16 @@ def _from_table(table: Table) -> ClassList:
     if names.isna().any():
         raise InputError(f"Row {names.isna().idxmax()} has no {name_column}. Fill it in, or delete the row.")
     names = names.map(lambda name: PATH_SEPARATOR.join(_listed(name)) if name.startswith('["') else name)
-    aliases = [(alias, names[row]) for row, alias in table.text(*_ID).dropna().items()]
-    for row, cell in table.text("aliases", "alias", "synonyms").dropna().items():
-        aliases += [(alias, names[row]) for alias in _listed(cell)]
-    if name_column != (short := table.find("name")) and short:
-        shorts = table.text(short).dropna().drop_duplicates(keep=False)
-        aliases += [(alias, names[row]) for row, alias in shorts.items()]
+    # Beside a path, a name is one more alias, unless two branches end in the same one.
+    short = table.text("name")
+    aliases = [*_beside(table.text(*_ID), names), *_beside(short.mask(short.duplicated(keep=False)), names)]
+    for cell, name in _beside(table.text("aliases", "alias", "synonyms"), names):
+        aliases += [(alias, name) for alias in _listed(cell)]
     return ClassList.of(names.tolist(), aliases)
+
+
+def _beside(cells: Texts, names: Texts) -> list[tuple[str, str]]:
+    return list(zip(cells.dropna(), names[cells.notna()], strict=True))
 
 
 def _listed(cell: str) -> list[str]:

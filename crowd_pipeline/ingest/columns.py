@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.tables import Table, key
+from crowd_pipeline.ingest.tables.cells import Texts
 
 ITEM = ("item", "task", "item_id", "task_id")
 WORKER = ("worker", "worker_id", "annotator", "annotator_id", "rater", "rater_id", "coder", "user", "user_id")
@@ -30,6 +31,16 @@ def pick_column(table: Table, names: Sequence[str], mend: str) -> str:
     if len(others) > 1:
         raise InputError(f"The {names[0]} could be in any of the columns {some(others)}. {mend}")
     return others[0] if others else table.require(names[0])
+
+
+def refuse_rounded_ids(ids: Texts, role: str) -> None:
+    """A spreadsheet saves a long number as 1.74325E+18, which makes one id of many."""
+    suspects = ids[ids.str.contains("E+", regex=False)]
+    if len(rounded := suspects[suspects.str.fullmatch(r"\d(?:[.,]\d{1,5})?E\+(?:1[1-9]|[2-9]\d)")]):
+        raise InputError(
+            f"The {role} in row {rounded.index[0]} is {some(rounded[:1])}: a spreadsheet has rounded the "
+            "ids. Use the file as it was exported, or import that column as text."
+        )
 
 
 def names_truth(column: str) -> bool:

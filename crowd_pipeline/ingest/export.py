@@ -8,6 +8,7 @@ import pandas as pd
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.classes import ClassList
+from crowd_pipeline.ingest.columns import refuse_rounded_ids
 from crowd_pipeline.ingest.labels import fold
 from crowd_pipeline.ingest.offered import offered_features
 from crowd_pipeline.ingest.readers import read_answers
@@ -16,6 +17,7 @@ from crowd_pipeline.ingest.reading import Export, Reading
 from crowd_pipeline.ingest.repeats import parse_times, repeated
 from crowd_pipeline.ingest.spelling import follow, respell, spellings_of
 from crowd_pipeline.ingest.tables import FilePath, Source, naming
+from crowd_pipeline.ingest.tables.grid import keep_rows
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 
 
@@ -48,14 +50,16 @@ def read_export(path: FilePath, reading: Reading | None = None, classes: ClassLi
     reading = reading or Reading()
     with naming(path):
         format, answers = read_answers(Source(path), reading)
+        for role in ("item", "worker"):
+            refuse_rounded_ids(answers.rows[role], role)
         rows = answers.rows.rename_axis("row").reset_index()
         reasons = _first_reasons(rows, reading.missing)
-        usable = rows[reasons.isna()] if reasons.count() else rows
+        usable = keep_rows(rows, reasons.isna().to_numpy())
         if classes is None:
             _refuse_free_text(usable, answers.question)
         spellings = spellings_of(usable, classes)
         votes = usable.assign(label=respell(usable["label"], spellings))
-        votes = _set_aside(votes, votes["label"].isna(), reasons, "not in the class list")
+        votes = _set_aside(votes, votes["label"].isna().to_numpy(), reasons, "not in the class list")
         _require_votes(votes, rows, reasons)
 
         typed_times = None
@@ -70,7 +74,9 @@ def read_export(path: FilePath, reading: Reading | None = None, classes: ClassLi
         for name in ("item", "worker", "label", "answer", "time", "row")
         if name in votes and votes[name].count()
     ]
-    aside = reasons.notna()
+    aside = keep_rows(rows.assign(reason=reasons), reasons.notna().to_numpy()).sort_values(
+        "row", kind="stable"
+    )
     return Export(
         votes=votes[kept].reset_index(drop=True),
         gold=_gold(rows, reasons, names, classes),
@@ -78,10 +84,8 @@ def read_export(path: FilePath, reading: Reading | None = None, classes: ClassLi
         format=format,
         question=answers.question,
         item_key=answers.item_key,
-        set_aside=rows[aside]
-        .assign(reason=reasons[aside].astype("str"))[["row", "reason", "item", "worker", "label"]]
-        .sort_values("row", kind="stable", ignore_index=True),
-        respelled={typed: name for typed, name in spellings.items() if name not in (None, typed) and name},
+        set_aside=aside[["row", "reason", "item", "worker", "label"]].reset_index(drop=True),
+        respelled={typed: name for typed, name in spellings.items() if name and name != typed},
     )
 
 
@@ -103,13 +107,10 @@ def _first_reasons(rows: pd.DataFrame, missing: str | None) -> "pd.Series[str]":
     return reasons
 
 
-def _set_aside(
-    votes: pd.DataFrame, found: "Mask | pd.Series[bool]", reasons: "pd.Series[str]", reason: str
-) -> pd.DataFrame:
-    if not found.any():
-        return votes
-    reasons.loc[votes.index[found]] = reason
-    return votes[~found]
+def _set_aside(votes: pd.DataFrame, found: Mask, reasons: "pd.Series[str]", reason: str) -> pd.DataFrame:
+    if found.any():
+        reasons.loc[votes.index[found]] = reason
+    return keep_rows(votes, ~found)
 
 
 def _refuse_free_text(votes: pd.DataFrame, question: str | None) -> None:

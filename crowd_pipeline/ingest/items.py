@@ -7,9 +7,17 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.classes import ClassList
-from crowd_pipeline.ingest.columns import ITEM, SUGGESTED, TRUTH, has_any, names_truth, pick_column
-from crowd_pipeline.ingest.numbers import with_numbers
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    SUGGESTED,
+    TRUTH,
+    has_any,
+    names_truth,
+    pick_column,
+    refuse_rounded_ids,
+)
 from crowd_pipeline.ingest.labels import whole_number
+from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.spelling import respell, spellings_of
 from crowd_pipeline.ingest.tables import FilePath, Source, Table, arff, naming, to_text
 from crowd_pipeline.ingest.tables.files import read_text
@@ -30,7 +38,7 @@ def read_features(path: FilePath, item: str | None = None) -> pd.DataFrame:
             table, column = _item_table(Source(path), item)
             items = table.text(column)
             left_out = [name for name in table.columns if name != column and names_truth(name)]
-            values = with_numbers(table.frame.drop(columns=[column, *left_out]))
+            values = with_numbers(table.without(column, *left_out))
         if values.columns.empty:
             raise InputError(
                 "It has no feature beside the item and the label. Add a column, or leave it out."
@@ -90,10 +98,11 @@ def read_labelled_table(
         else:
             table = Source(path).any_table()
             _require_header(table)
+            labels = table.text(table.columns[-1])
+            table = table.without(table.columns[-1])
             column = table.find("item", "item_id", "id")
             items = table.text(column) if column else None
-            labels = table.text(table.columns[-1])
-            values = with_numbers(table.frame.iloc[:, :-1].drop(columns=[column], errors="ignore"))
+            values = with_numbers(table.without(column) if column else table)
         _require_classes(values, labels)
         spellings = spellings_of(labels.to_frame("label"), classes)
         labels = respell(labels, spellings)
@@ -131,6 +140,7 @@ def _item_table(source: Source, item: str | None, labels: Sequence[str] = ()) ->
 def _with_items(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
     if items.isna().any():
         raise InputError(f"Row {items.isna().idxmax()} has no item. Fill it in, or delete the row.")
+    refuse_rounded_ids(items, "item")
     values = values.rename(columns={"item": "item feature"})
     return pd.concat([items.rename("item"), values], axis=1).reset_index(drop=True)
 
@@ -141,7 +151,7 @@ def _one_row_each(frame: pd.DataFrame) -> pd.DataFrame:
     frame = frame.drop_duplicates(ignore_index=True)
     if (twice := frame["item"].duplicated()).any():
         raise InputError(
-            f"The items {some(frame['item'][twice].unique())} have several rows that differ. Keep one row for each."
+            f"The items {some(frame['item'][twice].unique())} have rows that differ. Keep one row for each."
         )
     return frame
 
@@ -157,13 +167,14 @@ def _require_classes(values: pd.DataFrame, labels: "pd.Series[str]") -> None:
         raise InputError("A labelled table needs rows with one or more features, and then the class.")
     if labels.nunique() > min(MAX_CLASSES, max(20, labels.count() // 2)):
         raise InputError(
-            f"Its last column, {labels.name!r}, has {labels.nunique():,} different values in {labels.count():,} "
-            "rows, so it is not a class. Put the class last."
+            f"Its last column, {labels.name!r}, has {labels.nunique():,} different values in "
+            f"{labels.count():,} rows, so it is not a class. Put the class last."
         )
 
 
 def _neutral_ids(values: pd.DataFrame, labels: "pd.Series[str]") -> "pd.Series[str]":
-    content = pd.util.hash_pandas_object(values, index=False)
+    hashable = values.apply(lambda column: to_text(column) if column.dtype == object else column)
+    content = pd.util.hash_pandas_object(hashable, index=False)
     tie_break = pd.util.hash_pandas_object(pd.DataFrame({"content": content, "label": labels}), index=False)
     rank = np.lexsort((tie_break, content)).argsort()
     return "i" + pd.Series(rank, index=values.index).astype("str").str.zfill(len(str(len(rank))))

@@ -14,7 +14,7 @@ def fold(label: str) -> str:
 
 def whole_number(label: str) -> str:
     """`1` for `1.0`, `1,0` and `1.000e+00`. Any other label is left as it is."""
-    if re.fullmatch(r"-?(0|[1-9][0-9]*)[.,]00?|-?[0-9]\.[0-9]+e\+0[0-9]", label):
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)[.,]00?|-?[0-9](\.[0-9]+)?[eE][+-]0[0-9]", label):
         number = float(label.replace(",", "."))
         if number.is_integer() and abs(number) < 2**53:
             return str(int(number))

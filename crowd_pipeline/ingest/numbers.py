@@ -1,5 +1,6 @@
 """Find the columns of a table that hold numbers, in either notation: 1,234.5 or 1.234,5."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,22 +9,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.tables import to_text
+from crowd_pipeline.ingest.tables import Table
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 
 _NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
 _NOTATIONS = {".": ",", ",": "."}
+_PROBE = 200
 
 
-def with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """Each column as floats if it holds numbers, and otherwise as text."""
+def with_numbers(table: Table) -> pd.DataFrame:
+    """Each column as floats if it holds numbers, and otherwise as text. Types that the file declares stay."""
     columns: dict[str, pd.Series[Any]] = {}
     readings: dict[str, dict[str, pd.Series[float]]] = {}
-    for name in frame.columns:
-        if frame[name].dtype.kind in "iuf" or frame[name].dtype == "category":
-            columns[name] = frame[name]
-        else:
-            columns[name] = to_text(frame[name])
+    for name in table.columns:
+        columns[name] = table.frame[name]
+        if not _is_typed(columns[name]):
+            columns[name] = table.text(name)
             readings[name] = _readings(columns[name])
     # A column that reads either way follows the columns that don't.
     shown = {mark for found in readings.values() if len(found) == 1 for mark in found}
@@ -32,20 +33,36 @@ def with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
             columns[name] = found[_decimal_mark(columns[name], shown)]
         elif found:
             columns[name] = next(iter(found.values()))
-    return pd.DataFrame(columns, index=frame.index, copy=False)
+    return pd.DataFrame(columns, index=table.frame.index, copy=False)
+
+
+def _is_typed(column: "pd.Series[Any]") -> bool:
+    if column.dtype == object:
+        # An embedding, in Parquet or JSON.
+        return any(isinstance(value, list | np.ndarray) for value in column.dropna().iloc[:1])
+    return not isinstance(column.dtype, pd.StringDtype)
 
 
 def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
     """The column's numbers, under each decimal mark that explains all of its cells."""
-    try:
+    start = cells.iloc[:_PROBE].dropna()
+    if start.str.contains(r"\pL{4}").sum() > _PROBE / 2 and not start.str.fullmatch(_NO_NUMBER).any():
+        return {}
+    # Nearly all columns are plain. A cast that fails is slow, so the first cells are tried alone.
+    with suppress(pa.ArrowInvalid):
+        _floats(start)
         plain = _floats(cells)
-    except pa.ArrowInvalid:
-        cells = cells.mask(cells.str.fullmatch(_NO_NUMBER)).str.normalize("NFKC").str.replace("\u2212", "-")
-    else:
-        if not pc.any(pc.match_substring(pa.array(cells), ".")).as_py():
-            return {".": plain, ",": plain}
-        if not _fits(cells.iloc[:100], ",").all():
+        if start.str.contains(".", regex=False).any() and not _fits(start, ",").all():
             return {".": plain}
+        if not cells.str.contains(".", regex=False).any():
+            return {".": plain, ",": plain}
+    cells = cells.mask(cells.str.fullmatch(_NO_NUMBER))
+    if cells.str.contains(r"[^ -~]").any():
+        cells = cells.str.normalize("NFKC").str.replace("\u2212", "-")
+    if cells.str.contains(r"[\p{Sc}%)]|-$").any():
+        # A spreadsheet saves a cell as it is shown: $12, 12%, and for a loss (12) or 12-.
+        cells = cells.str.replace(r" ?[\p{Sc}%] ?", "", regex=True)
+        cells = cells.str.replace(r"^(?:\((.*)\)|(.*)-)$", r"-\1\2", regex=True)
     fits = {mark: _fits(cells, mark) for mark in _NOTATIONS}
     found = {mark: _floats(_plain(cells, mark)) for mark, fit in fits.items() if fit.all()}
     if not found:
@@ -74,15 +91,15 @@ def _decimal_mark(cells: Texts, shown: set[str]) -> str:
     if with_comma.empty:
         return "."
     raise InputError(
-        f"In column {cells.name!r}, the comma of {some(with_comma[:1])} (row {with_comma.index[0]}) could mark "
-        "decimals or thousands. Save the numbers with a decimal point and no thousands mark."
+        f"In column {cells.name!r}, the comma of {some(with_comma[:1])} (row {with_comma.index[0]}) could "
+        "mark decimals or thousands. Save the numbers with a decimal point and no thousands mark."
     )
 
 
 def _refuse_stray_text(cells: Texts, fits: "pd.Series[bool]") -> None:
-    """One slip would turn a measurement into hundreds of categories."""
+    """A slip must not turn a measurement into text. Whole numbers beside words may well be codes."""
     stray = cells[~fits]
-    if len(stray) <= 0.05 * cells.count() and cells[fits].nunique() > 20:
+    if len(stray) <= 0.1 * cells.count() and cells[fits].str.contains("[.,]").any():
         raise InputError(
             f"Column {cells.name!r} holds numbers, but also {some(stray.unique())} (first in row "
             f"{stray.index[0]}). Correct or empty those cells."

@@ -11,7 +11,8 @@ from crowd_pipeline.ingest.tables.cells import Texts
 
 _MAY_HOLD_TRUTH = re.compile(
     r"label|gold|truth|answer|class|categor|correct|expect|predict|target|solution|verdict|sentiment|taxonom"
-    r"|annotat|reason|rationale|explan|justif|hint|feedback|(?<![a-z])(true|gt|tags?|notes?|pred)(?![a-z])|^[#!]",
+    r"|annotat|reason|rationale|explan|justif|hint|feedback|remark"
+    r"|(?<![a-z])(true|gt|tags?|notes?|pred)(?![a-z])|^[#!]",
     re.IGNORECASE,
 )
 _NAMES_TEXT = re.compile(r"text|title|sentence|tweet|headline|description|query|content|body", re.IGNORECASE)
@@ -25,15 +26,19 @@ def offered_features(items: Texts, inputs: pd.DataFrame, classes: Iterable[str])
     folded = {fold(label) for label in classes}
     columns = {}
     for name in names:
-        cells = to_text(inputs[name])
-        if not shows_item(cells.dropna().iloc[:_SAMPLE], name):
+        if not shows_item(to_text(inputs[name].dropna().iloc[:_SAMPLE]).dropna(), name):
             continue
-        pairs = pd.DataFrame({"item": items, name: cells}).dropna().drop_duplicates()
-        # Text that differs between an item's rows is the worker's. Text that many items share is a category.
-        if pairs["item"].is_unique and pairs[name].nunique() > len(pairs) / 2:
-            are_labels = pairs[name].iloc[:_SAMPLE].map(fold).isin(folded)
-            if are_labels.mean() < 0.5:
-                columns[name] = pairs.set_index("item")[name]
+        shown = pd.DataFrame({"item": items, "cell": to_text(inputs[name])}).dropna()
+        pairs = shown.drop_duplicates()
+        cells = pairs.sort_values("cell").drop_duplicates("item").set_index("item")["cell"]
+        # Text that differs between an item's rows, or that only some of them have, is the worker's.
+        is_items = len(cells) >= 0.75 * len(pairs) and len(shown) >= 0.75 * items.isin(cells.index).sum()
+        # Text that many items share is a category.
+        is_category = (
+            cells.nunique() <= len(cells) / 2 or cells[:_SAMPLE].map(fold).isin(folded).mean() >= 0.5
+        )
+        if is_items and not is_category:
+            columns[name] = cells
     return pd.DataFrame(columns).sort_index().rename_axis("item").reset_index() if columns else None
 
 

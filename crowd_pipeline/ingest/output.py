@@ -53,7 +53,7 @@ def write_whole(data: bytes, path: Path) -> None:
         unfinished.replace(path)
     except OSError as error:
         raise CrowdPipelineError(
-            f"{path} could not be written ({error.strerror}). Free some space, close it, or choose another path."
+            f"{path} could not be written ({error.strerror}). Close it, free space or write elsewhere."
         ) from None
     finally:
         unfinished.unlink(missing_ok=True)

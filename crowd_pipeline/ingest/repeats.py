@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import suppress
+from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -13,24 +14,28 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 from crowd_pipeline.votes import vote_weights
 
-_UTC = "datetime64[us, UTC]"
+_UTC: Final = "datetime64[us, UTC]"
 # As seconds since 1970 this is the year 5138, so a larger number counts something smaller.
 _MAX_SECONDS = 1e11
 
 
 def parse_times(cells: Texts, pattern: str | None = None) -> "pd.Series[pd.Timestamp]":
     """Times in a platform's `pattern`, in ISO 8601, or as numbers. Any others are missing."""
-    if cells.count() and cells.dropna().str.fullmatch(NUMBER).all():
+    start = cells.dropna().iloc[:100]
+    if len(start) and start.str.fullmatch(NUMBER).all() and cells.dropna().str.fullmatch(NUMBER).all():
         seconds = cells.astype(float).clip(-_MAX_SECONDS, 1e30)
         while seconds.max() > _MAX_SECONDS:
             seconds /= 1000
         return pd.to_datetime((seconds * 1e6).round(), unit="us", utc=True).astype(_UTC)
-    # Arrow is many times faster than pandas, but takes a column only if all its cells are alike.
+    # Arrow is many times faster than pandas, but only where it succeeds: all the cells must be alike.
     for zone in ("UTC", None):
         with suppress(pa.ArrowInvalid):
+            pc.cast(pa.array(start), pa.timestamp("us", zone))
             times = pc.cast(pa.array(cells), pa.timestamp("us", zone)).cast(pa.timestamp("us", "UTC"))
             return pd.Series(times.to_pandas().array, index=cells.index)
-    return pd.to_datetime(cells, format=pattern or "ISO8601", utc=True, errors="coerce").astype(_UTC)
+    times = pd.to_datetime(cells, format=pattern or "ISO8601", utc=True, errors="coerce").astype(_UTC)
+    # Where a spreadsheet has rewritten the times, those that still fit may have day and month swapped.
+    return pd.Series(index=cells.index, dtype=_UTC) if pattern and times.count() < cells.count() else times
 
 
 def repeated(votes: pd.DataFrame, typed_times: "Texts | None") -> Mask:
@@ -76,8 +81,8 @@ def _with_local_times(repeats: pd.DataFrame, typed: Texts) -> pd.DataFrame:
                 typed[unread], format="mixed", dayfirst=day_first, utc=True, errors="coerce"
             )
         if times.notna().all():
-            readings.append(repeats.copy())
-            readings[-1].loc[unread, "time"] = times.astype(_UTC).array
+            time = repeats["time"].fillna(times.astype(_UTC).set_axis(repeats.index[unread]))
+            readings.append(repeats.assign(time=time))
     if not readings or not np.array_equal(vote_weights(readings[0]), vote_weights(readings[-1])):
         raise InputError(
             f"A worker answered an item twice, and times such as {some(typed[unread][:2])} (row "

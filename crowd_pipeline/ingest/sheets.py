@@ -37,8 +37,8 @@ def add_sheet(book: Any, name: str, frame: pd.DataFrame) -> Any:
     """Add the frame under a frozen header. Text columns stay text when a person types in them."""
     if len(frame) > _MAX_ROWS or frame.shape[1] > _MAX_COLUMNS:
         raise InputError(
-            f"A sheet holds {_MAX_ROWS:,} rows of {_MAX_COLUMNS:,} columns, and this table has {len(frame):,} of "
-            f"{frame.shape[1]:,}. Write it as .csv or .parquet."
+            f"A sheet holds {_MAX_ROWS:,} rows of {_MAX_COLUMNS:,} columns, and this table has "
+            f"{len(frame):,} of {frame.shape[1]:,}. Write it as .csv or .parquet."
         )
     sheet = book.add_worksheet(name)
     sheet.freeze_panes(1, 0)
@@ -56,8 +56,8 @@ def add_sheet(book: Any, name: str, frame: pd.DataFrame) -> Any:
         longest = max(map(len, [str(title), *texts]))
         if longest > _MAX_CHARACTERS:
             raise InputError(
-                f"Column {title!r} has a text of {longest:,} characters, and a cell holds {_MAX_CHARACTERS:,}. "
-                "Write the table as .csv or .parquet."
+                f"Column {title!r} has a text of {longest:,} characters, and a cell holds "
+                f"{_MAX_CHARACTERS:,}. Write the table as .csv or .parquet."
             )
         sheet.set_column(place, place, min(max(_WIDTHS[0], longest + 2), _WIDTHS[1]), as_text)
         for row, text in enumerate(texts, 1):

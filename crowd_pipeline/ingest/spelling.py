@@ -1,6 +1,5 @@
 """Make `Cat ` and `cat` one class, inside a file and across the files of a dataset."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import pandas as pd
 from crowd_pipeline.ingest.classes import ClassList
 from crowd_pipeline.ingest.labels import fold
 from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables.table import grouped
 from crowd_pipeline.ingest.twins import Twins
 
 Spellings = Mapping[str, str | None]
@@ -32,7 +32,7 @@ def spellings_of(votes: pd.DataFrame, classes: ClassList | None) -> Spellings:
     counts = votes["label"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if classes is not None:
         return {label: classes.find(label) for label in counts.index}
-    groups = _by_fold(counts.index)
+    groups = grouped(counts.index, fold)
     twins = Twins(votes) if len(groups) < len(counts) and "worker" in votes.columns else None
     spellings: dict[str, str] = {}
     for group in groups.values():
@@ -56,7 +56,7 @@ def respell(labels: Texts, spellings: Spellings) -> Texts:
 
 def follow(labels: Texts, known: Iterable[str], classes: ClassList | None) -> Texts:
     """Spell labels as the known classes are spelt. A label that could be several of them stays as typed."""
-    groups = _by_fold(known)
+    groups = grouped(known, fold)
     spellings = dict(spellings_of(labels.to_frame("label"), classes))
     if classes is None:
         for label in spellings:
@@ -74,7 +74,7 @@ def agree_spellings(
     """
     groups: dict[str, list[str]] = {}
     for frame in votes:
-        for folded, group in _by_fold(frame["label"].dropna().unique()).items():
+        for folded, group in grouped(frame["label"].dropna().unique(), fold).items():
             # Spellings that are still apart in a file were shown by its votes to differ.
             if folded not in groups or len(group) > 1:
                 groups[folded] = group
@@ -86,12 +86,5 @@ def agree_spellings(
         agreed.append(frame.assign(label=spelt)[~lost] if lost.any() else frame.assign(label=spelt))
         outside.append(frame.loc[lost, ["item", "label"]])
         known += [label for label in spelt.dropna().unique() if fold(label) not in groups]
-        groups = _by_fold(known)
+        groups = grouped(known, fold)
     return Agreed(agreed[: len(votes)], agreed[len(votes) :], pd.concat(outside, ignore_index=True))
-
-
-def _by_fold(labels: Iterable[str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for label in labels:
-        groups[fold(label)].append(label)
-    return dict(groups)

@@ -18,7 +18,8 @@ class Twins:
         from scipy.sparse.csgraph import connected_components
 
         votes = votes[["item", "worker", "label"]].dropna().drop_duplicates()
-        label, self._labels = votes["label"].factorize()
+        label, labels = votes["label"].factorize()
+        self._labels = pd.Index(labels)
         self._by_item, self._by_worker = (
             sparse.csr_array((np.ones(len(label)), (label, votes[column].factorize()[0])))
             for column in ("item", "worker")
@@ -49,7 +50,7 @@ class Twins:
         return bool(from_both.max() >= _MIN_SHARE_USING_BOTH)
 
     def _two_forms(self, pair: np.ndarray) -> bool:
-        """So do two batches, one offering `Cat, Dog` and one `cat, dog`. Their labels never meet on an item."""
+        """So do a batch that offers `Cat, Dog` and one that offers `cat, dog`. They share no item."""
         first, second = (self._circle == self._circle[code] for code in pair)
         if (first & second).any():
             return False

@@ -1,6 +1,6 @@
 """One reader for each format, and the choice between them."""
 
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import has_any
 from crowd_pipeline.ingest.readers import (
     ceka,
@@ -15,9 +15,10 @@ from crowd_pipeline.ingest.readers import (
 from crowd_pipeline.ingest.readers.answers import Answers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import Source, key
+from crowd_pipeline.ingest.tables.grid import keys_of
 from crowd_pipeline.ingest.tables.table import matching
 
-# Formats that are known by their columns. The platforms come first, as their exports may pass for long tables.
+# The platforms come first, as their exports may pass for long tables.
 _BY_COLUMNS = {
     "mturk": (mturk.recognises, mturk.read),
     "crowdflower": (crowdflower.recognises, crowdflower.read),
@@ -45,7 +46,7 @@ def read_answers(source: Source, reading: Reading) -> tuple[str, Answers]:
         )
 
     table = source.table(lambda keys: recognise(keys) is not None)
-    if table is not None and (name := recognise({key(column) for column in table.columns})):
+    if table is not None and (name := recognise(keys_of(table.columns))):
         return name, _BY_COLUMNS[name][1](table, reading)
     if not asked and source.name.lower().endswith(ceka.SUFFIX):
         return "ceka", ceka.read(source, reading)
@@ -61,12 +62,10 @@ def _format(name: str) -> str:
 def _unrecognised(source: Source, reading: Reading, asked: str | None) -> InputError:
     if asked not in (None, "long"):
         return InputError(f"It lacks the columns of the {asked} format. {source.describe()} Check --format.")
-    if not source.columns():
-        return InputError(f"{source.describe()} Save or export it again.")
-    keys = {key(column) for column in source.columns()}
+    keys = keys_of(source.columns())
     absent = {role: names[0] for role, names in long.wanted(reading).items() if not has_any(keys, names)}
     return InputError(
-        f"It has no column {some(absent.values())}. {source.describe()} "
-        f"Name the right ones with {', '.join(f'--{role}' for role in absent)}. If each worker has a column, give "
-        "--format matrix. If it is a labelled table, give a simulated --noise-model."
+        f"It has no column {' or '.join(map(repr, absent.values()))}. {source.describe()} "
+        f"Say which to use with {', '.join(f'--{role}' for role in absent)}. If each worker has a column, "
+        "give --format matrix. If it is a labelled table, give a simulated --noise-model."
     )

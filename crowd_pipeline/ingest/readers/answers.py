@@ -17,9 +17,9 @@ SEVERAL = "several answers"
 class Answers:
     """A file's answers to one question, before any is set aside.
 
-    `rows` is indexed by row number, and has the text columns `item, worker, label`. It may also have `answer`,
-    `time`, `gold` (the item's right label) and `reason` (why the platform doesn't count the row). `inputs` has,
-    for the same rows, what the worker was shown.
+    `rows` is indexed by row number, and has the text columns `item, worker, label`. It may also have
+    `answer`, `time`, `gold` (the item's right label) and `reason` (why the platform doesn't count the row).
+    `inputs` has, for the same rows, what the worker was shown.
     """
 
     rows: pd.DataFrame

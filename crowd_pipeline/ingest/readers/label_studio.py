@@ -1,4 +1,4 @@
-"""Label Studio's exports: JSON, with a row for each task, and JSON-MIN and CSV, with one for each annotation."""
+"""Label Studio's JSON, with a row for each task, and its JSON-MIN and CSV, with one for each annotation."""
 
 from typing import Any
 
@@ -86,7 +86,11 @@ def _likely_questions(fields: dict[str, Texts], table: Table) -> dict[str, Texts
     tasks = table.text("id")
     if differing := {name: cells for name, cells in fields.items() if varies(cells, tasks)}:
         return differing
-    others = {name: cells for name, cells in fields.items() if not shows_item(cells.dropna(), name)}
+    others = {
+        name: cells
+        for name, cells in fields.items()
+        if not shows_item(cells.dropna(), name) and not key(name).endswith("id")
+    }
     if len(others) != 1:
         raise InputError(
             f"Its answers can't be told from its tasks' data. Give --question one of {some(fields, 40)}."
@@ -115,7 +119,7 @@ def _flat_choices(cell: str, row: object) -> list[str]:
 
 
 def _choices(value: dict[str, Any]) -> list[str]:
-    picked = next((value[kind] for kind in _KINDS if kind in value), [])
+    picked: Any = next((value[kind] for kind in _KINDS if kind in value), [])
     names = [_name(choice) for choice in (picked if isinstance(picked, list) else [picked])]
     # A taxonomy may list a class's ancestors beside it.
     return [name for name in names if not any(other.startswith(name + PATH_SEPARATOR) for other in names)]

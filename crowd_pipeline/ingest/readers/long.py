@@ -33,7 +33,7 @@ def read(table: Table, reading: Reading) -> Answers:
         raise InputError(f"The item, worker and label need a column each, not {some(columns.values())}.")
     rows = pd.DataFrame({role: table.text(column) for role, column in columns.items()}, copy=False)
     _refuse_swallowed_rows(rows)
-    rest = Table(table.frame.drop(columns=list(columns.values())))
+    rest = table.without(*columns.values())
     if rest.find("answer"):
         answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
         rows["answer"] = pd.Series(answers, index=rows.index).astype("str")

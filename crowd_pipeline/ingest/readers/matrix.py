@@ -4,27 +4,28 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.columns import ITEM, names_truth
+from crowd_pipeline.ingest.columns import ITEM, has_any, names_truth
 from crowd_pipeline.ingest.labels import fold, whole_number
 from crowd_pipeline.ingest.readers.answers import Answers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.spelling import respell
-from crowd_pipeline.ingest.tables import Source, Table, key, to_text
+from crowd_pipeline.ingest.tables import Source, Table, to_text
 from crowd_pipeline.ingest.tables.cells import Texts
-from crowd_pipeline.ingest.tables.grid import under_header, without_gaps
+from crowd_pipeline.ingest.tables.grid import first_row, keys_of, under_header, without_gaps
 
 _INDEX = "(first column)"
+_IDS = (_INDEX, *ITEM, "id")
 
 
 def read(source: Source, reading: Reading) -> Answers:
-    table = source.records or _table(source.cells())
+    table = source.records or _table(source.cells(empty_lines=False))
     cells = {name: table.text(name) for name in table.columns}
     others = [name for name in cells if _describes_items(name, cells)]
     if reading.item:
         item_key: str | None = table.require(reading.item)
     else:
         first = table.columns[0] if table.columns else None
-        item_key = table.find(_INDEX, *ITEM, "id") or (first if first in others else None)
+        item_key = table.find(*_IDS) or (first if first in others else None)
     voters = [name for name in cells if name != item_key and name not in others and not names_truth(name)]
     if not voters or table.frame.empty:
         raise InputError(
@@ -47,39 +48,61 @@ def read(source: Source, reading: Reading) -> Answers:
 
 
 def _table(cells: pd.DataFrame) -> Table:
-    filled = cells.notna()
-    if not filled.any(axis=None):
-        raise InputError("It holds no rows. Save or export it again.")
-    row = _header_row(without_gaps(cells))
+    """Rows and columns may be known by their place alone, so the empty ones among them are kept."""
+    body = without_gaps(cells).dropna(axis=1, how="all")
+    if body.shape[1] < 2:
+        raise InputError("It has no two columns of votes. Check --format.")
+    row = _header_row(body)
     if row is None:
-        # Rows and columns are known by their place alone, so the empty ones among them count too.
-        any_cell = filled.any(axis=1)
-        return Table(cells.loc[any_cell.idxmax() : any_cell[::-1].idxmax()].rename(columns=str))
-    names = {key(name) for name in cells.loc[row].dropna()}
-    first = filled.loc[row:].any().idxmax()
-    if not filled.loc[row, first]:
-        cells.loc[row, first] = _INDEX
-        # A row of votes can equal a header of numbers, but not one that has this name in it.
-        names.add(key(_INDEX))
-    return under_header(cells, row, names.__eq__)
+        start = _below_title(cells, body)
+        return Table(cells.loc[start : body.index[-1]].rename(columns=str), is_text=True)
+    first = first_row(body.loc[row:].notna().any())
+    cells = cells.fillna({first: pd.Series({row: _INDEX}, dtype="str")})
+    if (unnamed := cells.loc[[row]].isna().all() & cells.loc[row:].notna().any()).any():
+        raise InputError(f"Column {first_row(unnamed) + 1} has no name in the header. Name it, or delete it.")
+    named = under_header(cells, row, keys_of(cells.loc[row]).__eq__).frame
+    return Table(named.reindex(range(row + 1, body.index[-1] + 1)), is_text=True)
 
 
-def _header_row(cells: pd.DataFrame) -> int | None:
-    """The first full row, if its cells are distinct and are not the labels that the rows below it use."""
-    cells = cells.dropna(axis=1, how="all")
-    full = cells.iloc[:, 1:].notna().all(axis=1)
-    if not full.any():
+def _header_row(body: pd.DataFrame) -> int | None:
+    """The first row that is mostly filled, if it names the columns."""
+    filled = body.notna().sum(axis=1)
+    row = first_row(filled >= min(filled.max(), max(2, filled.max() // 2 + 1)))
+    cells = body.loc[[row]].iloc[0]
+    # Where matrices were joined, the header comes again.
+    others = body[~body.fillna("").eq(cells.fillna("")).all(axis=1)]
+    below = others.loc[row:]
+    labels = _values(below.iloc[:, 1:])
+    if not labels or not labels.isdisjoint(_values(others.loc[:row])):
         return None
-    row = int(full.idxmax())
-    names = cells.loc[row].iloc[1:]
-    below = cells.loc[row + 1 :].iloc[:, 1:]
-    below = below[~below.eq(names).all(axis=1)] if len(names) > 1 else below
-    labels = {fold(label) for name in below for label in below[name].dropna().unique()}
+    return row if _are_names(cells, below.iloc[:, 0], labels) else None
+
+
+def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
+    """Whether a row's cells name the columns, as opposed to being more of what the rows below vote."""
+    if has_any(keys_of(cells.iloc[:1]), _IDS):
+        return True
+    if pd.isna(cells.iloc[0]) and first_column.notna().all() and first_column.is_unique:
+        return True
+    if cells.iloc[:1].dropna().map(fold).isin(_values(first_column.to_frame())).any():
+        # pandas numbers the columns from 0, and some of those numbers are classes too.
+        return cells.tolist() == list(map(str, range(len(cells)))) and cells.iloc[-1] not in labels
+    names = cells.iloc[1:].dropna()
     new = ~names.map(fold).isin(labels)
-    # pandas numbers the columns from 0, and some of those numbers are classes too.
-    numbered = cells.loc[row].dropna().tolist() == [str(number) for number in range(cells.loc[row].count())]
-    is_numbered_header = numbered and row == cells.index[0] and (new.any() or pd.isna(cells.loc[row].iloc[0]))
-    return row if is_numbered_header or (new.mean() > 0.5 and (names.is_unique or new.all())) else None
+    counts_up = names.tolist() == list(map(str, range(1, len(cells))))
+    return bool(new.any() and (counts_up or new.mean() > 0.75) and names.nunique() > len(names) / 2)
+
+
+def _below_title(cells: pd.DataFrame, body: pd.DataFrame) -> int:
+    """The first row of a matrix with no header. A title is a lone phrase that no other row has."""
+    start = first_row(body.iloc[:, 1:].notna().any(axis=1))
+    title = body.loc[: start - 1].iloc[:, 0]
+    is_title = title.str.contains(r"[ =:]") & ~title.map(fold).isin(_values(body.loc[start:]))
+    return start if len(title) and is_title.all() else int(cells.index[0])
+
+
+def _values(cells: pd.DataFrame) -> set[str]:
+    return set(map(fold, set().union(*(column.dropna().unique() for _, column in cells.items()))))
 
 
 def _describes_items(name: str, cells: dict[str, Texts]) -> bool:
@@ -87,10 +110,8 @@ def _describes_items(name: str, cells: dict[str, Texts]) -> bool:
     own = cells[name].dropna()
     if len(own) < max(2, len(cells[name]) / 2) or own.nunique() <= len(own) / 2:
         return False
-    elsewhere = (
-        pd.concat([own[:0], *(column for other, column in cells.items() if other != name)]).dropna().unique()
-    )
-    return bool(own.map(fold).isin([fold(value) for value in elsewhere]).mean() < 0.5)
+    elsewhere = _values(pd.DataFrame(cells).drop(columns=name))
+    return bool(own.map(fold).isin(elsewhere).mean() < 0.5)
 
 
 def _no_vote(labels: Texts, reading: Reading) -> str:

@@ -70,7 +70,7 @@ def _choose(questions: dict[str, Texts], item: Texts, asked: str | None) -> str:
 
 def _fields(table: Table) -> dict[str, Texts]:
     """The form's fields by dotted name, whether they came as columns or as JSON."""
-    fields = {}
+    fields: dict[str, Texts] = {}
     for name, column in table.prefixed("Answer.").items():
         # Older batches write {} for a field that was left empty.
         cells = table.text(column).replace("{}", None)

@@ -1,12 +1,14 @@
 """Toloka's assignments."""
 
+from functools import reduce
+
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.readers.answers import REJECTED, SKIPPED, Answers, items, reasons, select, workers
 from crowd_pipeline.ingest.readers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import Table
+from crowd_pipeline.ingest.tables import Table, to_text
 from crowd_pipeline.ingest.tables.cells import Texts
 
 
@@ -46,5 +48,6 @@ def _items(table: Table, reading: Reading, inputs: list[str]) -> tuple[Texts, st
     if own := table.find("INPUT:item", "INPUT:item_id"):
         return table.text(own), own
     # Sorted, so that an item's id does not depend on the order of the columns.
-    first, *others = (table.text(column) for column in sorted(inputs))
-    return first.str.cat(others, sep=" | ", na_rep="") if others else first, " | ".join(sorted(inputs))
+    columns = sorted(inputs)
+    cells = (table.text(column).fillna("") for column in columns)
+    return to_text(reduce(lambda left, right: left + " | " + right, cells)), " | ".join(columns)

@@ -23,8 +23,8 @@ def read(table: Table, reading: Reading) -> Answers:
     both = Table(table.frame.join(subjects.add_prefix("subject.")))
     item, item_key = items(both, reading, "subject_ids", "subject.")
     # Every workflow numbers its tasks from T0.
-    workflows = table.text("workflow_id").fillna("")
-    prefixes = workflows + "/" if workflows.nunique() > 1 else [""] * len(workflows)
+    workflows = table.text("workflow_id")
+    prefixes = workflows.fillna("") + "/" if workflows.nunique() > 1 else [""] * len(workflows)
     forms = [
         {prefix + task: choices for task, choices in _tasks(parse_json(cell, f"Row {row}"), row)}
         for (row, cell), prefix in zip(table.text("annotations").fillna("[]").items(), prefixes, strict=True)

@@ -19,7 +19,7 @@ from crowd_pipeline.ingest.tables.grid import HEAD_ROWS, Grid, too_many_cells
 
 # The comma and the space come late, because they also occur inside numbers and names.
 SEPARATORS = "\t;,| "
-_HEAD_BYTES = 2**21
+_HEAD_CHARACTERS = 2**21
 _BLOCK_BYTES = 2**24
 _LAST_LINE = "end"
 
@@ -27,8 +27,10 @@ _LAST_LINE = "end"
 def text_grids(path: FilePath) -> list[Grid]:
     """The file split at each separator."""
     # A quote that is never closed swallows the rest of the file in silence. This line shows whether one did.
-    data = read_text(path).encode() + f"\n{_LAST_LINE}".encode()
-    start = data[: min(_HEAD_BYTES, len(data) - len(_LAST_LINE))].decode(errors="ignore")
+    text = read_text(path)
+    start = text[:_HEAD_CHARACTERS]
+    text += _LAST_LINE if text.endswith(("\n", "\r")) else f"\n{_LAST_LINE}"
+    data = text.encode()
     heads = {separator: _head(start, separator) for separator in SEPARATORS}
     return [
         Grid(separator, head, partial(_cells, data, separator, max([1, *map(len, head)])))
@@ -47,7 +49,7 @@ def _head(start: str, separator: str) -> list[list[str]]:
     return rows
 
 
-def _cells(data: bytes, separator: str, width: int) -> pd.DataFrame:
+def _cells(data: bytes, separator: str, width: int, empty_lines: bool) -> pd.DataFrame:
     if (
         width > limits.MAX_COLUMNS
         or width * max(data.count(b"\n"), data.count(b"\r")) > limits.MAX_TEXT_CELLS
@@ -56,6 +58,8 @@ def _cells(data: bytes, separator: str, width: int) -> pd.DataFrame:
             f"It has {width:,} columns. The limits are {limits.MAX_COLUMNS:,} columns and "
             f"{limits.MAX_TEXT_CELLS:,} cells. Give votes one to a row, or split the file."
         )
+    if not empty_lines:
+        data = b"\n".join(line for line in data.splitlines() if line.strip(b" "))
     if separator == " ":
         data = re.sub(rb"(?<![^\r\n ]) +| +(?![^\r\n])", b"", data)
     columns = _parse(data, separator, width).columns

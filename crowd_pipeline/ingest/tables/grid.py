@@ -1,11 +1,13 @@
 """Rows of cells in which the header has yet to be found: delimited text, or a sheet."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
+from crowd_pipeline.arrays import Mask
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.tables.table import Table, key, require_distinct
 
@@ -19,21 +21,29 @@ Accepts = Callable[[set[str]], bool]
 class Grid:
     """One way to see a file: a sheet, or text split at one separator.
 
-    `head` has the first rows. `cells()` gives them all as trimmed text, indexed from 1.
+    `head` has the first rows. `cells(empty_lines)` gives them all as trimmed text, indexed from 1, with or
+    without a text file's empty lines.
     """
 
     name: str
     head: list[list[str]]
-    cells: Callable[[], pd.DataFrame]
+    cells: Callable[[bool], pd.DataFrame]
 
     def header_row(self, accepts: Accepts) -> int | None:
         rows = enumerate(self.head, 1)
-        return next((number for number, row in rows if accepts({key(cell) for cell in row} - {""})), None)
+        return next((number for number, row in rows if accepts(keys_of(row))), None)
 
 
 def without_gaps(cells: pd.DataFrame) -> pd.DataFrame:
-    filled = cells.notna().to_numpy().any(axis=1)
-    return cells if filled.all() else cells[filled]
+    return keep_rows(cells, np.asarray(cells.notna().any(axis=1)))
+
+
+def keep_rows(frame: pd.DataFrame, kept: Mask) -> pd.DataFrame:
+    """`frame[kept]`, which would gather Arrow's strings one by one where this copies them in runs."""
+    if kept.all():
+        return frame
+    columns = {name: column.array[kept] for name, column in frame.items()}
+    return pd.DataFrame(columns, index=frame.index[kept], copy=False)
 
 
 def under_header(cells: pd.DataFrame, row: int, accepts: Accepts) -> Table:
@@ -43,25 +53,33 @@ def under_header(cells: pd.DataFrame, row: int, accepts: Accepts) -> Table:
     suspects = cells[cells[names.index[0]].str.lower().isin(names.str.lower())]
     starts = [
         cells.index.searchsorted(number)
-        for number, *values in suspects.fillna("").itertuples()
-        if number == row or accepts({key(value) for value in values} - {""})
+        for number, *values in suspects.itertuples()
+        if number == row or accepts(keys_of(values))
     ]
     spelling: dict[str, str] = {}
     parts = [_named(cells.iloc[start:end], spelling) for start, end in pairwise([*starts, len(cells)])]
-    return Table(parts[0] if len(parts) == 1 else pd.concat(parts))
+    return Table(parts[0] if len(parts) == 1 else pd.concat(parts).astype("str"), is_text=True)
 
 
 def _named(part: pd.DataFrame, spelling: dict[str, str]) -> pd.DataFrame:
-    """Name a part's columns as the parts before it did. A column with no name, such as an index, is left out."""
+    """Name a part's columns as the parts before it did. Unnamed ones, such as an index, are left out."""
     header, body = part.iloc[0].dropna(), part.iloc[1:]
     beyond = body.iloc[:, body.columns > header.index[-1]].notna().any(axis=1)
     if beyond.any():
-        raise too_many_cells(beyond.idxmax())
+        raise too_many_cells(first_row(beyond))
     known = set(spelling.values())
     names = [name if name in known else spelling.get(key(name), name) for name in header]
     require_distinct(names)
     spelling.update({key(name): name for name in names})
     return body[header.index].set_axis(names, axis=1)
+
+
+def first_row(found: "pd.Series[bool]") -> int:
+    return int(found.index[int(found.argmax())])
+
+
+def keys_of(cells: Iterable[object]) -> set[str]:
+    return {key(cell) for cell in cells if isinstance(cell, str)} - {""}
 
 
 def too_many_cells(row: object) -> InputError:

@@ -7,9 +7,9 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.tables.delimited import text_grids
 from crowd_pipeline.ingest.tables.files import FilePath
-from crowd_pipeline.ingest.tables.grid import Accepts, Grid, under_header, without_gaps
+from crowd_pipeline.ingest.tables.grid import Accepts, Grid, first_row, keys_of, under_header, without_gaps
 from crowd_pipeline.ingest.tables.records import json_table, parquet_table
-from crowd_pipeline.ingest.tables.table import Table, key
+from crowd_pipeline.ingest.tables.table import Table
 from crowd_pipeline.ingest.tables.workbook import sheet_grids
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -38,7 +38,7 @@ class Source:
     def table(self, accepts: Accepts) -> Table | None:
         """The table under the first row that `accepts` takes for a header."""
         if self.records is not None:
-            return _with_rows(self.records) if accepts({key(name) for name in self.records.columns}) else None
+            return _with_rows(self.records) if accepts(keys_of(self.records.columns)) else None
         # A sentence split at its spaces may hold any word, so there only a first row can be a header.
         found = [
             (row, grid)
@@ -50,9 +50,9 @@ class Source:
         if self._is_workbook:
             _require_one_sheet([grid for _, grid in found])
         row, grid = min(found, key=lambda entry: (entry[0], -len(entry[1].head[entry[0] - 1])))
-        return _with_rows(under_header(grid.cells(), row, accepts))
+        return _with_rows(under_header(grid.cells(True), row, accepts))
 
-    def cells(self) -> pd.DataFrame:
+    def cells(self, empty_lines: bool = True) -> pd.DataFrame:
         """Every row, for a file whose columns have no names that we know."""
         if self.records is not None:
             raise InputError("This format is read from text files and xlsx alone. Check --format.")
@@ -61,7 +61,7 @@ class Source:
         grid = self._even()
         if grid is None:
             raise InputError("It holds no rows of two or more cells. Give a table, such as CSV or xlsx.")
-        return grid.cells()
+        return grid.cells(empty_lines)
 
     def headerless(self, *names: str) -> Table:
         """A table with no header, whose columns are these."""
@@ -70,35 +70,34 @@ class Source:
             raise InputError(
                 f"It has {cells.shape[1]} columns, and should have {len(names)}: {', '.join(names)}."
             )
-        return Table(cells.set_axis(list(names), axis=1))
+        return Table(cells.set_axis(list(names), axis=1), is_text=True)
 
     def any_table(self) -> Table:
-        """The table under the first row that names nearly every column."""
+        """The table under the first row that is as full as any."""
         if self.records is not None:
             return self.records
         cells = without_gaps(self.cells())
         filled = cells.notna().sum(axis=1)
         # The one name that may be absent is that of a leading index column.
-        row = int((filled >= max(2, filled.max() - 1)).idxmax()) if len(cells) else 0
-        if not row:
-            raise InputError("It holds no rows. Save or export it again.")
-        names = {key(name) for name in cells.loc[row].dropna()} - {""}
-        return under_header(cells, row, names.__eq__)
+        may_lack = cells.dropna(axis=1, how="all").iloc[:, :1].isna().sum(axis=1)
+        row = first_row(filled + may_lack == (filled + may_lack).max())
+        return _with_rows(under_header(cells, row, keys_of(cells.loc[row]).__eq__))
 
     def columns(self) -> list[str]:
         """For messages: the cells of the first row that is as full as any."""
-        if self.records is not None:
+        if self.records is not None and self.records.columns:
             return self.records.columns
         grids = [even] if (even := self._even()) else self._grids[:1]
         rows = [[cell.strip() for cell in row if cell.strip()] for grid in grids for row in grid.head]
-        return max(rows, key=len, default=[])
+        if any("\0" in cell for row in rows for cell in row):
+            raise InputError("It is not text. End its name as its type does, such as .xlsx or .parquet.")
+        if not any(rows):
+            raise InputError("It has no rows. Save or export it again.")
+        return max(rows, key=len)
 
     def describe(self) -> str:
         """What the file has in place of the columns that were looked for."""
-        columns = self.columns()
-        if any("\0" in column for column in columns):
-            return "It is not text: does its name end as its type does, such as .xlsx or .parquet?"
-        return f"Its columns are {some(columns, 20)}." if columns else "It has no rows."
+        return f"Its columns are {some(self.columns(), 20)}."
 
     def _even(self) -> Grid | None:
         return next((grid for grid in self._grids if _usual_width(grid) > 1), None)

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import pandas as pd
 
@@ -16,6 +18,13 @@ def key(name: str) -> str:
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
+def grouped(names: Iterable[str], by: Callable[[str], str]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(by(name), []).append(name)
+    return groups
+
+
 def matching(name: str, among: Iterable[str]) -> list[str]:
     """The names that mean `name`. Itself, if it is there, is the only one."""
     found = [other for other in among if key(other) == key(name)]
@@ -24,18 +33,27 @@ def matching(name: str, among: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True)
 class Table:
-    """A file's rows, indexed by their number in the file. Text files and sheets hold text alone."""
+    """A file's rows, indexed by their number in the file."""
 
     frame: pd.DataFrame
+    is_text: bool = False
+    """Whether every column is already as `to_text` gives it."""
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return list(self.frame.columns)
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[str]]:
+        return grouped(self.columns, key)
+
+    def without(self, *columns: str) -> Self:
+        return replace(self, frame=self.frame.drop(columns=list(columns)))
 
     def find(self, *names: str | None) -> str | None:
         """The column for the first of these names that the table has."""
         for name in filter(None, names):
-            found = matching(name, self.columns)
+            found = matching(name, self._by_key.get(key(name), []))
             if len(found) > 1:
                 raise InputError(f"The columns {some(found)} could each be {name!r}. Rename all but one.")
             if found:
@@ -52,7 +70,7 @@ class Table:
         column = self.find(*names)
         if column is None:
             return pd.Series(index=self.frame.index, dtype="str")
-        return to_text(self.frame[column])
+        return self.frame[column] if self.is_text else to_text(self.frame[column])
 
     def is_true(self, name: str) -> "pd.Series[bool]":
         return self.text(name).str.lower().isin(["true", "t", "1", "yes"])
@@ -70,6 +88,5 @@ class Table:
 def require_distinct(names: Sequence[str]) -> None:
     index = pd.Index(names)
     if index.has_duplicates:
-        raise InputError(
-            f"More than one column is called {some(index[index.duplicated()].unique())}. Rename or remove one."
-        )
+        twice = index[index.duplicated()].unique()
+        raise InputError(f"More than one column is called {some(twice)}. Rename or remove one.")

@@ -24,11 +24,21 @@ def sheet_grids(path: FilePath) -> list[Grid]:
         _check_unpacked_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
-            book.get_sheet_by_name(sheet.name)
+            book.get_sheet_by_name(sheet.name, load_merged_cells=True)
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except InputError:
+        raise
+    except (
+        CalamineError,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        ValueError,
+        OSError,
+    ) as error:
         raise InputError(
             f"It is not a readable xlsx workbook ({error}). Save it again as xlsx, with no password."
         ) from None
@@ -56,7 +66,7 @@ def _head(sheet: CalamineSheet) -> list[list[str]]:
     return [[cell_text(value) or "" for value in row] for row in rows]
 
 
-def _cells(sheet: CalamineSheet) -> pd.DataFrame:
+def _cells(sheet: CalamineSheet, empty_lines: bool) -> pd.DataFrame:
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
     # A cell that is merged downwards shows its value beside every row.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
