@@ -9,6 +9,7 @@ from crowd_pipeline.cli.batches import add, withdraw
 from crowd_pipeline.cli.desk import desk
 from crowd_pipeline.cli.replay import replay
 from crowd_pipeline.cli.run import demo, run
+from crowd_pipeline.cli.study import study
 from crowd_pipeline.cli.terminal import plain
 from crowd_pipeline.cli.ui import ui
 from crowd_pipeline.errors import CrowdPipelineError
@@ -24,6 +25,7 @@ for command in (run, add, withdraw, demo, ui):
 app.add_typer(job.app, name="job")
 app.command()(replay)
 app.command()(desk)
+app.command()(study)
 
 
 def main(arguments: list[str] | None = None) -> None:
