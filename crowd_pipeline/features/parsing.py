@@ -19,7 +19,7 @@ _GAPS = pa.array(
 )
 _PLAIN = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _NO_NUMBER = r"(?i)^(n/?a|nan|null|none|[.-]|#[a-z/0]+[!?]?)$"
-_DECIMAL_COMMA = r"^[+-]?(0,\d+|[\d.]*,(\d{1,2}|\d{4,})|\d{4,},\d+|[\d.]+\.\d{3},\d+)$"
+_UNIT = r"\p{Zs}?[\p{Sc}%]\p{Zs}?"
 
 
 def strings(column: "pd.Series[Any]") -> pa.Array:
@@ -35,11 +35,11 @@ def numbers(text: pa.Array) -> Floats:
     try:
         values = text.cast(pa.float64())
     except pa.ArrowInvalid:
-        text = pc.replace_substring_regex(pc.replace_substring(text, "\u2212", "-"), r"[\p{Sc}\p{Zs}%']", "")
-        if pc.match_substring_regex(text, _DECIMAL_COMMA).true_count:
-            text = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
-        else:
-            text = pc.replace_substring_regex(text, r",(\d{3})", r"\1")
+        text = pc.replace_substring_regex(pc.replace_substring(text, "\u2212", "-"), _UNIT, "")
+        by_comma = _decimals(text, ",", ".") > _decimals(text, ".", ",")
+        grouping, decimal = (".", ",") if by_comma else (",", ".")
+        text = pc.replace_substring_regex(text, rf"[{grouping}'\p{{Zs}}](\d{{3}})\b", r"\1")
+        text = pc.replace_substring(text, decimal, ".")
         values = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None).cast(pa.float64())
     parsed: Floats = values.to_numpy(zero_copy_only=False)
     return parsed
@@ -56,3 +56,9 @@ def seconds(column: "pd.Series[Any]") -> Floats:
     times = pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce")
     since = times - pd.Timestamp(0, unit="s", tz="UTC")
     return since.dt.total_seconds().to_numpy(np.float64, na_value=np.nan)
+
+
+def _decimals(text: pa.Array, mark: str, other: str) -> int:
+    """How many cells show that `mark` sets off decimals. `1,200` does not: it could group thousands."""
+    before, after = rf"^[+-]?0|\d{{4}}|[{other}]\d{{3}}", r"\d{1,2}|\d{4,}"
+    return int(pc.match_substring_regex(text, rf"({before})[{mark}]\d|[{mark}]({after})$").true_count)

@@ -27,6 +27,7 @@ KINDS = {
     "colour": (["red", "green", "NA", None] * 15, "category"),
     "country": (["New Zealand", "South Africa", "Peru"] * 20, "category"),
     "review": ([" ".join(RNG.choice(WORDS, 6)) for _ in range(N)], "text"),
+    "codes": ([f"{n} {n % 7} {n % 5} 4 1" for n in range(N)], "text"),
     "title": ([f"shirt {n}" for n in range(N)], "text"),
     "chinese": (["今天天气" + chr(0x4E00 + n) for n in range(N)], "text"),
     "photo": ([f"my photos/{n}.JPG" for n in range(N)], "image"),
@@ -71,6 +72,8 @@ def test_the_reader_and_the_row_order_change_nothing(options):
         ["$1,200.50", "$3", "-$40.25", "-"],
         ["1.200,5 €", "3 €", "\u221240,25 €", "#DIV/0!"],
         ["1\u00a0200,5", "3", "-40,25", ""],
+        ["1200.5", "3", "-40.25", "n/a"],
+        ["1.200,500", "3", "-40,250", "."],
         ["1200.5%", "3%", "-40.25%", "inf"],
     ],
 )
@@ -141,4 +144,4 @@ def test_tiny_tables_are_encoded(rows):
 def test_texts_and_images_are_found_without_encoding():
     assert image_columns(FRAME) == ["photo", "link"]
     first = item_contents(FRAME).iloc[0]
-    assert first.tolist() == ["0", f"{FRAME['review'][0]}\nshirt 0\n今天天气一", "my photos/0.JPG"]
+    assert first.tolist() == ["0", f"{FRAME['review'][0]}\n0 0 0 4 1\nshirt 0\n今天天气一", "my photos/0.JPG"]
