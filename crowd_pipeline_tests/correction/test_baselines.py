@@ -58,3 +58,8 @@ def test_cenc_leaves_unanimous_items_alone():
     counts = 3 * np.eye(2)[truth]
     counts[0], counts[1] = [0, 3], [1, 2]
     assert run("cenc", x, counts)[:2].tolist() == [1, 0]
+
+
+def test_cenc_keeps_a_class_on_which_no_vote_is_unanimous():
+    x, truth = blobs([50, 50], spread=0.1)
+    assert (run("cenc", x, np.array([[8.0, 0], [2, 6]])[truth]) == truth).all()

@@ -8,10 +8,13 @@ from scipy.special import entr
 
 from crowd_pipeline.arrays import Floats, Ints
 from crowd_pipeline.correction.networks import train_classifiers
+from crowd_pipeline.correction.small_loss import rank_within
 from crowd_pipeline.settings.networks import ClassifierSettings
 
 CLASSIFIERS = 3
 MAX_ENTROPY = 0.1
+MIN_CLEAN_SHARE = 0.1
+"""Of each class. With many votes an item, hardly any is under the entropy limit, and classes would vanish."""
 
 
 def correct_by_cross_entropy(
@@ -19,8 +22,10 @@ def correct_by_cross_entropy(
 ) -> Ints:
     """Learn from the items whose votes agree, and give each other item the class of least cross-entropy."""
     shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1e-9)
-    noisy = (entr(shares).sum(axis=1) > MAX_ENTROPY) | ~counts.any(axis=1)
-    if noisy.all() or not noisy.any():
+    entropy = entr(shares).sum(axis=1)
+    rank = rank_within(labels, entropy, rng.random(len(labels)))
+    noisy = (entropy > MAX_ENTROPY) & (rank >= MIN_CLEAN_SHARE * np.bincount(labels)[labels])
+    if not noisy.any():
         return labels
     clean = np.flatnonzero(~noisy)
     resamples = list(rng.choice(clean, size=(CLASSIFIERS, len(clean))))
