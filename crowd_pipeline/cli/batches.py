@@ -47,7 +47,8 @@ def add(
     with progress_bars() as progress, revising(Lake.open(lake), dataset) as revision:
         if revision.is_new:
             raise InputError(
-                f"{unknown_dataset(revision.lake, dataset)} To start it: `crowd-pipeline run {file} --name {dataset}`."
+                f"{unknown_dataset(revision.lake, dataset)} "
+                f"To start it: `crowd-pipeline run {file} --name {dataset}`."
             )
         old = revision.find(replaces) if replaces else None
         role: Role = "annotations" if kind == "votes" else kind or role_of(old or "") or "annotations"

@@ -82,7 +82,7 @@ def run(
 
 
 def demo(lake: shared.LakeOption = None) -> None:
-    """Correct a simulated crowd's votes on scikit-learn's handwritten digits, under both noise models."""
+    """Correct three simulated workers' votes on scikit-learn's digits, under both noise models."""
     from sklearn.datasets import load_digits
 
     from crowd_pipeline.cli.running import run_source
@@ -93,7 +93,7 @@ def demo(lake: shared.LakeOption = None) -> None:
     features, truth = digits.data.assign(item=items), digits.target.to_frame("label").assign(item=items)
     dataset = import_frames(opened, "digits", source="scikit-learn's digits", features=features, truth=truth)
     for noise_model in ("gaussian", "bias"):
-        run_source(opened, dataset.name, noise_model=noise_model)
+        run_source(opened, dataset.name, noise_model=noise_model, overrides={"crowd_size": 3}, save=True)
     typer.echo(
         "Next, look at these runs with `crowd-pipeline ui`, or try your own votes: `crowd-pipeline run FILE`."
     )

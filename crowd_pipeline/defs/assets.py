@@ -1,6 +1,7 @@
 """An asset for each stage of the chain, one for the report, and one that takes in a project's own assets."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -26,8 +27,10 @@ def stage_asset(scope: Scope, stage: Stage) -> dg.AssetsDefinition:
     checks = {check: f"{check.replace('_', ' ').capitalize()}." for check in checks_of(stage)}
     gates = {gate: Settings.model_fields[gate].description for gate in GATES if stage.name == _GATED}
 
-    @dg.asset(
-        **_shared(scope, stage.name, stage.parents),
+    @_lake_asset(
+        scope,
+        stage.name,
+        stage.parents,
         deps=[scope.key(SNAPSHOT)] if scope.upstream and not stage.parents else None,
         description=stage.description,
         code_version=str(stage.version),
@@ -52,12 +55,12 @@ def stage_asset(scope: Scope, stage: Stage) -> dg.AssetsDefinition:
         yield dg.MaterializeResult(
             value=table, metadata=shown, data_version=dg.DataVersion(outcome.build.fingerprint(stage.name))
         )
-        for check, problem in problems.items():
-            changed = outcome.changes if problem and check == "max_changed_share" else None
+        for check, failure in problems.items():
+            changed = outcome.changes if failure and check == "max_changed_share" else None
             yield dg.AssetCheckResult(
                 check_name=check,
-                passed=problem is None,
-                description=problem,
+                passed=failure is None,
+                description=failure,
                 metadata={"changed_labels": metadata.preview(changed.rows)} if changed else {},
             )
 
@@ -65,9 +68,11 @@ def stage_asset(scope: Scope, stage: Stage) -> dg.AssetsDefinition:
 
 
 def report_asset(scope: Scope) -> dg.AssetsDefinition:
-    @dg.asset(
-        **_shared(scope, REPORT, tuple(dict.fromkeys([*quality.PARENTS, "worker_quality", "review_queue"]))),
-        description="Can these labels be trusted, and what next? As the last asset, it also publishes the result.",
+    @_lake_asset(
+        scope,
+        REPORT,
+        quality.PARENTS,
+        description="Can these labels be trusted, and what next? Being last, it publishes the result.",
         code_version=str(quality.VERSION),
         kinds={"html"},
     )
@@ -109,7 +114,9 @@ def snapshot_asset(scope: Scope, upstream: Mapping[str, dg.AssetKey]) -> dg.Asse
     def asset(**frames: pd.DataFrame) -> dg.MaterializeResult[Any]:
         assert scope.dataset is not None
         with plain_failures():
-            dataset = import_frames(scope.lake, scope.dataset, source="Dagster assets", **frames)
+            dataset = import_frames(
+                scope.lake, scope.dataset, source="Dagster assets", images=_local_image, **frames
+            )
         rows = {f"{role}_rows": len(frame) for role, frame in frames.items()}
         return dg.MaterializeResult(
             metadata=rows | {"path": dg.MetadataValue.path(str(dataset.folder))},
@@ -123,18 +130,26 @@ def chain_assets(scope: Scope) -> list[dg.AssetsDefinition]:
     return [*(stage_asset(scope, stage) for stage in STAGES.values()), report_asset(scope)]
 
 
-def _shared(scope: Scope, name: str, parents: tuple[str, ...]) -> dict[str, Any]:
-    return {
-        "key": scope.key(name),
-        "ins": {
+def _lake_asset(
+    scope: Scope, name: str, parents: tuple[str, ...], **options: Any
+) -> Callable[[Callable[..., Any]], dg.AssetsDefinition]:
+    decorator: Callable[[Callable[..., Any]], dg.AssetsDefinition] = dg.asset(
+        key=scope.key(name),
+        ins={
             parent: dg.AssetIn(scope.key(parent), metadata={OWN_INPUT: True}, dagster_type=dg.Any)
             for parent in parents
         },
-        "partitions_def": scope.partitions,
-        "group_name": scope.name("pipeline"),
-        "io_manager_key": scope.name("io_manager"),
-        "required_resource_keys": {scope.name("settings")},
-    }
+        partitions_def=scope.partitions,
+        group_name=scope.name("pipeline"),
+        io_manager_key=scope.name("io_manager"),
+        required_resource_keys={scope.name("settings")},
+        **options,
+    )
+    return decorator
+
+
+def _local_image(path: str) -> bytes:
+    return Path(path).expanduser().read_bytes()
 
 
 def _outcome(scope: Scope, context: dg.AssetExecutionContext) -> Outcome:

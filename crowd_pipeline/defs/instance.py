@@ -1,13 +1,13 @@
 """The lake's own Dagster instance, which holds the history of its runs."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from importlib.resources import files
 from pathlib import Path
 
 import dagster as dg
 from upath import UPath
 
-from crowd_pipeline.defs.resources import LAKE_TAG, LOCK_TAG, RELEASED
+from crowd_pipeline.defs.resources import LAKE_TAG, LOCK_TAG
 from crowd_pipeline.lake import Lake
 from crowd_pipeline.lake.locks import Busy
 from crowd_pipeline.lake.storage import write_text
@@ -25,17 +25,14 @@ def open_instance(lake: Lake) -> dg.DagsterInstance:
 
 
 def end_dead_runs(instance: dg.DagsterInstance, lake: Lake, holding: str | None = None) -> None:
-    """Mark as failed the runs that were killed while they held a lock. `holding` is one that the caller holds."""
+    """Mark as failed the runs that were killed while they held a lock. The caller holds `holding`."""
     for run in instance.get_runs(dg.RunsFilter(statuses=_UNFINISHED, tags={LAKE_TAG: lake.url})):
-        if (key := run.tags.get(LOCK_TAG)) == holding:
-            _end(instance, run.run_id, key)
-        elif key != RELEASED:
-            with suppress(Busy), lake.lock(str(key), wait=False):
-                _end(instance, run.run_id, key)
-
-
-def _end(instance: dg.DagsterInstance, run_id: str, key: str | None) -> None:
-    # Read again: it may have ended well before its lock came free.
-    run = instance.get_run_by_id(run_id)
-    if run is not None and not run.is_finished and run.tags.get(LOCK_TAG) == key:
-        instance.report_run_failed(run, "The process of this run died. What it had stored is whole.")
+        key, _, holder = run.tags.get(LOCK_TAG, "").partition(" ")
+        if holder == run.run_id:
+            with suppress(Busy), nullcontext() if key == holding else lake.lock(key, wait=False):
+                # Read again: it may have ended well before its lock came free.
+                now = instance.get_run_by_id(run.run_id)
+                if now and not now.is_finished and now.tags[LOCK_TAG] == run.tags[LOCK_TAG]:
+                    instance.report_run_failed(
+                        now, "The process of this run died. What it had stored is whole."
+                    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from uuid import uuid4
 
 import dagster as dg
 
@@ -35,10 +36,10 @@ def run_partition(
     build = Build(
         lake, Inputs(open_dataset(lake, partition.dataset)), partition.noise_model, overrides, progress
     )
-    outcome, scope = Outcome(build, accept), Scope(lake)
+    outcome, scope, run_id = Outcome(build, accept), Scope(lake), str(uuid4())
 
     # The daemon could not start this run again: no code location launched it.
-    tags = lock_tags(lake, partition.key) | {"dagster/max_retries": "0"}
+    tags = lock_tags(lake, partition.key, run_id) | {"dagster/max_retries": "0"}
     if not build.trial_settings:
         last = outcome.previous.id if outcome.previous else None
         tags[FINGERPRINT_TAG] = raw_tag(partition, build.dataset.fingerprint, last)
@@ -52,7 +53,7 @@ def run_partition(
         instance.add_dynamic_partitions(scope.name("datasets"), [partition.key])
         try:
             definitions.resolve_job_def(scope.job.name).execute_in_process(
-                config, instance=instance, partition_key=partition.key, tags=tags
+                config, instance=instance, partition_key=partition.key, tags=tags, run_id=run_id
             )
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None

@@ -17,7 +17,6 @@ from crowd_pipeline.settings import Settings
 LOCK_TAG = "crowd/lock"
 """Names the partition while a run holds its lock. A run with this tag whose lock is free has died."""
 LAKE_TAG = "crowd/lake"
-RELEASED = "released"
 FINGERPRINT_TAG = "crowd/fingerprint"
 """What a run was started for, so that the sensor does not start it again."""
 
@@ -31,7 +30,8 @@ class Run:
     def __init__(
         self, scope: Scope, context: dg.InitResourceContext, held: ExitStack, outcome: Outcome | None
     ) -> None:
-        assert context.instance is not None and context.log is not None
+        assert context.instance is not None
+        assert context.log is not None
         self._scope, self._instance, self._log, self._held = scope, context.instance, context.log, held
         self._run_id = context.run.run_id if context.run else None
         self._config = dict(context.resource_config)
@@ -42,8 +42,8 @@ class Run:
         if partition not in self._outcomes:
             lake = self._scope.lake
             self._held.enter_context(lake.lock(partition.key))
-            self._tag(lock_tags(lake, partition.key))
-            self._held.callback(self._tag, {LOCK_TAG: RELEASED})
+            self._tag(lock_tags(lake, partition.key, self._run_id))
+            self._held.callback(self._tag, {LOCK_TAG: "released"})
             overrides = {key: value for key, value in self._config.items() if key != "accept"}
             inputs = Inputs(open_dataset(lake, partition.dataset))
             build = Build(lake, inputs, partition.noise_model, overrides, self._progress)
@@ -79,7 +79,7 @@ def run_resource(scope: Scope, outcome: Outcome | None = None) -> dg.ResourceDef
 
     @dg.resource(
         config_schema=_launchpad(),
-        description="Settings for this run. One that differs from the dataset's standing ones makes it a trial.",
+        description="Settings for this run. Any that differs from the standing ones makes it a trial.",
     )
     def run(context: dg.InitResourceContext) -> Iterator[Run]:
         with ExitStack() as held:
@@ -88,8 +88,9 @@ def run_resource(scope: Scope, outcome: Outcome | None = None) -> dg.ResourceDef
     return run
 
 
-def lock_tags(lake: Lake, partition_key: str) -> dict[str, str]:
-    return {LAKE_TAG: lake.url, LOCK_TAG: partition_key}
+def lock_tags(lake: Lake, partition_key: str, run_id: str | None) -> dict[str, str]:
+    # With the run's id, because a retry inherits its tags.
+    return {LAKE_TAG: lake.url, LOCK_TAG: f"{partition_key} {run_id}"}
 
 
 @contextmanager
@@ -102,12 +103,12 @@ def plain_failures() -> Iterator[None]:
 
 
 def _launchpad() -> dict[str, dg.Field]:
-    """A field for each setting. None has a default, because an unset one takes the dataset's standing value."""
+    """A field for each setting. None has a default: an unset one takes the dataset's standing value."""
     fields = {
         key: dg.Field(
             _config_type(key, schema),
             is_required=False,
-            description=f"{schema['description']} Unless dataset.toml sets it: {json.dumps(schema['default'])}.",
+            description=f"{schema['description']} Default: {json.dumps(schema['default'])}.",
         )
         for key, schema in Settings.model_json_schema()["properties"].items()
     }

@@ -42,7 +42,7 @@ class Scope:
 
     @cached_property
     def job(self) -> Any:
-        """Materialises every asset of a partition. One process does it all: a process a step costs seconds."""
+        """Materialises every asset of a partition, in one process: a process a step costs seconds."""
         assets = [*([SNAPSHOT] if self.upstream else []), *STAGES, REPORT]
         return dg.define_asset_job(
             self.name("correct_labels"),

@@ -1,4 +1,4 @@
-"""The lake: raw datasets, the tables derived from them, and published results. Nothing else touches its storage."""
+"""The lake: raw datasets, derived tables and published results. Nothing else touches its storage."""
 
 from crowd_pipeline.lake.build import Build
 from crowd_pipeline.lake.dataset import Dataset, dataset_names, open_dataset

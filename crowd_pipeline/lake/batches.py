@@ -69,7 +69,7 @@ def _named(export: Export, workers: Mapping[str, str], apart: bool) -> pd.DataFr
     if not apart and not workers:
         return export.votes
     codes, typed = export.votes["worker"].factorize(use_na_sentinel=False)
-    full = f"{export.format}:" + typed
+    full = [f"{export.format}:{worker}" for worker in typed]
     names = [
         workers.get(long, long if apart else workers.get(short, short))
         for short, long in zip(typed, full, strict=True)
@@ -103,7 +103,7 @@ def _describe(batch: Batch, set_aside: int, items: int, shared: int | None) -> d
 def _warnings(batches: Sequence[Batch], files: Sequence[Mapping[str, Any]], aside: pd.DataFrame) -> list[str]:
     warnings = [
         f"{file['file']} shares none of its {file['items']:,} items with the other files; its item key is "
-        f"{file['item_key']}. If they are the same items, add it again with --item and the column that matches."
+        f"{file['item_key']}. If they are the same items, add it again with --item and the right column."
         for file in files[1:]
         if file["items_shared"] == 0
     ]

@@ -31,10 +31,12 @@ class FileEntry(Reading):
     """The index in `media/` that gives the stored copy of each image that the file names."""
     replaced_by: str | None = None
     withdrawn: bool = False
+    left_source: bool = False
+    """The file is no longer in the folder or snapshot that it came from."""
 
     @property
     def active(self) -> bool:
-        return not self.withdrawn and self.replaced_by is None
+        return not self.withdrawn and not self.left_source and self.replaced_by is None
 
     @property
     def reading(self) -> Reading:

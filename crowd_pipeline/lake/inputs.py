@@ -37,7 +37,7 @@ class Inputs:
         """The votes, with the rows that were set aside and facts about each file."""
         if not (files := self.dataset.of("annotations")):
             raise InputError(
-                f"The dataset {self.dataset.name} has no votes. Add a file of them (in a folder, annotations.csv), "
+                f"The dataset {self.dataset.name} has no votes. Add a file of them, "
                 "or simulate a crowd from its truth with --noise-model gaussian or bias."
             )
         return join_batches(
@@ -50,7 +50,7 @@ class Inputs:
 
     @cached_property
     def features(self) -> pd.DataFrame | None:
-        """Where two files describe an item in the same column, the later one counts, and any beats an export."""
+        """Where files give one cell twice, the latest counts, and a features file beats an export."""
         files = [*self.dataset.of("annotations"), *self.dataset.of("table", "features")]
         frames = [
             with_stored_images(frame, file, self.dataset)
@@ -72,7 +72,7 @@ class Inputs:
 
     @cached_property
     def gold_batches(self) -> tuple[list[pd.DataFrame], list[str]]:
-        """Each file's gold, the platforms' test questions first, and warnings about rows that were left out."""
+        """Each file's gold, the platforms' test questions first, and warnings about rows left out."""
         files = self.dataset.of("gold")
         frames = [gold for file in self.dataset.of("annotations") if len(gold := self._export(file).gold)]
         frames, outside = self._spelt([*frames, *map(self.labels_in, files)], files)
@@ -104,7 +104,7 @@ class Inputs:
 
     def forget(self) -> None:
         """Free what was read, which can take gigabytes. The truth is kept, to score the result."""
-        kept = {"dataset": self.dataset, "truth": self.truth, "_read": {}}
+        kept: dict[str, Any] = {"dataset": self.dataset, "truth": self.truth, "_read": {}}
         self._read.clear()
         self.__dict__ = kept
 

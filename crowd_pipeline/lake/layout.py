@@ -21,7 +21,7 @@ DAGSTER_HOME = "CROWD_PIPELINE_DAGSTER_HOME"
 
 @dataclass(frozen=True)
 class Lake:
-    """A folder or an S3 prefix that holds raw datasets, the tables derived from them, and published results."""
+    """A folder or an S3 prefix that holds raw datasets, derived tables and published results."""
 
     root: UPath
 
@@ -41,7 +41,8 @@ class Lake:
             lake.check()
         except (ImportError, ValueError) as error:
             raise InputError(
-                f"Cannot open a lake at {url}: {error}. Give a folder, or an s3:// URL with the `s3` extra installed."
+                f"Cannot open a lake at {url}: {error}. "
+                "Give a folder, or an s3:// URL with the `s3` extra installed."
             ) from None
         return lake
 
@@ -77,7 +78,7 @@ class Lake:
         return self.root.joinpath("results", partition.dataset, partition.noise_model)
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[None]:
-        """Keep other processes, on any machine, from holding `name`. Without `wait`, raises `Busy` if one does."""
+        """Keep other processes, on any machine, from holding `name`. Without `wait`, may raise `Busy`."""
         where = os.environ.get(LOCKS) or self._local(
             ".locks", LOCKS, "a Postgres URL (or, for one machine, a folder)"
         )

@@ -134,7 +134,7 @@ class Outcome:
             )
 
     def publish(self) -> Published | None:
-        """Write the manifest, unless this is a trial or repeats the last result. Every table must be stored."""
+        """Write the manifest, unless this is a trial or a repeat. Every table must be stored by now."""
         build = self.build
         self.check_gates()
         if build.trial_settings:

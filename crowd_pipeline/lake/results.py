@@ -113,7 +113,7 @@ def report_path(lake: Lake, partition: Partition, fingerprint: str) -> UPath:
 def result_of(table: Callable[[str], Table], summary: dict[str, Any], id_types: dict[str, str]) -> Result:
     """A result whose ids and labels have the types that they were given with, where those were not text."""
     labels = table("corrected_labels")
-    texts = {
+    texts: dict[str, Callable[[], pd.Series[str]]] = {
         "item": lambda: labels.frame("item")["item"],
         "label": lambda: pd.Series(labels.facts["classes"]),
         "worker": lambda: table("worker_quality").frame("worker")["worker"],
@@ -131,7 +131,7 @@ def _typed(texts: "pd.Series[str]", dtype: str) -> "pd.Series[Any]":
     """Later answers can bring ids of other kinds, and then all stay text."""
     with suppress(ValueError, OverflowError):
         typed = texts == "True" if dtype == "bool" else texts.astype(pd.api.types.pandas_dtype(dtype))
-        if (as_text(typed).astype("str") == texts).all():
+        if pd.Series(as_text(typed)).astype("str").equals(texts):
             return typed
     return texts
 
@@ -219,7 +219,8 @@ def _stamp(moment: datetime | date | str) -> str:
         moment = moment.to_pydatetime(warn=False)
     if not isinstance(moment, date):
         raise InputError(
-            f"as_of cannot be {moment!r}. Give a day such as 2026-11-30, a time in ISO 8601, or a result's id."
+            f"as_of cannot be {moment!r}. "
+            "Give a day such as 2026-11-30, a time in ISO 8601, or a result's id."
         )
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time.max)

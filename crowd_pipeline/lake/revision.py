@@ -1,7 +1,5 @@
 """A change to a dataset's raw files. It is checked in memory, and then stored whole or not at all."""
 
-import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,6 +12,7 @@ from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import media
 from crowd_pipeline.lake.build import Build
 from crowd_pipeline.lake.config import FileEntry, write_config
+from crowd_pipeline.lake.copies import Original, remove_drafts, store_media
 from crowd_pipeline.lake.dataset import (
     IMPORTED,
     Dataset,
@@ -27,10 +26,11 @@ from crowd_pipeline.lake.dataset import (
 from crowd_pipeline.lake.inputs import Inputs
 from crowd_pipeline.lake.layout import Lake
 from crowd_pipeline.lake.locks import Busy
-from crowd_pipeline.lake.storage import UNFINISHED, file_digest, listing, remove, writing
+from crowd_pipeline.lake.storage import file_digest
 from crowd_pipeline.pipeline import ROOTS
 from crowd_pipeline.progress import Progress, silent
 
+_IN_USE = {"withdrawn": False, "left_source": False, "replaced_by": None}
 _ONE_OF_A_KIND = ("truth", "classes", "table")
 
 
@@ -44,7 +44,8 @@ class Revision:
         self.notes: list[str] = []
         """What the revision does, in sentences."""
         self.inputs = Inputs(self.before)
-        self._copies: dict[str, tuple[Path, tuple[int, int]]] = {}
+        self._copies: dict[str, Original] = {}
+        self._images: dict[str, media.Find] = {}
 
     @property
     def dataset(self) -> Dataset:
@@ -63,27 +64,27 @@ class Revision:
         replaces: str | None = None,
         revive: bool = False,
         frame_from: str | None = None,
+        images: media.Find | None = None,
     ) -> None:
         """Use a file. New content from a known source replaces the old, and known content changes nothing.
 
         `revive` takes the file back into use even if it was withdrawn or replaced. `frame_from` is the source
-        of a stored DataFrame.
+        of a stored DataFrame, whose images only `images` can find.
         """
-        if not path.is_file():
-            raise InputError(f"There is no file at {path}. Check the path.")
-        stamp, digest, source = _stamp(path), file_digest(path), frame_from or str(path.resolve())
+        original = Original.at(path)
+        digest, source = original.digest, frame_from or str(path.resolve())
         options = reading.model_dump(exclude_none=True) if reading else {}
         entries = self._entries(role)
         same = next((name for name in entries if self._digest(name) == digest), None)
         versions = [name for name, entry in entries.items() if entry.source == source]
         outdated = [name for name in versions if entries[name].active and name != same]
-        if same and not entries[same].active and not (outdated or revive):
+        if same and not entries[same].active and not (outdated or revive or entries[same].left_source):
             self.notes.append(
                 f"{path.name} was withdrawn or replaced, and stays out. `add` would use it again."
             )
             return
 
-        name = same or _stored_name(role, digest, path.name)
+        name = same or original.stored_name(role)
         known = entries.get(same or (versions[-1] if versions else ""), FileEntry())
         update = {"sha256": digest, "exact": frame_from is not None} if not same else {}
         if not same or not known.active:
@@ -93,11 +94,13 @@ class Revision:
                 "added": datetime.now(UTC).replace(microsecond=0),
                 "batch": max(batches, default=0) + 1,
             }
-        entry = known.model_copy(update=update | options | {"withdrawn": False, "replaced_by": None})
+        entry = known.model_copy(update=update | options | _IN_USE)
         if IMPORTED.match(name) and not any(
             old.name == name and old.digest == digest for old in self.before.files
         ):
-            self._copies[name] = path, stamp
+            self._copies[name] = original
+        if IMPORTED.match(name) and (images or frame_from is None):
+            self._images[name] = images or media.beside(path)
         file = self._put(RawFile(name, role, path, digest, entry))
 
         # Each review sheet holds other items, so one that is saved over the last must not undo that one.
@@ -129,8 +132,8 @@ class Revision:
             self._put(replace(file, entry=entry))
             self.notes.append(f"{file.title} is read with new options.")
 
-    def withdraw(self, name: str) -> None:
-        self._retire(name, withdrawn=True)
+    def withdraw(self, name: str, left_source: bool = False) -> None:
+        self._retire(name, withdrawn=not left_source, left_source=left_source)
         self.notes.append(
             f"{title_of(name, self._entries()[name])} is no longer used. It stays in the lake as {name}."
         )
@@ -165,12 +168,10 @@ class Revision:
             check_files(dataset)
             build.check_inputs()
         self.lake.prepare()
-        self._store_media(progress)
-        for name in listing(folder):
-            if name.startswith(".") and name.endswith(UNFINISHED):
-                remove(folder / name)
-        for name, (path, stamp) in self._copies.items():
-            self._store_file(name, path, stamp)
+        remove_drafts(folder)
+        store_media(dataset, progress)
+        for name, original in self._copies.items():
+            original.copy_to(folder / name)
         if dataset.config != self.before.config:
             write_config(folder, dataset.config)
         # The check made the root tables, and the next run need not.
@@ -218,44 +219,17 @@ class Revision:
 
     def _gather_images(self, progress: Progress) -> None:
         for file in self.dataset.of("annotations", "features", "table"):
-            if (
-                file.entry.exact
-                or not IMPORTED.match(file.name)
-                or file.path == self.dataset.folder / file.name
-            ):
+            if (find := self._images.get(file.name)) is None:
                 continue
             before = media.read_index(file, self.dataset)
             paths = list(before)
             if file.name in self._copies:
                 progress(f"Reading {file.title}", 0, 1)
-                features = self.inputs.features_in(file)
-                paths = [] if features is None else media.image_paths(features)
+                paths = media.image_paths(self.inputs.features_in(file))
             if paths:
-                index, files = media.gather(paths, Path(str(file.path)).parent, before)
+                index, files = media.gather(paths, find, before)
                 self._become(incoming={**self.dataset.incoming, **files})
                 self._put(replace(file, entry=file.entry.model_copy(update={"media": index})))
-
-    def _store_media(self, progress: Progress) -> None:
-        incoming, folder = self.dataset.incoming, self.dataset.folder
-        stored = listing(folder / "media") if incoming else {}
-        new = [path for path in incoming if path.removeprefix("media/") not in stored]
-        for number, path in enumerate(new):
-            progress("Importing images", number, len(new))
-            with writing(folder / path) as stream:
-                stream.write(self.dataset.read_media(path))
-
-    def _store_file(self, name: str, path: Path, stamp: tuple[int, int]) -> None:
-        copy = self.dataset.folder / name
-        if copy.exists():
-            if (digest := file_digest(copy)) == self._digest(name):
-                return
-            copy.rename(
-                copy.with_name(f"{name}.{digest[:8]}.changed")
-            )  # Someone's edit, which is not ours to lose.
-        with writing(copy) as stream, path.open("rb") as original:
-            shutil.copyfileobj(original, stream, 1 << 20)
-            if _stamp(path) != stamp:
-                raise InputError(f"{path} changed while it was being imported. Run again once it is written.")
 
 
 @contextmanager
@@ -263,14 +237,3 @@ def revising(lake: Lake, name: str) -> Iterator[Revision]:
     """A revision of a dataset, new or not, that no other can overtake."""
     with lake.lock(f"{lake.raw(name).name}__raw"):
         yield Revision(lake, name)
-
-
-def _stamp(path: Path) -> tuple[int, int]:
-    stat = path.stat()
-    return stat.st_size, stat.st_mtime_ns
-
-
-def _stored_name(role: Role, digest: str, name: str) -> str:
-    """The end of the name is kept, because the readers go by it."""
-    ending = re.sub(r"[^\w.-]+", "-", name.removeprefix(f"{role}."), flags=re.ASCII)[-80:].strip(".")
-    return f"{role}.sha-{digest[:12]}.{ending}"

@@ -24,7 +24,7 @@ VERSION = 1
 
 
 def sources(name: str, build: "Build") -> list[object]:
-    """All that a root table is made from, for its fingerprint. Any file of votes may hold gold and features."""
+    """All that a root table is made from. Any file of votes may also hold gold and features."""
     dataset, partition = build.dataset, build.partition
     common: list[object] = [VERSION, dataset.inputs("annotations", "table", "classes")]
     if name == "item_features":

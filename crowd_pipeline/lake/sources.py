@@ -9,6 +9,7 @@ import pandas as pd
 from upath import UPath
 
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.features import ReadImage
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake.config import DatasetConfig, FileEntry
 from crowd_pipeline.lake.dataset import (
@@ -25,6 +26,7 @@ from crowd_pipeline.lake.dataset import (
 from crowd_pipeline.lake.frames import frame_bytes
 from crowd_pipeline.lake.inputs import Inputs
 from crowd_pipeline.lake.layout import Lake
+from crowd_pipeline.lake.media import spooled
 from crowd_pipeline.lake.names import Partition, is_name, name_from
 from crowd_pipeline.lake.revision import Revision, revising
 from crowd_pipeline.lake.storage import file_digest
@@ -40,7 +42,7 @@ class Imported:
 
 
 def open_source(lake: Lake, source: str, reading: Reading | None = None, *, table: bool = False) -> Inputs:
-    """Read a file, a folder or a dataset of the lake, and import nothing. With `table`, a file is a labelled table."""
+    """Read a file (of votes, or a labelled `table`), a folder or a dataset, and import nothing."""
     path, name = _locate(lake, source)
     if path is None:
         dataset = open_dataset(lake, name)
@@ -125,8 +127,12 @@ def import_frames(
     features: pd.DataFrame | None = None,
     gold: pd.DataFrame | None = None,
     truth: pd.DataFrame | None = None,
+    images: ReadImage | None = None,
 ) -> Dataset:
-    """Store DataFrames as a dataset. They replace the last snapshot from the same `source`, which is any label."""
+    """Store DataFrames as a dataset. They replace the last snapshot from `source`, which is any name.
+
+    `images` reads the images that the features name. Without it, none is imported.
+    """
     frames: dict[Role, pd.DataFrame | None] = {
         "annotations": votes,
         "features": features,
@@ -139,11 +145,17 @@ def import_frames(
             if frame is not None and (role == "annotations" or len(frame)):
                 path = Path(folder, f"{role}.parquet")
                 path.write_bytes(frame_bytes(frame, role))
-                revision.add(path, role, revive=True, frame_from=source)
+                revision.add(
+                    path,
+                    role,
+                    revive=True,
+                    frame_from=source,
+                    images=images and spooled(images, Path(folder)),
+                )
             else:
                 for file in revision.dataset.of(role):
                     if file.entry.source == source:
-                        revision.withdraw(file.name)
+                        revision.withdraw(file.name, left_source=True)
         if votes is None and revision.is_new:
             revision.configure(noise_models=("gaussian", "bias"))
         revision.commit()
@@ -169,7 +181,8 @@ def _folder(path: Path, name: str) -> Dataset:
     dataset = check_files(scan(UPath(path), name))
     if not dataset.of("annotations", "truth", "table"):
         raise InputError(
-            f"The folder {path} has no file whose name starts with annotations. Rename the file of votes, or give its path."
+            f"The folder {path} has no file whose name starts with annotations. "
+            "Rename the file of votes, or give its path."
         )
     return dataset
 
@@ -185,7 +198,7 @@ def _add_folder(revision: Revision, path: Path, reading: Reading | None) -> None
     for file in revision.dataset.files:
         source = Path(file.entry.source or "")
         if source.parent == path and role_of(source.name) and not source.exists():
-            revision.withdraw(file.name)
+            revision.withdraw(file.name, left_source=True)
     for file, each in zip(folder.files, paths, strict=True):
         given = reading.model_dump(exclude_none=True) if reading and file.role == "annotations" else {}
         revision.add(each, file.role, file.entry.model_copy(update=given).reading)
@@ -211,8 +224,8 @@ def _claim(revision: Revision, source: str, *paths: Path) -> None:
         known = {file.digest for file in dataset.files} | {entry.sha256 for entry in entries}
         if not paths or not all(file_digest(path) in known for path in paths):
             raise InputError(
-                f"The dataset {dataset.name} was made from {dataset.config.source or dataset.folder}, and {source} "
-                f"is another source. Give it a name of its own with --name, or add it as a batch with "
+                f"The dataset {dataset.name} was made from {dataset.config.source or dataset.folder}, and "
+                f"{source} is another source. Give it a name of its own with --name, or add it with "
                 f"`crowd-pipeline add {dataset.name} FILE`."
             )
 

@@ -54,7 +54,8 @@ def writing(path: UPath) -> Iterator[IO[bytes]]:
         draft.replace(final)
     except OSError as error:
         raise CrowdPipelineError(
-            f"Could not write {final}: {error.strerror or error}. Nothing stored was harmed; mend that and run again."
+            f"Could not write {final}: {error.strerror or error}. "
+            "Nothing stored was harmed; mend that and run again."
         ) from error
     finally:
         with suppress(OSError):

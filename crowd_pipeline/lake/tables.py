@@ -81,11 +81,13 @@ class TableFile:
                 yield pq.ParquetFile(stream, page_checksum_verification=True)
         except FileNotFoundError:
             raise MissingTable(
-                f"The lake has no {what} for these inputs and settings ({path}). Materialise {self.asset} first."
+                f"The lake has no {what} for these inputs and settings ({path}). "
+                f"Materialise {self.asset} first."
             ) from None
         except (pa.ArrowInvalid, OSError, KeyError, TypeError) as error:
             raise MissingTable(
-                f"The table {what} is damaged ({error}). Delete {path} and run the dataset again to rebuild it."
+                f"The table {what} is damaged ({error}). "
+                f"Delete {path} and run the dataset again to rebuild it."
             ) from None
 
 

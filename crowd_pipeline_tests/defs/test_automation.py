@@ -1,0 +1,101 @@
+from dataclasses import replace
+from pathlib import Path
+
+import dagster as dg
+import pytest
+import yaml
+
+from crowd_pipeline.defs import build_definitions
+from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.pipeline import STAGES
+from crowd_pipeline_tests.lakes import command, crowd, csv
+
+MAJORITY = 'method = "majority"'
+
+
+class Daemon:
+    """Ticks the sensor and the schedule as Dagster's daemon does, and runs what they ask for."""
+
+    def __init__(self, lake, instance):
+        self.defs, self.instance, self.cursor = build_definitions(lake), instance, None
+
+    def look(self):
+        context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs, instance_ref=self.instance.get_ref())
+        tick = self.defs.resolve_sensor_def("crowd_raw_files").evaluate_tick(context)
+        self.cursor = tick.cursor
+        for request in tick.dynamic_partitions_requests:
+            self.instance.add_dynamic_partitions(request.partitions_def_name, request.partition_keys)
+        return self._run(tick)
+
+    def night(self):
+        context = dg.build_schedule_context(self.instance, repository_def=self.defs.get_repository_def())
+        return self._run(self.defs.resolve_schedule_def("crowd_nightly").evaluate_tick(context))
+
+    def _run(self, tick):
+        job = self.defs.resolve_job_def("crowd_correct_labels")
+        return {
+            request.partition_key: job.execute_in_process(
+                instance=self.instance,
+                partition_key=request.partition_key,
+                tags=request.tags,
+                raise_on_error=False,
+            ).success
+            for request in tick.run_requests or ()
+        }
+
+
+@pytest.fixture
+def daemon(lake):
+    with open_instance(lake) as instance:
+        yield Daemon(lake, instance)
+
+
+def test_the_workspace_loads_with_its_automation_on(lake, monkeypatch):
+    monkeypatch.setenv("CROWD_PIPELINE_LAKE", lake.url)
+    workspace = yaml.safe_load((Path(__file__).parents[2] / "workspace.yaml").read_text())
+    defs = pytest.importorskip(workspace["load_from"][0]["python_module"]["module_name"]).defs
+    dg.Definitions.validate_loadable(defs)
+    assert {each.default_status.value for each in (*defs.sensors, *defs.schedules)} == {"RUNNING"}
+
+
+def test_the_sensor_waits_until_a_dropped_dataset_is_completely_written(lake, daemon):
+    folder = crowd().save(lake.raw("pets"), MAJORITY)
+    assert daemon.look() == {}
+    csv(folder / "annotations-2.csv", "new,dee,cat")
+    assert daemon.look() == {}
+    (folder / "gold.csv.part").write_text("item,la")
+    assert (daemon.look(), daemon.look()) == ({}, {})
+    (folder / "gold.csv.part").unlink()
+    assert (daemon.look(), daemon.look()) == ({}, {"pets__observed": True})
+    assert (daemon.look(), daemon.look()) == ({}, {})
+
+
+def test_the_sensor_repeats_nothing_that_run_has_done_or_tried(lake, tmp_path):
+    command(lake, "run", crowd().save(tmp_path / "pets", MAJORITY))
+    command(lake, "run", crowd().save(tmp_path / "held", f"{MAJORITY}\nmin_accuracy = 1"), status=1)
+    with open_instance(lake) as instance:
+        daemon = Daemon(lake, instance)
+        assert (daemon.look(), daemon.look()) == ({}, {})
+        command(lake, "add", "pets", csv(tmp_path / "more.csv", "new,dee,cat"))
+        assert (daemon.look(), daemon.look()) == ({}, {"pets__observed": True})
+
+
+def test_the_night_reruns_what_changed_in_inputs_settings_or_code(lake, daemon, monkeypatch):
+    folders = {name: crowd().save(lake.raw(name), MAJORITY) for name in "abc"}
+    assert daemon.night() == {f"{name}__observed": True for name in "abc"}
+    assert daemon.night() == {}
+    csv(folders["a"] / "annotations-2.csv", "new,dee,cat")
+    (folders["b"] / "dataset.toml").write_text(f"[settings]\n{MAJORITY}\nseed = 1")
+    assert list(daemon.night()) == ["a__observed", "b__observed"]
+    monkeypatch.setitem(STAGES, "review_queue", replace(STAGES["review_queue"], version=99))
+    assert len(daemon.night()) == 3
+
+
+def test_broken_datasets_fail_alone_at_night(lake, daemon):
+    crowd().save(lake.raw("bad-config"), "epochs = ")
+    csv(lake.raw("bad-votes") / "annotations.csv", "a,cat", header="item,label")
+    crowd().save(lake.root / "raw" / "bad name", MAJORITY)
+    lake.raw("empty").mkdir()
+    crowd().save(lake.raw("good"), MAJORITY)
+    expected = {"bad-config__observed": False, "bad-votes__observed": False, "good__observed": True}
+    assert daemon.night() == expected

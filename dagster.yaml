@@ -1,0 +1,1 @@
+crowd_pipeline/defs/dagster.yaml
