@@ -50,10 +50,12 @@ def load_crowd(data: Path, kind: str, name: str) -> Crowd:
     )
 
 
-def simulated_crowd(data: Path, name: str, noise_model: str, seed: int) -> Crowd:
-    """A table from `uci`, voted on by the SLNC paper's simulated crowd."""
+def simulated_crowd(
+    data: Path, name: str, noise_model: str, seed: int, settings: Settings | None = None
+) -> Crowd:
+    """A table from `uci`, voted on by a simulated crowd, by default the SLNC paper's."""
     features, truth = ingest.read_labelled_table(next((data / "uci").glob(f"{name}.*")))
-    return Crowd(name, simulate_crowd(truth, noise_model, Settings(), seed), features, truth)
+    return Crowd(name, simulate_crowd(truth, noise_model, settings or Settings(), seed), features, truth)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

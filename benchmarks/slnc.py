@@ -1,4 +1,4 @@
-"""Accuracy of `slnc` with its defaults, on the real and simulated crowds of its paper."""
+"""Accuracy of `slnc` with its defaults, on its paper's crowds, on others, and where most labels are wrong."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +8,7 @@ import numpy as np
 from benchmarks.data import Crowd, data_folder, load_crowd, names, print_table, simulated_crowd
 from crowd_pipeline import correct_labels
 from crowd_pipeline.scoring import score
+from crowd_pipeline.settings import Settings
 from crowd_pipeline.simulation import SIMULATED
 
 SEEDS = range(3)
@@ -26,7 +27,7 @@ def row(name: str, by_seed: np.ndarray) -> list[object]:
 
 
 def rows(data: Path) -> Iterator[list[object]]:
-    for name in ("music", "labelme"):
+    for name in ("music", "labelme", "income94", "sentiment_polarity", "weather"):
         crowd = load_crowd(data, "real", name)
         yield row(name, np.array([accuracies(crowd, seed) for seed in SEEDS]))
     tables = names(data, "uci")
@@ -36,6 +37,10 @@ def rows(data: Path) -> Iterator[list[object]]:
             for name in tables
         ]
         yield row(f"{len(tables)} tables, {noise_model} noise", np.mean(runs, axis=0))
+    for wrong in (0.3, 0.45, 0.55, 0.7):
+        lone = Settings(crowd_size=1, crowd_accuracy=1 - wrong, crowd_spread=0)
+        crowds = [simulated_crowd(data, "breast-w", "gaussian", seed, lone) for seed in SEEDS]
+        yield row(f"breast-w, one vote, {wrong:.0%} wrong", np.array(list(map(accuracies, crowds, SEEDS))))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ class InputMap:
 
     def __call__(self, x: Floats) -> Tensor:
         """The mapped rows, on the CPU. An outlier is shortened, as one could throw training off."""
-        mapped = torch.empty(len(x), self.width)
+        mapped = self.matrix.new_empty(len(x), self.width)
         for start in range(0, len(x), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             centred = torch.from_numpy(np.array(x[rows], dtype=np.float32, order="C")).sub_(self.centre)

@@ -74,7 +74,7 @@ def train(batches: Batches, steps: int, learning_rates: Floats) -> None:
     rates = stack.tensor(learning_rates / batches.size).view(-1, 1, 1)
     for batch, targets in batches.take(steps):
         stack.descend(stack.forward(batch), targets, rates)
-    stack.check()
+    stack.drop_faded_momentum()
 
 
 def train_classifiers(

@@ -8,6 +8,7 @@ networks is one batched matrix product, and the backward pass is written out. La
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
+from math import prod
 
 import numpy as np
 import torch
@@ -21,6 +22,9 @@ from crowd_pipeline.settings.networks import NetworkSettings
 MOMENTUM = 0.9
 INITIAL_GAIN = 0.3
 """Variance that a layer passes on at the start. Small weights learn the broad patterns first."""
+LONGEST_STEP = 0.25
+"""How far a network's parameters may move at once. Where few features carry all the variance, the usual
+rates would overshoot until every unit is dead."""
 CHUNK_CELLS = 2**18
 """Numbers held at a time in a pass over many rows: enough to hide Python, few enough to stay in cache."""
 
@@ -51,9 +55,9 @@ class Stack:
         self.input_map = InputMap.fit(x, rng)
         self.widths = (self.input_map.width, *settings.hidden_layers, n_classes)
 
-        # All parameters are views of one buffer, so that a step updates them in one operation.
-        shapes = [(size, out, width) for fan_in, out in pairwise(self.widths) for width in (fan_in, 1)]
-        self._parameters = self.tensor(np.zeros(sum(np.prod(shape) for shape in shapes)))
+        # A network's parameters are views of one row, so that a step updates them all in one operation.
+        shapes = [(out, width) for fan_in, out in pairwise(self.widths) for width in (fan_in, 1)]
+        self._parameters = torch.zeros(size, sum(map(prod, shapes)), dtype=torch.float32, device=self.device)
         self._velocity = torch.zeros_like(self._parameters)
         self.layers = _layers(self._parameters, shapes)
         self._layer_velocities = _layers(self._velocity, shapes)
@@ -92,18 +96,10 @@ class Stack:
             bias_velocity.baddbmm_(error, ones, beta=MOMENTUM)
             if depth:
                 error = torch.bmm(self.layers[depth][0].mT, error).mul_(outputs[depth].sign())
-        self._parameters.sub_(self._velocity)
+        self._parameters.sub_(self._velocity.renorm_(2, 0, LONGEST_STEP))
 
-    def check(self) -> None:
-        """Call between runs of steps: stop if training has diverged, and drop momentum that has faded.
-
-        A dead unit's momentum would sink into denormal numbers, which many processors handle very slowly.
-        """
-        if not self._parameters.abs().sum() < 1e15:
-            raise InputError(
-                "A network's training diverged. Lower max_learning_rate and corrector_learning_rate, "
-                "or raise batch_size."
-            )
+    def drop_faded_momentum(self) -> None:
+        """A dead unit's momentum sinks into denormal numbers, which many processors handle very slowly."""
         self._velocity.copy_(self._velocity.hardshrink(1e-20))
 
     def margins(self, inputs: Tensor, labels: Tensor) -> Floats:
@@ -131,9 +127,9 @@ class Stack:
         return [slice(start, start + length) for start in range(0, n_rows, length)]
 
 
-def _layers(buffer: Tensor, shapes: Sequence[tuple[int, int, int]]) -> list[tuple[Tensor, Tensor]]:
-    parts = torch.split(buffer, [int(np.prod(shape)) for shape in shapes])
-    views = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
+def _layers(buffer: Tensor, shapes: Sequence[tuple[int, int]]) -> list[tuple[Tensor, Tensor]]:
+    parts = torch.split(buffer, [prod(shape) for shape in shapes], dim=1)
+    views = [part.view(len(buffer), *shape) for part, shape in zip(parts, shapes, strict=True)]
     return list(zip(views[::2], views[1::2], strict=True))
 
 

@@ -19,7 +19,8 @@ def fit(x, labels, rows=None, seed=0, **settings):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("hidden", [(), (7,), (7, 5)])
-def test_steps_match_autograd_and_torch_sgd(hidden, device):
+def test_steps_match_autograd_and_torch_sgd(hidden, device, monkeypatch):
+    monkeypatch.setattr(stack_module, "LONGEST_STEP", 1e9)
     x, labels = blobs([10, 10, 10])
     stack = Stack(2, x, 3, Settings(hidden_layers=hidden, device=device), np.random.default_rng(0))
     rates = [0.05, 0.2]
@@ -131,6 +132,21 @@ def test_the_margin_is_the_best_other_class_against_the_label():
     np.testing.assert_allclose(margins[0], expected, atol=1e-4)
 
 
-def test_divergence_is_an_error_and_not_a_result():
-    with pytest.raises(InputError, match="diverged"):
-        fit(*blobs([30, 30, 30]), corrector_learning_rate=1e6)
+def test_many_classes_along_one_feature_do_not_throw_training_off():
+    rng = np.random.default_rng(0)
+    labels = np.arange(1000) % 8
+    x = (labels[:, None] + rng.normal(0, 0.1, (1000, 1))).astype(np.float32)
+    stack = train_classifiers(x, labels, 8, [np.arange(1000)] * 3, Settings(), rng)
+    assert np.mean(stack.log_probabilities(x).argmax(axis=2) == labels) > 0.95
+
+
+def test_an_absurd_learning_rate_cannot_diverge():
+    x, labels = blobs([30, 30, 30])
+    assert np.isfinite(fit(x, labels, corrector_learning_rate=1e6).log_probabilities(x)).all()
+
+
+def test_a_network_is_not_swayed_by_labels_that_only_another_sees():
+    x, labels = blobs([40, 40, 40])
+    rows, changed = [np.arange(0, 120, 2), np.arange(120)], np.where(np.arange(120) % 2, 0, labels)
+    first, second = (fit(x, each, rows).log_probabilities(x, network=0) for each in (labels, changed))
+    np.testing.assert_array_equal(first, second)

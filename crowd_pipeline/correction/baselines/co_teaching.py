@@ -58,5 +58,5 @@ def _train_peers(
             pooled = (outputs[-1] + guide.forward(batch)[-1]).log_softmax(dim=1)
             weights = peer_weights(-(pooled * targets).sum(dim=1), forget_rate)
             peers.descend(outputs, targets, rate * weights[:, None])
-        peers.check()
+        peers.drop_faded_momentum()
     return peers
