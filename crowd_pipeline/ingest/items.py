@@ -146,14 +146,22 @@ def _with_items(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
 
 
 def _one_row_each(frame: pd.DataFrame) -> pd.DataFrame:
-    if frame["item"].is_unique:
+    shared = frame["item"].duplicated(keep=False)
+    if not shared.any():
         return frame
-    frame = frame.drop_duplicates(ignore_index=True)
-    if (twice := frame["item"].duplicated()).any():
+    differing = _hashable(frame[shared]).drop_duplicates()["item"]
+    if (twice := differing.duplicated()).any():
         raise InputError(
-            f"The items {some(frame['item'][twice].unique())} have rows that differ. Keep one row for each."
+            f"The items {some(differing[twice].unique())} have rows that differ. Keep one row for each."
         )
-    return frame
+    return frame.drop_duplicates("item", ignore_index=True)
+
+
+def _hashable(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its lists as text."""
+    return pd.DataFrame(
+        {name: to_text(cells) if cells.dtype == object else cells for name, cells in frame.items()}
+    )
 
 
 def _require_header(table: Table) -> None:
@@ -173,8 +181,7 @@ def _require_classes(values: pd.DataFrame, labels: "pd.Series[str]") -> None:
 
 
 def _neutral_ids(values: pd.DataFrame, labels: "pd.Series[str]") -> "pd.Series[str]":
-    hashable = values.apply(lambda column: to_text(column) if column.dtype == object else column)
-    content = pd.util.hash_pandas_object(hashable, index=False)
+    content = pd.util.hash_pandas_object(_hashable(values), index=False)
     tie_break = pd.util.hash_pandas_object(pd.DataFrame({"content": content, "label": labels}), index=False)
     rank = np.lexsort((tie_break, content)).argsort()
     return "i" + pd.Series(rank, index=values.index).astype("str").str.zfill(len(str(len(rank))))

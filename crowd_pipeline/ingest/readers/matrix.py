@@ -82,7 +82,7 @@ def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
     """Whether a row's cells name the columns, as opposed to being more of what the rows below vote."""
     if has_any(keys_of(cells.iloc[:1]), _IDS):
         return True
-    if pd.isna(cells.iloc[0]) and first_column.notna().all() and first_column.is_unique:
+    if pd.isna(cells.iloc[0]) and cells.is_unique and first_column.nunique() == len(first_column):
         return True
     if cells.iloc[:1].dropna().map(fold).isin(_values(first_column.to_frame())).any():
         # pandas numbers the columns from 0, and some of those numbers are classes too.
@@ -108,7 +108,8 @@ def _values(cells: pd.DataFrame) -> set[str]:
 def _describes_items(name: str, cells: dict[str, Texts]) -> bool:
     """Whether a column holds ids or text: a different value in nearly every row, and few that others use."""
     own = cells[name].dropna()
-    if len(own) < max(2, len(cells[name]) / 2) or own.nunique() <= len(own) / 2:
+    mostly_distinct = own.is_unique or own.nunique() > max(10, len(own) / 2)
+    if len(own) < max(2, len(cells[name]) / 2) or not mostly_distinct:
         return False
     elsewhere = _values(pd.DataFrame(cells).drop(columns=name))
     return bool(own.map(fold).isin(elsewhere).mean() < 0.5)

@@ -50,14 +50,7 @@ def _head(start: str, separator: str) -> list[list[str]]:
 
 
 def _cells(data: bytes, separator: str, width: int, empty_lines: bool) -> pd.DataFrame:
-    if (
-        width > limits.MAX_COLUMNS
-        or width * max(data.count(b"\n"), data.count(b"\r")) > limits.MAX_TEXT_CELLS
-    ):
-        raise InputError(
-            f"It has {width:,} columns. The limits are {limits.MAX_COLUMNS:,} columns and "
-            f"{limits.MAX_TEXT_CELLS:,} cells. Give votes one to a row, or split the file."
-        )
+    limits.check_shape(data.count(b"\n") or data.count(b"\r"), width)
     if not empty_lines:
         data = b"\n".join(line for line in data.splitlines() if line.strip(b" "))
     if separator == " ":

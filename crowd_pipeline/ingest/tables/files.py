@@ -25,7 +25,7 @@ def naming(path: FilePath) -> Iterator[None]:
 
 def read_bytes(path: FilePath) -> bytes:
     try:
-        check_size(path.stat().st_size)
+        limits.check_size(path.stat().st_size)
         data = path.read_bytes()
     except FileNotFoundError:
         raise InputError(f"There is no file at {path}. Check the path.") from None
@@ -36,12 +36,16 @@ def read_bytes(path: FilePath) -> bytes:
     return data
 
 
-def check_size(size: int) -> None:
-    if size > limits.MAX_FILE_BYTES:
-        raise InputError(
-            f"It holds {size / 1e9:,.1f} GB, and the limit is {limits.MAX_FILE_BYTES / 1e9:g} GB a file. "
-            "Split it, and add the parts to one dataset."
-        )
+@contextmanager
+def unreadable_as(kind: str, mend: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaint about a damaged file into ours."""
+    caught: tuple[type[Exception], ...] = (ValueError, OSError, *errors)
+    try:
+        yield
+    except InputError:
+        raise
+    except caught as error:
+        raise InputError(f"It is not a readable {kind} ({error}). {mend}") from None
 
 
 def read_text(path: FilePath) -> str:

@@ -8,20 +8,21 @@ from pydantic_core import from_json
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest import limits
-from crowd_pipeline.ingest.tables.files import FilePath, read_bytes, read_text
+from crowd_pipeline.ingest.tables.files import FilePath, read_bytes, read_text, unreadable_as
 from crowd_pipeline.ingest.tables.table import Table, require_distinct
 
 
 def parquet_table(path: FilePath) -> Table:
     from pyarrow import parquet
 
-    try:
-        table = parquet.ParquetFile(pa.BufferReader(read_bytes(path))).read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"It is not a readable Parquet file ({error}). Write it again.") from None
-    require_distinct(table.column_names)
-    # Large ids would lose their last digits in a column of floats.
-    frame = table.to_pandas(integer_object_nulls=True, split_blocks=True)
+    with unreadable_as("Parquet file", "Write it again.", pa.ArrowException, KeyError, TypeError):
+        file = parquet.ParquetFile(pa.BufferReader(read_bytes(path)))
+        limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+        table.validate(full=True)
+        require_distinct(table.column_names)
+        # Large ids would lose their last digits in a column of floats.
+        frame = table.to_pandas(integer_object_nulls=True, split_blocks=True)
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
     return _numbered(frame.rename(columns=str))
 
@@ -39,10 +40,7 @@ def json_table(path: FilePath) -> Table:
         records = records.get("tasks", [records])
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError("It is not a list of JSON objects. Give one object for each row.")
-    if len(set().union(*records)) > limits.MAX_COLUMNS:
-        raise InputError(
-            f"It has over {limits.MAX_COLUMNS:,} different keys, the limit. Give one object a row."
-        )
+    limits.check_shape(len(records), len(set().union(*records)))
     return _numbered(pd.DataFrame(records, dtype=object))
 
 

@@ -13,14 +13,15 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest import limits
 from crowd_pipeline.ingest.tables.cells import cell_text, to_text
-from crowd_pipeline.ingest.tables.files import FilePath, check_size, read_bytes
+from crowd_pipeline.ingest.tables.files import FilePath, read_bytes, unreadable_as
 from crowd_pipeline.ingest.tables.grid import HEAD_ROWS, Grid
 
 
 def sheet_grids(path: FilePath) -> list[Grid]:
     """The visible sheets."""
     data = read_bytes(path)
-    try:
+    damaged = CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
+    with unreadable_as("xlsx workbook", "Save it again as xlsx, with no password.", *damaged):
         _check_unpacked_size(data)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = [
@@ -28,27 +29,13 @@ def sheet_grids(path: FilePath) -> list[Grid]:
             for sheet in book.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
-    except InputError:
-        raise
-    except (
-        CalamineError,
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        ValueError,
-        OSError,
-    ) as error:
-        raise InputError(
-            f"It is not a readable xlsx workbook ({error}). Save it again as xlsx, with no password."
-        ) from None
     return [Grid(sheet.name, _head(sheet), partial(_cells, sheet)) for sheet in sheets]
 
 
 def _check_unpacked_size(data: bytes) -> None:
     """A sheet is held as a full rectangle, so one stray cell in a far corner could take all the memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()))
+        limits.check_size(sum(member.file_size for member in archive.infolist()))
         for name in archive.namelist():
             with archive.open(name) as member:
                 corner = re.search(rb'dimension ref="\w+:([A-Z]+)(\d+)"', member.read(4096))
