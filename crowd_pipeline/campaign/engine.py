@@ -63,7 +63,7 @@ class Campaign:
 
     def resume(self, job: str) -> Status:
         """Complete a launch that was cut short."""
-        with self._store.ledger.alone(f"job {job}"):
+        with self._store.holding(job).alone(f"job {job}"):
             if self.status(job).state == "launching":
                 rounds.send(self._store, job, self._platform(job))
                 with self._store.changing(job) as tally:
@@ -82,7 +82,7 @@ class Campaign:
             )
         fates: Counter[str] = Counter()
         asked = 0
-        with self._store.ledger.alone(f"job {job}"):
+        with self._store.holding(job).alone(f"job {job}"):
             state = self.status(job).state
             if state == "launching":
                 raise InputError(
@@ -106,7 +106,7 @@ class Campaign:
         """Ask nothing more. Answers that are on their way are still taken and paid."""
         with self._store.changing(job) as tally:
             tally.book.job.state = "stopped"
-        with self._store.ledger.alone(f"job {job}"):
+        with self._store.holding(job).alone(f"job {job}"):
             self._platform(job).stop(rounds.describe(self._store, job))
         return self.collect(job).status
 

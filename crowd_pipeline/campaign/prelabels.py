@@ -110,8 +110,7 @@ def _prelabels(table: Table) -> pd.DataFrame:
         raise InputError("No row has a label. Give each item the label to check.")
     if items.isna().any():
         raise InputError(f"Row {items.isna().idxmax()} has no item. Fill it in, or leave the row out.")
-    others = [column for column in table.columns if column not in (item, label) and not names_truth(column)]
-    values = with_numbers(table.frame[others])
+    values = with_numbers(table.without(*{item, label, *filter(names_truth, table.columns)}))
     prior = values.pop(confidence) if confidence else pd.Series(float("nan"), items.index)
     as_numbers = pd.to_numeric(prior, errors="coerce").astype(float)
     if (wrong := prior.notna() & ~as_numbers.between(0, 1)).any():

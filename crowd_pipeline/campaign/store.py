@@ -32,6 +32,12 @@ class JobStore:
     def ledger(self) -> Ledger:
         return open_ledger(self.lake.ledger_url)
 
+    def holding(self, job: str) -> Ledger:
+        """The ledger that should hold a job. A mistyped lake gets none made in it."""
+        if not ledger.exists(self.lake.ledger_url):
+            raise InputError(f"There is no job called {job!r}: the lake at {self.lake.url} has no jobs.")
+        return self.ledger
+
     def terms(self, job: Job) -> Terms:
         """Parsed once: they never change."""
         if job.key not in self._terms:
@@ -47,14 +53,14 @@ class JobStore:
 
     @contextmanager
     def reading(self, name: str) -> Iterator[tuple[Book, Terms]]:
-        with self.ledger.read() as session:
+        with self.holding(name).read() as session:
             book = Book(session, name, lock=False)
             yield book, self.terms(book.job)
 
     @contextmanager
     def changing(self, name: str) -> Iterator[Tally]:
         """All changes are on disk when the block ends, and nobody else changes the job meanwhile."""
-        with self.ledger.write() as session:
+        with self.holding(name).write() as session:
             book = Book(session, name, lock=True)
             yield Tally(book, self.terms(book.job), self.clock())
 

@@ -1,6 +1,7 @@
 """Jobs in words, for the terminal."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 
 import pandas as pd
 
@@ -56,7 +57,7 @@ def counts_text(counts: Mapping[str, int], most: int = 10) -> str:
 
 
 def table_text(frame: pd.DataFrame, most: int = 40) -> str:
-    shown = frame.head(most).round(3).astype(object).fillna("").map(plain).to_string(index=False)
+    shown = frame.head(most).astype(object).fillna("").map(_cell).to_string(index=False)
     return (
         shown
         if len(frame) <= most
@@ -79,3 +80,9 @@ def next_steps(campaign: Campaign, status: Status) -> str:
         latest = folder.path / folder.names("questions-")[-1]
         return f"The latest round for the vendor is {latest}\nNext: {collect} --answers FILE"
     return "Next: crowd-pipeline desk" if spec.platform == "desk" else f"Next: {collect}"
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{value:.3f}" if isinstance(value, float) else plain(value)

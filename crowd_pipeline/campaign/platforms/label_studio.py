@@ -15,6 +15,8 @@ from crowd_pipeline.lake import Lake
 Task = dict[str, Any]
 
 _TASKS_AT_ONCE = 200
+_FIELDS = "id,meta,overlap,annotations,result,was_cancelled,completed_by,updated_at,lead_time"
+"""Of tasks and of their annotations: everything but the tasks' data, which can hold images."""
 _RADIO_BUTTONS = 12
 _NO_IMAGE = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAA="
 
@@ -119,9 +121,7 @@ class LabelStudio:
 
         An import that the server finishes after its sender was killed can double a task. The spare is deleted.
         """
-        listed = self._api.pages(
-            "/api/tasks/", "tasks", project=project["id"], fields="all", include="id,meta,overlap,annotations"
-        )
+        listed = self._api.pages("/api/tasks/", "tasks", project=project["id"], fields="all", include=_FIELDS)
         tasks: dict[int, list[Task]] = {}
         for task in sorted(
             {t["id"]: t for t in listed}.values(), key=lambda t: (-len(t["annotations"]), t["id"])

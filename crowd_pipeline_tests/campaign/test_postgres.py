@@ -1,0 +1,68 @@
+"""The same jobs with the ledger on a real Postgres server."""
+
+import pytest
+import sqlalchemy as sa
+
+from crowd_pipeline.campaign import query_prelabels
+from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.ledger.database import Ledger, open_ledger
+from crowd_pipeline_tests import programs
+from crowd_pipeline_tests.campaign import test_kills, test_planning, test_serving
+from crowd_pipeline_tests.campaign.platforms.contract import PlatformContract
+from crowd_pipeline_tests.campaign.platforms.test_desk import ServedCrowd
+from crowd_pipeline_tests.campaign.platforms.test_files import Vendor
+from crowd_pipeline_tests.campaign.shop import make_shop
+from crowd_pipeline_tests.lake.ledger.postgres import postgres
+
+pytestmark = pytest.mark.xdist_group("ledger-postgres")
+
+
+@pytest.fixture(scope="module")
+def new_database():
+    with postgres() as make:
+        yield make
+
+
+@pytest.fixture
+def lake(tmp_path, new_database, monkeypatch):
+    monkeypatch.setenv("CROWD_PIPELINE_LEDGER", url := new_database())
+    make_shop(lake := Lake.open(tmp_path / "lake"))
+    yield lake
+    open_ledger(url).engine.dispose()
+
+
+class TestContract(PlatformContract):
+    @pytest.fixture(params=["desk", "files"])
+    def crowd(self, request, campaign, tmp_path):
+        return ServedCrowd(campaign) if request.param == "desk" else Vendor(campaign, tmp_path)
+
+
+test_many_people_at_once = test_serving.test_many_people_at_once_keep_the_budget_and_lose_no_answer
+test_undo = test_serving.test_an_expert_undoes_a_label_and_marks_the_item_unsolvable
+test_launches_at_once = test_planning.test_launches_at_once_make_one_job
+
+
+def test_a_killed_launch_holds_no_lock(campaign, lake):
+    test_kills.test_a_killed_launch(campaign, lake, "before commit 2")
+
+
+def test_a_newer_ledger_is_refused(lake):
+    with open_ledger(lake.ledger_url).write() as session:
+        session.execute(sa.text("UPDATE ledger_version SET version_num = '9999'"))
+    with pytest.raises(CrowdPipelineError, match="newer crowd-pipeline"):
+        Ledger(lake.ledger_url)
+
+
+def test_a_query_reads_and_cannot_write(lake):
+    query = "SELECT item, label, confidence::numeric FROM prelabels WHERE item LIKE 'i0%'"
+    assert query_prelabels(lake.ledger_url, query)["confidence"].tolist() == [0.75] * 10
+    with pytest.raises(InputError, match="read-only transaction"):
+        query_prelabels(lake.ledger_url, "SELECT nextval('jobs_id_seq') AS item, 'a' AS label")
+
+
+@pytest.mark.parametrize("call", [Ledger, lambda url: query_prelabels(url, "SELECT 1")])
+def test_a_server_that_is_down_is_named_without_its_password(call):
+    with pytest.raises(CrowdPipelineError, match=r"crowd:\*\*\*@127") as caught:
+        call(f"postgresql+psycopg2://crowd:secret@127.0.0.1:{programs.free_port()}/none")
+    assert "secret" not in str(caught.value)
