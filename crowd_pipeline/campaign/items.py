@@ -36,8 +36,10 @@ class Catalogue:
 
     @cached_property
     def labels(self) -> pd.DataFrame:
-        """The model's `item, label, confidence`, and the count of `votes`."""
-        return self.result.table("corrected_labels").frame("item", "label", "confidence", "votes")
+        """The model's `item, label, confidence`, with the `majority_label` and the count of `votes`."""
+        return self.result.table("corrected_labels").frame(
+            "item", "label", "confidence", "majority_label", "votes"
+        )
 
     def prelabelled(self) -> pd.DataFrame:
         """The labels to check. An item whose only vote is a prelabel keeps it, with its own confidence."""
@@ -46,7 +48,7 @@ class Catalogue:
         with open_ledger(self.lake.ledger_url).read() as session:
             given = records.prelabels(session, self.dataset).set_index("item")
         given = given.reindex(self.labels["item"]).set_axis(self.labels.index)
-        alone = given["label"].notna() & (self.labels["votes"] <= 1)
+        alone = (given["label"] == self.labels["majority_label"]) & (self.labels["votes"] <= 1)
         return self.labels.assign(**{name: given[name].where(alone, self.labels[name]) for name in given})
 
     @cached_property

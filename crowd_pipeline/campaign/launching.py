@@ -74,6 +74,8 @@ def find_twin(store: JobStore, terms: Terms) -> Job | None:
 
 def enter_job(store: JobStore, plan: Plan) -> str:
     """Write a planned job to the ledger, unless it is there. Returns its name."""
+    if plan.repeats:
+        return plan.repeats
     spec, questions = plan.spec, plan.questions
     with store.ledger.alone("new job"):
         if twin := find_twin(store, plan.terms):

@@ -8,12 +8,13 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.features import ReadImage
 from crowd_pipeline.ingest.columns import ITEM, has_any, names_truth, pick_column
 from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.spelling import respell, spellings_of
 from crowd_pipeline.ingest.tables import FilePath, Source, Table, naming
 from crowd_pipeline.ingest.tables.table import require_distinct
-from crowd_pipeline.lake import Lake, Published, import_frames, refresh
+from crowd_pipeline.lake import Lake, Published, check_name, import_frames, refresh
 from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.database import open_ledger
 from crowd_pipeline.progress import Progress, silent
@@ -43,7 +44,7 @@ def read_prelabels(path: FilePath) -> pd.DataFrame:
 
 
 def query_prelabels(url: str, query: str) -> pd.DataFrame:
-    """The same from one SELECT, in a read-only transaction. No message shows the URL's password."""
+    """The same from one SELECT, in a read-only transaction. No message shows the URL."""
     query = query.strip().removesuffix(";")
     if ";" in query:
         raise InputError("Give one SELECT statement, with no semicolon inside it.")
@@ -59,10 +60,7 @@ def query_prelabels(url: str, query: str) -> pd.DataFrame:
             columns, rows = list(found.keys()), found.fetchmany(MAX_ROWS + 1)
     except (DBAPIError, ImportError, ArgumentError) as error:
         cause = str(error.orig if isinstance(error, DBAPIError) else error).strip()
-        shown = address.set(query={}).render_as_string(hide_password=True)
-        raise InputError(
-            f"The query failed on {shown}: {cause}. Give one SELECT that this database can run."
-        ) from None
+        raise InputError(f"The query failed: {cause}. Give one SELECT that this database can run.") from None
     if len(rows) > MAX_ROWS:
         raise InputError(f"The query gives more than {MAX_ROWS:,} rows. Narrow it.")
     require_distinct(columns)
@@ -70,16 +68,29 @@ def query_prelabels(url: str, query: str) -> pd.DataFrame:
 
 
 def import_prelabels(
-    lake: Lake, name: str, prelabels: pd.DataFrame, source: str, progress: Progress = silent
+    lake: Lake,
+    name: str,
+    prelabels: pd.DataFrame,
+    source: str,
+    progress: Progress = silent,
+    images: ReadImage | None = None,
 ) -> Published:
-    """Make or renew the dataset `name`, and run its model. `source` names where the table came from."""
+    """Make or renew the dataset `name`, and run its model.
+
+    `source` names where the table came from. `images` reads those that it names; without it none is read.
+    """
     prelabels = _prelabels(Table(prelabels))
     labelled = prelabels[prelabels["label"].notna()]
     features = prelabels.drop(columns=["label", "confidence"])
     votes = labelled[["item", "label"]].assign(worker=WORKER)
-    with open_ledger(lake.ledger_url).alone(f"prelabels {name}"):
+    with lake.lock(f"{check_name(name)}__prelabels"):
         import_frames(
-            lake, name, votes=votes, features=features if features.shape[1] > 1 else None, source=source
+            lake,
+            name,
+            votes=votes,
+            features=features if features.shape[1] > 1 else None,
+            source=source,
+            images=images,
         )
         with open_ledger(lake.ledger_url).write() as session:
             records.set_prelabels(session, name, labelled[labelled["confidence"].notna()])
@@ -95,7 +106,7 @@ def _address(url: str) -> URL:
         ) from None
     # SQLite would make an empty file.
     if address.get_backend_name() == "sqlite" and not Path(address.database or "").is_file():
-        raise InputError(f"There is no SQLite database at {address.database!r}. Check the URL.")
+        raise InputError("There is no SQLite database at that URL. Check its path.")
     return address
 
 

@@ -11,7 +11,7 @@ from crowd_pipeline.campaign.store import JobStore
 from crowd_pipeline.campaign.tally import Tally
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake.ledger import records
-from crowd_pipeline.lake.ledger.tables import Lease, Question, Worker
+from crowd_pipeline.lake.ledger.tables import Job, Lease, Question, Worker
 
 MAX_NAME = 200
 MAX_REASON = 2_000
@@ -175,15 +175,19 @@ def _choose(tally: Tally, worker: Worker) -> Question | None:
         role = "qualification"
     elif spec.test_gap:
         block, place = divmod(worker.answers, spec.test_gap)
-        role = "hidden" if place == _draw(worker, f"block {block}") % spec.test_gap else None
+        role = "hidden" if place == _draw(job, worker, f"block {block}") % spec.test_gap else None
     if role and (tests := book.unseen_tests(worker.name, role)):
-        return book.question(tests[_draw(worker, f"test {worker.qualifiers + worker.tests}") % len(tests)])
+        return book.question(
+            tests[_draw(job, worker, f"test {worker.qualifiers + worker.tests}") % len(tests)]
+        )
     return question
 
 
-def _draw(worker: Worker, purpose: str) -> int:
+def _draw(job: Job, worker: Worker, purpose: str) -> int:
     """A number that the worker cannot foresee, and that stays the same when a page is loaded again."""
-    return int.from_bytes(hashlib.blake2b(f"{worker.code} {purpose}".encode(), digest_size=8).digest())
+    return int.from_bytes(
+        hashlib.blake2b(f"{job.created} {worker.code} {purpose}".encode(), digest_size=8).digest()
+    )
 
 
 def _lease(tally: Tally, question: Question, worker: Worker) -> tuple[Lease, Question] | None:

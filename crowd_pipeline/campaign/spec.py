@@ -136,7 +136,10 @@ class JobSpec(_Model):
                 earlier[0] >= later[0] for earlier, later in pairwise(self.rules)
             ),
             "Named workers need the assignment `plan` or `sequential`": bool(self.workers) and not adaptive,
-            "Name each worker once": len({hire.name for hire in self.workers}) < len(self.workers),
+            "Name each worker once, and block none of them": len(
+                {hire.name for hire in self.workers} - {*self.blocked}
+            )
+            < len(self.workers),
             "A relabel job takes one expert's word, without an assignment or golden tasks": self.kind
             == "relabel"
             and (self.assignment != "fixed" or self.qualification > 0 or self.hidden_share > 0),

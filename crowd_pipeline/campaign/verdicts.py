@@ -16,6 +16,8 @@ PASSED = ("confirmed", "corrected")
 
 _SHARES = ("majority", "weighted")
 _CLEAR_SHARE = 2 / 3
+_SUREST_PRIOR = 0.9
+"""Where every item is checked, the model is in doubt: its 0.999 must not outweigh all who say no."""
 
 
 def verdicts(
@@ -93,7 +95,10 @@ def _aggregated(
         yes_no = terms.spec.question == "yes-no"
         column = options.get_indexer([YES] * len(ids) if yes_no else questions["proposed"])
         rows = np.flatnonzero(questions["prior"].notna())
-        evidence[rows, column[rows]] = vote_log_odds(questions["prior"].to_numpy()[rows], len(options))
+        prior = questions["prior"].to_numpy()[rows]
+        if terms.spec.assignment == "fixed":
+            prior = prior.clip(1 - _SUREST_PRIOR, _SUREST_PRIOR)
+        evidence[rows, column[rows]] = vote_log_odds(prior, len(options))
     if answers.empty:
         probabilities = np.exp(evidence) / np.exp(evidence).sum(axis=1, keepdims=True)
     else:

@@ -85,7 +85,8 @@ def stop(job: str, lake: LakeOption = None) -> None:
 def exclude(job: str, worker: str, lake: LakeOption = None) -> None:
     """Stop counting a worker's answers. Their questions are asked again, within the budget."""
     campaign = _campaign(lake)
-    _report(campaign, campaign.exclude(job, worker))
+    campaign.exclude(job, worker)
+    _report(campaign, campaign.collect(job).status)
 
 
 @app.command()

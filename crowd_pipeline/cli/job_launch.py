@@ -120,13 +120,17 @@ def import_(
     from crowd_pipeline.lake import Lake
 
     if file and not query:
-        prelabels, source = read_prelabels(file), file.resolve()
+        prelabels, source, folder = read_prelabels(file), f"prelabels in {file.resolve()}", file.parent
     elif query and database and not file:
-        prelabels, source = query_prelabels(database, query), "prelabels from a query"
+        prelabels, source, folder = query_prelabels(database, query), "prelabels from a query", Path()
     else:
         raise InputError("Give a FILE, or else --query with --database.")
+
+    def read_image(path: str) -> bytes:
+        return (folder / Path(path.strip().replace("\\", "/")).expanduser()).read_bytes()
+
     with progress_bars() as progress:
-        summary = import_prelabels(Lake.open(lake), dataset, prelabels, source, progress).summary
+        summary = import_prelabels(Lake.open(lake), dataset, prelabels, source, progress, read_image).summary
     typer.echo(f"{dataset}: {summary['items']:,} items in {len(summary['classes']):,} classes.")
     typer.echo(f"Next: crowd-pipeline job launch filter {dataset}")
 

@@ -1,9 +1,12 @@
 """A small catalogue for jobs to work on, and ways to answer them."""
 
+import io
+
 import numpy as np
 import pandas as pd
+from PIL import Image
 
-from crowd_pipeline.campaign import JobSpec
+from crowd_pipeline.campaign import JobSpec, import_prelabels
 from crowd_pipeline.lake import import_frames, refresh, revising
 from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.database import open_ledger
@@ -49,6 +52,20 @@ def make_shop(lake, name="shop"):
     with open_ledger(lake.ledger_url).write() as session:
         records.set_prelabels(session, name, votes.assign(confidence=[prior_of(item) for item in items]))
     return refresh(lake, name)
+
+
+def make_gallery(lake):
+    """Two pictures whose file names give their classes away. No encoder is loaded for them."""
+
+    def picture(path):
+        Image.new("RGB", (2000, 1000), path.removesuffix(".png")).save(stream := io.BytesIO(), "PNG")
+        return stream.getvalue()
+
+    table = pd.DataFrame({"item": ["red.png", "blue.png"], "label": ["red", "blue"]})
+    with revising(lake, "gallery") as revision:
+        revision.configure(source="the tests", settings={"method": "majority", "ignore_columns": ["image"]})
+        revision.commit(check=False)
+    import_prelabels(lake, "gallery", table.assign(image=table["item"]), "the tests", images=picture)
 
 
 def spec(**settings):

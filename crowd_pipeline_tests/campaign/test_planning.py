@@ -4,7 +4,7 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
-from crowd_pipeline.campaign import Campaign, JobSpec
+from crowd_pipeline.campaign import Campaign, JobSpec, import_prelabels
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake
 from crowd_pipeline_tests.campaign.shop import GOLD, ITEMS, TRUTH, WRONG, first_label, spec, work
@@ -132,3 +132,14 @@ def test_looking_at_an_empty_lake_writes_nothing(tmp_path):
     with pytest.raises(InputError, match="no job called"):
         campaign.stop("one")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_overconfident_model_does_not_outweigh_a_crowd_that_says_no(campaign):
+    table = pd.DataFrame({"item": [1, 2, 3], "label": ["a", "b", "b"], "confidence": 1.0, "size": [4, 5, 7]})
+    import_prelabels(campaign.lake, "sure", table, "a model")
+    plan = campaign.plan(spec(dataset="sure"))
+    assert sorted(plan.questions["text"]) == ["size: 4", "size: 5", "size: 7"]
+    job = campaign.launch(plan).name
+    for worker in "abc":
+        work(campaign, job, worker, lambda item, proposed: "no" if item == "1" else "yes")
+    assert campaign.plan(spec(dataset="sure", kind="relabel", after=job)).questions["item"].tolist() == ["1"]

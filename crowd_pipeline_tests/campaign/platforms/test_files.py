@@ -4,11 +4,12 @@ from decimal import Decimal
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline_tests.campaign.platforms.contract import ITEMS, Crowd, PlatformContract
-from crowd_pipeline_tests.campaign.shop import check_books, item_of, spec
+from crowd_pipeline_tests.campaign.shop import check_books, item_of, make_gallery, spec
 
 
 def questions(campaign, job):
@@ -110,3 +111,13 @@ def test_a_worker_who_answers_a_question_again_in_a_later_round_counts_once(camp
     file.write_text(f"task,worker,label\n{questions(campaign, job)['task'].iloc[1]},a,yes\n")
     collected = campaign.collect(job, file)
     assert (collected.answers, collected.asked, collected.status.answers) == ({"repeated": 1}, 1, 2)
+
+
+def test_pictures_go_out_small_and_under_neutral_names(campaign):
+    make_gallery(campaign.lake)
+    job = campaign.launch(campaign.plan(spec(dataset="gallery", platform="files", question="choice"))).name
+    rows = questions(campaign, job)
+    assert "red" not in rows.to_csv()
+    assert [Image.open(campaign.lake.root / "jobs" / job / path).size for path in rows["image"]] == [
+        (1024, 512)
+    ] * 2

@@ -14,7 +14,7 @@ from crowd_pipeline_tests import programs
 from crowd_pipeline_tests.campaign.kills import killed_at
 from crowd_pipeline_tests.campaign.platforms.contract import ITEMS, PlatformContract
 from crowd_pipeline_tests.campaign.platforms.studio import Annotators, label_studio
-from crowd_pipeline_tests.campaign.shop import check_books, honest, liar, spec
+from crowd_pipeline_tests.campaign.shop import check_books, honest, liar, make_gallery, spec
 
 pytestmark = pytest.mark.xdist_group("label-studio")
 
@@ -164,3 +164,11 @@ def test_a_collection_killed_amid_its_top_ups_is_completed_by_the_next(campaign,
     assert [crowd.work(job, name, honest) for name in ("cy", "dee")] == [4, 0]
     campaign.collect(job)
     assert check_books(campaign, job).spent == Decimal("0.60")
+
+
+def test_pictures_travel_inside_their_tasks(campaign, studio):
+    make_gallery(campaign.lake)
+    for task in studio.tasks(launch(campaign, None, dataset="gallery")):
+        picture = Image.open(io.BytesIO(base64.b64decode(task["data"]["image"].partition(",")[2])))
+        assert (picture.getpixel((0, 0))[0] > 200) == ("red" in task["data"]["prompt"])
+        assert task["data"]["text"] == ""
