@@ -138,5 +138,8 @@ class Flipping:
         }
 
 
+Experiment = Trial | Flipping
+
+
 def _texts(column: "pd.Series[Any]") -> "pd.Series[str]":
     return pd.Series(as_text(column), index=column.index).astype("str")

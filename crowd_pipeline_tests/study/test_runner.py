@@ -6,7 +6,7 @@ import pytest
 
 from crowd_pipeline import correct_labels, ingest
 from crowd_pipeline.cli import main
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.scoring import score
 from crowd_pipeline.study import DEFAULT_METHODS, run_study
 from crowd_pipeline.study.experiments import THRESHOLDS
@@ -21,6 +21,10 @@ def tally(votes, evidence):
 
 def abstain(votes, features, seed):
     return votes.drop_duplicates("item")[1:]
+
+def dies(votes, features, seed):
+    import os
+    os._exit(9)
 
 def broken(votes, features, seed):
     raise KeyError("<script>")
@@ -137,6 +141,12 @@ def test_a_failing_method_is_reported_and_costs_no_other(sources, tmp_path, caps
     assert "Return one for each item" in page
     assert "mine.py, line" in page
     assert "<script>" not in page
+
+
+def test_a_process_that_dies_gives_a_message(sources, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN)
+    with pytest.raises(CrowdPipelineError, match="fewer --jobs"):
+        run_study([sources], tmp_path / "out", methods=["mine.py:dies"], jobs=2)
 
 
 def test_a_study_in_which_everything_fails_still_reports(sources, tmp_path):
