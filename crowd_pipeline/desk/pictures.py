@@ -1,9 +1,13 @@
 """Items' pictures travel inside the page, so no address names one and no browser can ask for a file."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import PureWindowsPath
 
 from crowd_pipeline.campaign.platforms.pictures import jpeg_reader
+from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.lake import Lake
 
 
@@ -13,5 +17,23 @@ class Pictures:
 
     def data_uri(self, dataset: str, path: str | None) -> str | None:
         """None unless the path is of one of the dataset's own images."""
-        jpeg = self._reader(dataset)(path) if path else None
+        try:
+            jpeg = self._reader(dataset)(path) if path else None
+        except InputError as error:  # A damaged dataset is not the visitor's to mend, or to hear about.
+            raise CrowdPipelineError(str(error)) from None
         return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" if jpeg else None
+
+
+def uploaded(files: Mapping[str, bytes]) -> ReadImage:
+    """Finds a table's images among uploaded files, which a browser sends without their folders."""
+    paths: dict[str, str] = {}
+
+    def read(path: str) -> bytes:
+        name = PureWindowsPath(path.strip()).name
+        if name not in files:
+            raise FileNotFoundError(path)
+        if paths.setdefault(name, path) != path:
+            raise InputError(f"{paths[name]} and {path} have the same file name. Give each picture its own.")
+        return files[name]
+
+    return read

@@ -3,9 +3,9 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import AsyncIterator
 from concurrent.futures import wait
 from dataclasses import dataclass, field
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 from urllib.parse import quote, urlencode
 
@@ -13,7 +13,6 @@ import pandas as pd
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 
 from crowd_pipeline.desk.chores import Work
@@ -44,7 +43,8 @@ class Visit:
     """The secret in the visitor's cookie. Before a login it serves only to tie forms to this browser."""
     person: Person | None
     form: dict[str, str] = field(default_factory=dict)
-    files: list[tuple[str, UploadFile]] = field(default_factory=list)
+    files: dict[str, dict[str, bytes]] = field(default_factory=dict)
+    """Each field's uploads, by their names without any folder."""
 
     @property
     def who(self) -> Person:
@@ -95,7 +95,7 @@ class Door:
     roles: tuple[str, ...] = ()
     uploads: bool = False
 
-    async def __call__(self, request: Request) -> AsyncIterator[Visit]:
+    async def __call__(self, request: Request) -> Visit:
         desk: Desk = request.app.state.desk
         if "\0" in request.scope["path"]:
             raise HTTPException(404)
@@ -106,18 +106,18 @@ class Door:
             raise HTTPException(403, "This page is not for your kind of account.")
         if request.method == "GET":
             visit.form = {name: _plain(value) for name, value in request.query_params.items()}
-            yield visit
-            return
+            return visit
         _check_size(request, desk.options.max_upload if self.uploads else MAX_FORM)
         async with request.form(max_files=MAX_FILES if self.uploads else 0) as form:
             for name, value in form.multi_items():
                 if isinstance(value, str):
                     visit.form[name] = _plain(value)
                 elif value.filename:
-                    visit.files.append((name, value))
-            if not hmac.compare_digest(visit.get("csrf").encode(), visit.csrf.encode()):
-                raise HTTPException(403, "That form was out of date, so nothing was saved. Load it again.")
-            yield visit
+                    file_name = PureWindowsPath(value.filename).name
+                    visit.files.setdefault(name, {})[file_name] = await value.read()
+        if not hmac.compare_digest(visit.get("csrf").encode(), visit.csrf.encode()):
+            raise HTTPException(403, "That form was out of date, so nothing was saved. Load it again.")
+        return visit
 
     async def _identify(self, request: Request, desk: Desk) -> tuple[str, Person | None]:
         job = request.path_params.get("job") if GUEST in self.roles else None

@@ -70,7 +70,7 @@ def answer_distribution(statistics: Statistics) -> Shares:
 
 def seconds_taken(status: Status) -> float | None:
     """From the launch to the latest answer."""
-    return None if status.last_answer is None else (status.last_answer - status.created).total_seconds()
+    return max((status.last_answer - status.created).total_seconds(), 0) if status.last_answer else None
 
 
 def coverage(counts: Mapping[str, int], group: str) -> Shares:

@@ -1,17 +1,19 @@
 """The wizard's first step: a dataset of the lake, an uploaded file, or a query of a configured database."""
 
 import tempfile
-from collections.abc import Callable, Mapping
-from pathlib import Path, PureWindowsPath
+from collections.abc import Callable
+from pathlib import Path, PurePath
 
 import pandas as pd
 from fastapi import APIRouter, Response
 
 from crowd_pipeline.campaign import import_prelabels, query_prelabels, read_prelabels
 from crowd_pipeline.desk.pages import plainly
+from crowd_pipeline.desk.pictures import uploaded
 from crowd_pipeline.desk.routes.datasets import results_by_dataset
 from crowd_pipeline.desk.visit import Requester, Uploader, Visit, go
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.lake import dataset_names, latest_result, name_from, refresh
 from crowd_pipeline.progress import Progress
 
@@ -37,23 +39,20 @@ def from_dataset(visit: Requester) -> Response:
 
 @router.post("/upload")
 def from_upload(visit: Uploader) -> Response:
-    # The uploads are closed when this request ends, and the work may outlast it.
-    files = [
-        (field, PureWindowsPath(file.filename or "").name, file.file.read()) for field, file in visit.files
-    ]
-    tables = [(name, content) for field, name, content in files if field == "table"]
+    tables, pictures = visit.files.get("table"), visit.files.get("pictures", {})
     if not tables:
         return _page(visit, "upload", "Choose a file.")
-    name, content = tables[0]
+    name, content = tables.popitem()
+    file = PurePath(name)
 
     def read() -> pd.DataFrame:
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, name_from(Path(name).stem) + "".join(Path(name_from(name[-12:])).suffixes))
+            # The readers go by the suffix, and their messages name the file.
+            path = Path(folder, name_from(file.stem) + PurePath(name_from(f"x{file.suffix}")).suffix)
             path.write_bytes(content)
             return read_prelabels(path)
 
-    images = {name: content for field, name, content in files if field == "pictures"}
-    return _import(visit, "upload", visit.get("name").strip() or Path(name).stem, read, images)
+    return _import(visit, "upload", visit.get("name").strip() or file.stem, read, uploaded(pictures))
 
 
 @router.post("/query")
@@ -61,11 +60,11 @@ def from_query(visit: Requester) -> Response:
     if (url := visit.desk.options.databases.get(visit.get("database"))) is None:
         return _page(visit, "query", "Choose one of the listed databases.")
     name = visit.get("name").strip() or visit.get("database")
-    return _import(visit, "query", name, lambda: query_prelabels(url, visit.get("query")), {})
+    return _import(visit, "query", name, lambda: query_prelabels(url, visit.get("query")))
 
 
 def _import(
-    visit: Visit, source: str, typed: str, read: Callable[[], pd.DataFrame], images: Mapping[str, bytes]
+    visit: Visit, source: str, typed: str, read: Callable[[], pd.DataFrame], images: ReadImage | None = None
 ) -> Response:
     lake, name = visit.desk.lake, name_from(typed)
 

@@ -83,7 +83,7 @@ def _shown(plan: Plan) -> str:
 
 
 def _questions(visit: Visit, error: str | None = None) -> Response:
-    defaults = {name: JobSpec.model_fields[name].default for name in QUESTIONS}
+    defaults = JobSpec(dataset=visit.get("dataset"), kind=visit.get("kind") or "filter")
     return visit.page(
         "new_questions.html", 400 if error else 200, defaults=defaults, carried=SAMPLE, error=error
     )

@@ -73,17 +73,19 @@ function answering(form) {
   function show(step) {
     one("#step").replaceWith(step);
     answers.hidden = step.dataset.state !== "question";
-    if (search?.value) (search.value = ""), filter();
-    if (unsolvable) (unsolvable.open = false), (reason.value = "");
+    form.reset();
+    if (list.matches(".searching")) filter();
+    if (unsolvable) unsolvable.open = false;
     if (document.activeElement.matches("input")) document.activeElement.blur();
     if (step.getBoundingClientRect().top < 0) step.scrollIntoView();
   }
 
   async function send(button) {
-    const body = new URLSearchParams(new FormData(form, button));
+    const body = new URLSearchParams(new FormData(form));
+    if (button.name) body.set(button.name, button.value);
     const address = button.getAttribute("formaction") ?? form.action;
     try {
-      const signal = AbortSignal.timeout(30000);
+      const signal = AbortSignal.timeout?.(30000);
       const response = await fetch(address, { method: "POST", body, headers: { "X-Part": "step" }, signal });
       if (response.redirected || response.status === 403) return location.assign(form.action);
       const page = parse(await response.text());
@@ -111,9 +113,14 @@ function answering(form) {
   search?.addEventListener("input", filter);
   unsolvable?.addEventListener("toggle", () => unsolvable.open && reason.focus());
 
+  function askWhy() {
+    unsolvable.open = true;
+    reason.focus();
+  }
+
   function actionOf({ key, code, target, ctrlKey, metaKey, altKey }) {
     const typing = target.matches("input") && target.value !== "";
-    if (ctrlKey || metaKey) return key === "z" && !typing && one("#undo") && (() => one("#undo").click());
+    if (ctrlKey || metaKey) return key === "z" && !typing ? () => one("#undo")?.click() : null;
     if (altKey || answers.hidden) return null;
     if (target === reason) {
       return { Enter: () => one("button", unsolvable).click(), Escape: () => (unsolvable.open = false) }[key];
@@ -122,7 +129,7 @@ function answering(form) {
       const move = (step) => () => highlight(current + step);
       return { Enter: () => matches[current]?.click(), ArrowDown: move(1), ArrowUp: move(-1) }[key];
     }
-    if (key === "?" && unsolvable) return () => (unsolvable.open = true);
+    if (key === "?" && unsolvable) return askWhy;
     if (target === search) return null;
     const option = options.find((each) => each.ariaKeyShortcuts === key);
     if (option) return () => option.click();
