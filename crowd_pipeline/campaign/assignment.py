@@ -64,7 +64,7 @@ def next_step(
 def plan_crews(
     priors: Floats, threshold: float, candidates: Sequence[Candidate], n_options: int, most: int
 ) -> list[Crew]:
-    """Line 4 of Algorithm 1: for each prior, the cheapest crew whose expected confidence reaches the threshold.
+    """Line 4 of Algorithm 1: for each prior, the cheapest crew that is expected to reach the threshold.
 
     No answer is in yet, so Conf is averaged over the answers that the crew could give. Where no crew of at
     most `most` workers is enough, the best is taken.
@@ -83,12 +83,13 @@ def expected_confidence(priors: Floats, crew: Crew, n_options: int) -> Floats:
         slips = (1 - worker.quality) / max(n_options - 1, 1)
         if_right = np.concatenate([if_right * worker.quality, if_right * (1 - worker.quality)])
         if_wrong = np.concatenate([if_wrong * slips, if_wrong * (1 - slips)])
-    # The label is confirmed on the patterns of answers whose likelihood ratio beats the prior odds against it.
+    # The label is confirmed by the answers whose likelihood ratio beats the prior odds against it.
     ratio = if_right / if_wrong
     order = np.argsort(ratio)
     refused = np.searchsorted(ratio[order], (1 - priors) / priors)
     missed, caught = (np.append(0, chance[order].cumsum())[refused] for chance in (if_right, if_wrong))
-    return priors * (1 - missed) + (1 - priors) * caught
+    right: Floats = priors * (1 - missed) + (1 - priors) * caught
+    return right
 
 
 def affordable(costs: Ints, budget: int) -> int:

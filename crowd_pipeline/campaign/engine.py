@@ -136,7 +136,7 @@ class Campaign:
             return status_of(book.job, terms)
 
     def results(self, job: str, aggregation: str | Aggregator | None = None) -> pd.DataFrame:
-        """`item, proposed, outcome, label, confidence, answers, note`: by the job's own rule, or by another."""
+        """`item, proposed, outcome, label, confidence, answers, note`: by the job's rule or another."""
         return self._record(job).verdicts(aggregation)
 
     def workers(self, job: str) -> pd.DataFrame:

@@ -17,7 +17,7 @@ _BAD_LUCK = 0.1
 def golden_tasks(
     spec: JobSpec, gold: pd.DataFrame, proposals: "pd.Series[str]", rng: np.random.Generator
 ) -> pd.DataFrame:
-    """A job's golden tasks as `item, role, proposed, expected`, from gold labels of items that it does not ask."""
+    """Golden tasks as `item, role, proposed, expected`, from gold on items that the job does not ask."""
     tasks = gold[["item", "label"]].iloc[rng.permutation(len(gold))]
     if spec.question == "yes-no":
         tasks = _yes_and_no(tasks, proposals, rng)
@@ -26,8 +26,9 @@ def golden_tasks(
     needed = spec.qualification + (FEWEST_HIDDEN if spec.hidden_share else 0)
     if len(tasks) < needed:
         raise InputError(
-            f"The golden tasks need {needed} gold labels, and {spec.dataset} has {len(tasks)} that suit this job. "
-            "Add gold with `crowd-pipeline add DATASET FILE --as gold`, or have experts label some items first."
+            f"The golden tasks need {needed} gold labels, and {spec.dataset} has {len(tasks)} that suit "
+            "this job. Have experts label some items first, or add gold. "
+            f"`crowd-pipeline add {spec.dataset} FILE --as gold` adds a file of it."
         )
     tasks = tasks.head(spec.qualification + (MOST_HIDDEN if spec.hidden_share else 0))
     role = np.where(np.arange(len(tasks)) < spec.qualification, "qualification", "hidden")
@@ -44,7 +45,7 @@ def fails_hidden_tests(right: int, taken: int, spec: JobSpec) -> bool:
 
 
 def _yes_and_no(gold: pd.DataFrame, proposals: "pd.Series[str]", rng: np.random.Generator) -> pd.DataFrame:
-    """Yes and no by turns, so that one standing answer fails, and only about labels that the job asks about."""
+    """Yes and no by turns, so that a standing answer fails, and only on labels that the job asks about."""
     asked = proposals.unique()
     fits = gold["label"].isin(asked).to_numpy()
     yes = fits & (fits.cumsum() <= (len(gold) + 1) // 2) if len(asked) > 1 else fits
@@ -56,4 +57,4 @@ def _yes_and_no(gold: pd.DataFrame, proposals: "pd.Series[str]", rng: np.random.
     tasks = gold.assign(proposed=proposed, expected=np.where(yes, YES, NO))
     turn = tasks.groupby("expected").cumcount().to_numpy()
     balanced = turn <= min(yes.sum(), (~yes).sum())
-    return tasks[balanced].iloc[np.argsort(turn[balanced], kind="stable")]
+    return tasks.take(np.argsort(turn, kind="stable")[: balanced.sum()])

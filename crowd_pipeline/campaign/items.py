@@ -1,7 +1,7 @@
 """A dataset's labelled items, as a job finds them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import pandas as pd
 
@@ -49,7 +49,10 @@ class Catalogue:
             given = records.prelabels(session, self.dataset).set_index("item")
         given = given.reindex(self.labels["item"]).set_axis(self.labels.index)
         alone = (given["label"] == self.labels["majority_label"]) & (self.labels["votes"] <= 1)
-        return self.labels.assign(**{name: given[name].where(alone, self.labels[name]) for name in given})
+        return self.labels.assign(
+            label=given["label"].where(alone, self.labels["label"]),
+            confidence=given["confidence"].where(alone, self.labels["confidence"]),
+        )
 
     @cached_property
     def gold(self) -> pd.DataFrame:
@@ -77,7 +80,8 @@ class Catalogue:
         contents = item_contents(features)
         names = [name for name in features.columns.drop("item") if not names_truth(str(name))]
         if contents[["text", "image"]].isna().all(axis=None) and 0 < len(names) <= _SHOWN_COLUMNS:
-            lines = [f"{name}: " + to_text(features[name]).fillna("") for name in names]
-            text = lines[0].str.cat(lines[1:], sep="\n") if names[1:] else lines[0]
+            features = features[as_text(features["item"]).isin(items["item"])]
+            lines = (f"{name}: " + to_text(features[name]).fillna("") for name in names)
+            text = reduce(lambda above, line: above + "\n" + line, lines)
             contents = pd.DataFrame({"item": as_text(features["item"]), "text": text, "image": None})
         return items.merge(contents.astype("str").drop_duplicates("item"), on="item", how="left")

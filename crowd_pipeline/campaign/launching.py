@@ -115,7 +115,7 @@ def _among(
             raise InputError(
                 "Items cannot be named for an audit, or beside a filter job or the review queue."
             )
-        if len(unknown := pd.Index(ids, dtype="str").difference(catalogue.labels["item"])):
+        if len(unknown := pd.Index(ids, dtype="str").difference(pd.Index(catalogue.labels["item"]))):
             raise InputError(
                 f"{spec.dataset} has no items {some(unknown)}. Give the ids as its labels have them."
             )

@@ -28,7 +28,7 @@ class Plan:
 
     terms: Terms
     questions: pd.DataFrame
-    """With `role, item, text, image, proposed, prior`, and the most answers `planned`. Golden tasks are last."""
+    """With `role, item, text, image, proposed, prior`, and the most answers `planned`."""
     items: int
     already_sure: int
     """Items whose prior alone reaches the threshold, so that nobody is asked."""
@@ -60,7 +60,7 @@ def check_names(spec: JobSpec) -> None:
 def choose_items(
     spec: JobSpec, catalogue: Catalogue, among: pd.DataFrame | None, busy: pd.Index, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """The sample, as `item, label, confidence, sample`. `among` limits it, and `busy` items are in other jobs."""
+    """The sample, as `item, label, confidence, sample`. `among` limits it; other jobs have the `busy`."""
     items = catalogue.labels if spec.kind == "audit" else catalogue.prelabelled()
     if spec.label is not None:
         if spec.label not in catalogue.classes:
@@ -76,8 +76,8 @@ def choose_items(
         items = items[~items["item"].isin(busy) & (named | ~items["item"].isin(catalogue.gold["item"]))]
     if items.empty:
         raise InputError(
-            f"No item of {spec.dataset} is left for this job: none fits it, or they have gold labels, or another "
-            "job is asking about them. `crowd-pipeline job list` shows the jobs."
+            f"No item of {spec.dataset} is left for this job: none fits it, or they have gold labels, "
+            "or another job is asking about them. `crowd-pipeline job list` shows the jobs."
         )
     size = min(spec.size or len(items), len(items))
     if spec.review:

@@ -28,7 +28,7 @@ def need(
     answers: Sequence[tuple[str, float]],
     spent: Collection[str] = (),
 ) -> Need:
-    """`answers` are those that count, each with its worker's quality. `spent` workers cannot be asked again."""
+    """`answers` are those that count, with their workers' quality. `spent` workers cannot be asked again."""
     spec = terms.spec
     if spec.rules:
         return Need(apply_rules(spec.rules, [value for value, _ in answers])[1])

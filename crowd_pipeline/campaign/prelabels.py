@@ -126,7 +126,8 @@ def _prelabels(table: Table) -> pd.DataFrame:
     as_numbers = pd.to_numeric(prior, errors="coerce").astype(float)
     if (wrong := prior.notna() & ~as_numbers.between(0, 1)).any():
         raise InputError(
-            f"The confidence in row {wrong.idxmax()} is {some(prior[wrong][:1])}. Give a number from 0 to 1, or none."
+            f"The confidence in row {wrong.idxmax()} is {some(prior[wrong][:1])}. "
+            "Give a number from 0 to 1, or none."
         )
     labels = respell(labels, spellings_of(labels.to_frame("label"), None))
     prelabels = pd.concat(

@@ -84,7 +84,7 @@ def replay(
     for turn in range(1, _EXPERT_ROUNDS + 1):
         # The least sure first, without the queue's random sample: here the truth does the measuring.
         queue = result.review.sort_values("expected_fix", ascending=False, kind="stable")[["item"]]
-        unseen = recording.items.difference(result.labels["item"]).to_frame(name="item")
+        unseen = _unseen(result, recording).to_frame(name="item")
         batch = (
             pd.concat([unseen, queue]).merge(expert, on="item").head(allowed * turn // _EXPERT_ROUNDS - asked)
         )
@@ -111,7 +111,7 @@ def buy_votes(
     while recording.left:
         progress("Buying votes", total - recording.left, total)
         votes = Votes.from_tidy(tidy_votes(recording.bought()), recording.items, pd.Index(gold["label"]))
-        right = votes.classes.get_indexer(gold.set_index("item")["label"].reindex(votes.items))
+        right = votes.classes.get_indexer(pd.Index(gold.set_index("item")["label"].reindex(votes.items)))
         posterior = aggregate(votes, "bayesian", gold=right)
         top = np.log(np.sort(posterior, axis=1)[:, -2:] + 1e-30)
         quality = pd.Series(worker_accuracy(votes, posterior), votes.workers)
@@ -124,9 +124,13 @@ def buy_votes(
         recording.buy(offers[: max(min(total // _CROWD_ROUNDS, len(offers) // 3), 1)])
 
 
+def _unseen(result: Result, recording: Recording) -> "pd.Index[str]":
+    return recording.items.difference(pd.Index(result.labels["item"]))
+
+
 def _for_every_item(result: Result, recording: Recording) -> pd.DataFrame:
     """An item with no vote and no features gets the commonest class, at that class's share."""
-    unseen = recording.items.difference(result.labels["item"])
+    unseen = _unseen(result, recording)
     if unseen.empty:
         return result.labels
     shares = result.probabilities.mean()

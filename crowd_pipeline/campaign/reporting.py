@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from crowd_pipeline.aggregation import Aggregator
@@ -72,7 +73,9 @@ def status_of(job: Job, terms: Terms) -> Status:
         job.settled,
         job.answers,
         job.awaited,
-        *map(to_money, (job.spent, job.reserved, job.budget)),
+        to_money(job.spent),
+        to_money(job.reserved),
+        to_money(job.budget),
         created=datetime.fromtimestamp(job.created, UTC),
         last_answer=None if job.last_answer is None else datetime.fromtimestamp(job.last_answer, UTC),
     )
@@ -131,7 +134,7 @@ class Record:
         right = golden["value"] == golden["expected"]
         passed, caught = (right[golden["expected"] == kind] if yes_no else right for kind in (YES, NO))
         return estimate_accuracy(
-            agree.sum().to_numpy(),
+            np.asarray(agree.sum(), dtype=np.int64),
             agree.size().to_numpy(),
             (int(passed.sum()), len(passed)),
             (int(caught.sum()), len(caught)) if yes_no else (0, 0),

@@ -65,7 +65,7 @@ class Serving:
         return job
 
     def next(self, job: str, worker: str) -> Step:
-        """The question that this person holds, or a new one. It is theirs for the job's `minutes` from now."""
+        """The question that this person holds, or a new one. It is theirs for the job's `minutes`."""
         return self._store.change(job, lambda tally: _step(tally, _worker(tally, worker)))
 
     def submit(
@@ -73,7 +73,7 @@ class Serving:
     ) -> tuple[bool, Step]:
         """Record an answer, and take the next step. A repeat changes nothing.
 
-        False means that the question had gone to someone else. An expert may answer `UNSOLVABLE`, with a reason.
+        False means that the question had gone to someone else. Experts may give `UNSOLVABLE` and a reason.
         """
         note = (reason or "").replace("\0", "")[:MAX_REASON] or None
 
@@ -86,7 +86,7 @@ class Serving:
         return self._store.change(job, call)
 
     def undo(self, job: str, expert: str, token: str) -> Step:
-        """Take back the answer given with this token, and hand its item out again. A repeat changes nothing."""
+        """Take back the answer with this token, and hand its item out again. A repeat changes nothing."""
         return self._store.change(job, lambda tally: _undo(tally, expert, token))
 
 

@@ -66,7 +66,7 @@ class JobSpec(_Model):
 
     assignment: Literal["fixed", "rules", "plan", "sequential"] = "fixed"
     answers: AnswerCount = 3
-    """Answers for each item under `fixed`. A relabel job takes one, and an audit five unless told otherwise."""
+    """Answers for each item under `fixed`. A relabel job takes one, and an audit five by default."""
     rules: tuple[tuple[AnswerCount, AnswerCount], ...] = ()
     """Consensus rules, as (answers, how many must agree). Giving them chooses the assignment `rules`."""
     max_answers: AnswerCount = 7

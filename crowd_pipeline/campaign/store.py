@@ -67,7 +67,7 @@ class JobStore:
     def change(self, name: str, call: Callable[[Tally], T]) -> T:
         """Run `call` as `changing` would, in one transaction with the calls that other threads have waiting.
 
-        So a crowd shares each wait for the disk. A call may raise `InputError` only before it changes anything.
+        A crowd thus shares each wait for the disk. `call` may raise `InputError` only before any change.
         """
         lock, queue = self._queues.setdefault(name, (threading.Lock(), deque()))
         outcome: Future[T] = Future()

@@ -1,4 +1,4 @@
-"""Every change to a launched job. Money is set aside before an answer is asked for, and only that is spent."""
+"""Every change to a launched job. Money is set aside before an answer is asked for; no other is spent."""
 
 import secrets
 from collections import Counter
@@ -59,7 +59,7 @@ class Tally:
         return worker
 
     def record(self, replies: Sequence[tuple[Question, Reply]]) -> Counter[str]:
-        """Store new answers, exclude who fails, and decide what their questions need now. Counts each fate."""
+        """Store new answers, exclude who fails, and decide what their questions need. Counts each fate."""
         questions = {question.id: question for question, _ in replies}
         given = self.book.given(questions.values())
         workers = {name: self.worker(name) for name in sorted({reply.worker for _, reply in replies}) if name}

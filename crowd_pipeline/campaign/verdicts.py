@@ -86,14 +86,14 @@ def _one_by_one(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) ->
 def _aggregated(
     terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame, method: str | Aggregator
 ) -> pd.DataFrame:
-    """By one of the pipeline's aggregators. Yes and no are two classes here, and golden tasks are its gold."""
+    """By one of the pipeline's aggregators. Yes and no are two classes here, and golden tasks are gold."""
     ids = pd.Index(questions.index, dtype="str")
     options = pd.Index(sorted(terms.options), dtype="str")
     evidence = np.zeros((len(ids), len(options)), dtype=np.float32)
     by_share = method in _SHARES
     if terms.spec.kind == "filter" and not by_share:
         yes_no = terms.spec.question == "yes-no"
-        column = options.get_indexer([YES] * len(ids) if yes_no else questions["proposed"])
+        column = options.get_indexer(pd.Index([YES] * len(ids) if yes_no else questions["proposed"]))
         rows = np.flatnonzero(questions["prior"].notna())
         prior = questions["prior"].to_numpy()[rows]
         if terms.spec.assignment == "fixed":
@@ -105,7 +105,7 @@ def _aggregated(
         picks = answers[["question", "worker", "value"]].set_axis(["item", "worker", "label"], axis=1)
         votes = Votes.from_tidy(tidy_votes(picks), ids, options)
         order = ids.get_indexer(votes.items)
-        gold = options.get_indexer(questions["expected"].astype("str"))[order]
+        gold = options.get_indexer(pd.Index(questions["expected"], dtype="str"))[order]
         probabilities = aggregate(votes, method, gold=gold, evidence=evidence[order])[np.argsort(order)]
     confidence = probabilities.max(axis=1)
     # A share of the votes is no probability: two of three is a majority, though far below any threshold.

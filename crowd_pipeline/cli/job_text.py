@@ -32,7 +32,8 @@ def plan_text(plan: Plan) -> str:
 def status_text(status: Status) -> str:
     return (
         f"{status.name} is {status.state}: {status.settled:,} of {status.items:,} items settled, "
-        f"{status.answers:,} answers in, {status.awaited:,} awaited, {status.spent:,} of {status.budget:,} spent."
+        f"{status.answers:,} answers in, {status.awaited:,} awaited, "
+        f"{status.spent:,} of {status.budget:,} spent."
     )
 
 

@@ -10,7 +10,21 @@ from crowd_pipeline_tests.campaign.kills import killed_at
 from crowd_pipeline_tests.campaign.platforms.test_files import questions
 from crowd_pipeline_tests.campaign.shop import check_books
 
-LAUNCH = ["job", "launch", "filter", "shop", "--platform", "files", "--size", "5", "--rules", "[2,2],[3,2]", "--reward", "0.1", "--yes"]
+LAUNCH = [
+    "job",
+    "launch",
+    "filter",
+    "shop",
+    "--platform",
+    "files",
+    "--size",
+    "5",
+    "--rules",
+    "[2,2],[3,2]",
+    "--reward",
+    "0.1",
+    "--yes",
+]
 JOB = "shop-filter-1"
 
 

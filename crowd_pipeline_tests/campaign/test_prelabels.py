@@ -7,7 +7,8 @@ from crowd_pipeline.campaign import Campaign, JobSpec, import_prelabels, query_p
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake
 
-CLEAN = "item,label,confidence,text\n007,cat,0.9,A cat on a mat\n8,dog,0.25,A dog in the fog\n9,cat,,A cat in a hat\n"
+CLEAN = "item,label,confidence,text\n007,cat,0.9,A cat on a mat\n8,dog,0.25,A dog in the fog\n"
+CLEAN += "9,cat,,A cat in a hat\n"
 
 
 @pytest.fixture
@@ -29,7 +30,8 @@ def database(tmp_path):
 
 
 def test_a_file_as_people_save_it_reads_like_a_clean_one(read):
-    typed = "Export\n\nID;Prediction;Score;text\n007;cat;0,9;A cat on a mat\n8;dog;0,25;A dog in the fog\n9;cat ;;A cat in a hat\n"
+    typed = "Export\n\nID;Prediction;Score;text\n007;cat;0,9;A cat on a mat\n8;dog;0,25;A dog in the fog\n"
+    typed += "9;cat ;;A cat in a hat\n"
     assert read(typed).equals(read(CLEAN))
 
 

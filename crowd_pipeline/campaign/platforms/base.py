@@ -101,7 +101,7 @@ class Reply:
 
 
 class Platform(Protocol):
-    """Each method may be called again after it was killed at any point, and never runs twice at once for a job."""
+    """A method may be killed at any point and called again. No two run at once for one job."""
 
     abilities: ClassVar[Abilities]
 

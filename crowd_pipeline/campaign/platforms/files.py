@@ -69,16 +69,16 @@ class FilePlatform:
         votes, aside = export.votes, export.set_aside
         if len(stray := aside[aside["reason"] == "not in the class list"]):
             raise InputError(
-                f"{path.name} has the answers {some(stray['label'].unique())} (first in row {stray['row'].iloc[0]}), "
-                f"and the options are {some(choices, 20)}. Correct or empty those cells."
+                f"{path.name} has the answers {some(stray['label'].unique())} (first in row "
+                f"{stray['row'].iloc[0]}), and the options are {some(choices, 20)}. Correct or empty them."
             )
         parts = (
             votes["item"].str.extract(rf"^{_stem(order)}-([1-9]\d{{0,8}})-([1-9]\d{{0,8}})$").astype(float)
         )
         if not (ours := (parts[0] <= last_question) & (parts[1] <= order.round)).all():
             raise InputError(
-                f"{path.name} answers {some(votes['item'][~ours].unique())}, which are no tasks of {order.job}. Check "
-                "that the file is for this job, and name the column that holds our `task` with --item."
+                f"{path.name} answers {some(votes['item'][~ours].unique())}, which are no tasks of "
+                f"{order.job}. Check that it is for this job, or name the column of our `task` with --item."
             )
         if "time" in votes.columns:
             votes = votes.sort_values("time", kind="stable")

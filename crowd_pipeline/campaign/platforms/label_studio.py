@@ -79,8 +79,8 @@ class LabelStudio:
         )
         if found is None and expected:
             raise PlatformError(
-                f"This Label Studio has no project whose description holds “{_mark(order)}”, as that of {order.job} "
-                "did. Restore it, or check the server's address. The answers collected so far are in the ledger."
+                f"This Label Studio has no project whose description holds “{_mark(order)}”, as that of "
+                f"{order.job} did. Restore it, or check the server's address. What was collected is safe."
             )
         return found
 
@@ -119,7 +119,7 @@ class LabelStudio:
     def _tasks(self, project: dict[str, Any]) -> dict[int, list[Task]]:
         """The project's tasks by question, the most annotated first.
 
-        An import that the server finishes after its sender was killed can double a task. The spare is deleted.
+        An import that outlives its killed sender can double a task. The spare is deleted.
         """
         listed = self._api.pages("/api/tasks/", "tasks", project=project["id"], fields="all", include=_FIELDS)
         tasks: dict[int, list[Task]] = {}

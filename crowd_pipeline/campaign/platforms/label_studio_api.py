@@ -27,8 +27,8 @@ class Api:
             self._token = ""
         if not self._token:
             raise InputError(
-                f"Set {URL} to Label Studio's address, such as https://labels.example.com, and {TOKEN} to a token "
-                "from its Account & Settings page."
+                f"Set {URL} to Label Studio's address, such as https://labels.example.com, "
+                f"and {TOKEN} to a token from its Account & Settings page."
             )
         try:
             self._seconds = float(os.environ.get(TIMEOUT, "120"))
@@ -88,5 +88,6 @@ class Api:
             else f"Check that {URL} is its address."
         )
         raise PlatformError(
-            f"Label Studio at {self._shown} answered {response.status_code} to {response.request.url.path}. {said} {_SAFE}"
+            f"Label Studio at {self._shown} answered {response.status_code} to "
+            f"{response.request.url.path}. {said} {_SAFE}"
         )

@@ -23,7 +23,7 @@ class ReplayPlatform:
         self._lake = lake
 
     def checked(self, dataset: str, recorded: pd.DataFrame | None) -> pd.DataFrame:
-        """The picks to answer from: one for each worker and item, and none that the dataset counts already."""
+        """The picks to answer from: one for each worker and item, and none that the dataset has."""
         if recorded is None:
             raise InputError(
                 "The platform `replay` answers from recorded votes. Give them with --recorded FILE."
@@ -33,8 +33,8 @@ class ReplayPlatform:
             picks.merge(_picks(Inputs(open_dataset(self._lake, dataset)).votes), on=["item", "worker"])
         ):
             raise InputError(
-                f"{twice:,} of the recorded votes are in {dataset} already, and would count twice. Give other votes, "
-                f"or see what a budget buys of its own with `crowd-pipeline replay {dataset}`."
+                f"{twice:,} of the recorded votes are in {dataset} already, and would count twice. "
+                f"Give other votes. `crowd-pipeline replay {dataset}` shows what a budget buys of its own."
             )
         return picks
 

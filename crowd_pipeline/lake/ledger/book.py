@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import bindparam, exists, func, literal_column, select
+from sqlalchemy import Integer, Text, bindparam, exists, func, literal_column, select
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.errors import InputError
@@ -14,7 +14,7 @@ _CHUNK = 10_000
 
 # These run for every answer, and building a statement costs more than running it. Partial indexes serve only
 # conditions that are written out, not bound.
-_JOB, _WORKER = bindparam("job"), bindparam("worker")
+_JOB, _WORKER = bindparam("job", type_=Integer), bindparam("worker", type_=Text)
 _WANTED = Question.wanted > literal_column("0")
 _GOLDEN = Question.role != literal_column("'regular'")
 _STANDING = Answer.withdrawn.is_(None)
@@ -139,7 +139,7 @@ class Book:
         rows = self.session.execute(
             select(Answer.key, Answer.value).where(Answer.job_id == self.job.id, _STANDING)
         )
-        return {key: value for key, value in rows}
+        return {row.key: row.value for row in rows}
 
     def _questions(self, *conditions: Any, order: tuple[Any, ...] = (Question.number,)) -> Sequence[Question]:
         query = select(Question).where(Question.job_id == self.job.id, *conditions).order_by(*order)

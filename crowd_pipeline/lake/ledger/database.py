@@ -96,8 +96,9 @@ class Ledger:
         revision: str | None = connection.scalar(text("SELECT version_num FROM ledger_version"))
         if revision not in (None, *REVISIONS):
             raise CrowdPipelineError(
-                f"The ledger at {self._shown} was written by a newer crowd-pipeline (its format is {revision}, "
-                f"and this version reads up to {REVISIONS[-1]}). Nothing was changed. Upgrade crowd-pipeline."
+                f"The ledger at {self._shown} was written by a newer crowd-pipeline (its format is "
+                f"{revision}; this version reads up to {REVISIONS[-1]}). It was left as it is. "
+                "Upgrade crowd-pipeline to open it."
             )
         return revision
 

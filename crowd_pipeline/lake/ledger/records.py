@@ -40,9 +40,9 @@ def prelabels(session: Session, dataset: str) -> pd.DataFrame:
     return frame(session, query).astype({"item": "str", "label": "str", "confidence": float})
 
 
-def unsettled_items(session: Session, job_ids: Sequence[int]) -> Sequence[str]:
+def unsettled_items(session: Session, job_ids: Sequence[int]) -> list[str]:
     query = select(Question.item).where(Question.job_id.in_(job_ids), ~Question.settled)
-    return session.scalars(query).all()
+    return list(session.scalars(query))
 
 
 def count_answered_items(session: Session, dataset: str, kind: str) -> int:
