@@ -49,7 +49,7 @@ def one_after_another(x: Floats, labels: Ints, n_classes: int) -> Floats:
             for batch, target in loader:
                 optimiser.zero_grad()
                 jittered = batch + SETTINGS.filter_jitter * LENGTH * torch.randn_like(batch)
-                nn.functional.cross_entropy(model(jittered), target).backward()
+                nn.functional.cross_entropy(model(jittered), target).backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
             with torch.no_grad():
                 logits, index = model(inputs), targets[:, None]

@@ -14,7 +14,7 @@ def study(
     sources: Annotated[
         list[str],
         typer.Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             help="Labelled tables, dataset folders with truth, folders of these, or datasets of the lake.",
         ),
     ],

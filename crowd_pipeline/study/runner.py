@@ -29,6 +29,7 @@ from crowd_pipeline.study.sources import load_sources
 from crowd_pipeline.study.tables import COLUMNS, comparisons, latex
 
 FORMAT = 1
+STORE = "study-runs"
 OUTPUTS = ("results.csv", "study.json", "tables.tex", "index.html")
 PACKAGES = ("crowd-pipeline", "torch", "numpy", "scipy", "pandas", "scikit-learn", "imbalanced-learn")
 
@@ -58,11 +59,8 @@ def run_study(
 
     Seeds count up from the setting `seed`. `jobs` is the number of processes, by default one a core.
     """
-    chosen, parsed, folder = (
-        parse_settings(settings),
-        parse_methods(methods),
-        Path(out).expanduser().resolve(),
-    )
+    chosen, parsed = parse_settings(settings), parse_methods(methods)
+    folder = Path(out).expanduser().resolve()
     if "method" in chosen.model_fields_set:
         raise InputError("A study does not take the setting method. Name the methods with --methods.")
     if seeds < 1 or (jobs is not None and jobs < 1):
@@ -81,9 +79,9 @@ def run_study(
     names = [method.name for method in parsed]
     flippings = [Flipping(source, chosen) for source in loaded if "slnc" in names]
     versions = {name: version(name) for name in PACKAGES} | {"python": platform.python_version()}
-    (folder / "runs").mkdir(parents=True, exist_ok=True)
+    (folder / STORE).mkdir(parents=True, exist_ok=True)
     experiments: list[Experiment] = [*trials, *flippings]
-    files = {folder / "runs" / f"{_key(each, versions)}.json": each for each in experiments}
+    files = {folder / STORE / f"{_key(each, versions)}.json": each for each in experiments}
     outcomes = complete(files, jobs, progress)
     found = outcomes.found
 
@@ -116,16 +114,15 @@ def _check_folder(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file, and a study writes a folder. Give another --out.")
     theirs = [name for name in OUTPUTS if (folder / name).exists()]
-    if theirs and not (folder / "runs").is_dir():
+    if theirs and not (folder / STORE).is_dir():
         raise InputError(f"{folder} holds a {theirs[0]} that no study wrote. Give another --out.")
 
 
 def _key(experiment: Experiment, versions: Mapping[str, str]) -> str:
     """A hash of all that decides what an experiment finds."""
     code = [FORMAT, versions, {name: stage.version for name, stage in STAGES.items()}, experiment.code]
-    return fingerprint(
-        code, experiment.title, experiment.source.fingerprint, experiment.settings.model_dump()
-    )
+    inputs = [experiment.source.fingerprint, experiment.settings.model_dump()]
+    return fingerprint(experiment.title, code, inputs)
 
 
 def _write(folder: Path, rows: pd.DataFrame, curves: Mapping[str, Any], record: Mapping[str, Any]) -> None:

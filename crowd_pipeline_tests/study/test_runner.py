@@ -32,7 +32,7 @@ def broken(votes, features, seed):
 
 
 def stored(out, key):
-    runs = [json.loads(path.read_text()) for path in (out / "runs").iterdir()]
+    runs = [json.loads(path.read_text()) for path in (out / "study-runs").iterdir()]
     return [run[key] for run in runs if key in run]
 
 
@@ -110,7 +110,7 @@ def test_changed_data_settings_and_damaged_runs_are_not_reused(sources, tmp_path
         return run_study([sources], tmp_path / "out", methods=["majority"], jobs=1, **options).reused
 
     reused()
-    next((tmp_path / "out" / "runs").iterdir()).write_text("{")
+    next((tmp_path / "out" / "study-runs").iterdir()).write_text("{")
     assert reused() == 2
     assert reused(settings={"crowd_size": 3}) == 0
     pd.read_csv(sources / "pets.csv")[1:].to_csv(sources / "pets.csv", index=False)
