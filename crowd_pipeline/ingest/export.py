@@ -80,7 +80,7 @@ def read_export(path: FilePath, reading: Reading | None = None, classes: ClassLi
     return Export(
         votes=votes[kept].reset_index(drop=True),
         gold=_gold(rows, reasons, names, classes),
-        features=offered_features(rows["item"], answers.inputs.reset_index(drop=True), names),
+        features=offered_features(votes["item"], answers.inputs, names),
         format=format,
         question=answers.question,
         item_key=answers.item_key,

@@ -19,7 +19,7 @@ from crowd_pipeline.ingest.columns import (
 from crowd_pipeline.ingest.labels import whole_number
 from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.spelling import respell, spellings_of
-from crowd_pipeline.ingest.tables import FilePath, Source, Table, arff, naming, to_text
+from crowd_pipeline.ingest.tables import FilePath, Source, Table, arff, key, naming, to_text
 from crowd_pipeline.ingest.tables.files import read_text
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 
@@ -43,7 +43,7 @@ def read_features(path: FilePath, item: str | None = None) -> pd.DataFrame:
             raise InputError(
                 "It has no feature beside the item and the label. Add a column, or leave it out."
             )
-        features = _one_row_each(_with_items(items, values))
+        features = _one_row_each(_without_totals(_with_items(items, values)))
     features.attrs["left_out"] = left_out
     return features
 
@@ -68,8 +68,7 @@ def read_gold(path: FilePath, item: str | None = None) -> pd.DataFrame:
         else:
             table, column = _item_table(Source(path), item, TRUTH)
             items = table.text(column)
-            label = pick_column(table, TRUTH, "Call the right one 'label'.")
-            values = pd.DataFrame({"label": table.text(label)})
+            values = pd.DataFrame({"label": table.text(_label_column(table))})
             if table.find("sample"):
                 values["sample"] = table.text("sample")
                 is_review_sheet = table.find(SUGGESTED) is not None
@@ -137,12 +136,36 @@ def _item_table(source: Source, item: str | None, labels: Sequence[str] = ()) ->
     return table, column or table.require("id")
 
 
+def _label_column(table: Table) -> str:
+    """Beside `true_label`, a plain `label` may be a guess, such as our own."""
+    label = pick_column(table, TRUTH, "Call the right one 'label'.")
+    rivals = [
+        name
+        for name in table.columns
+        if name != label and names_truth(name) and key(name) not in ("class", "target")
+    ]
+    if rivals:
+        raise InputError(
+            f"The label could be in any of the columns {some([label, *rivals])}. Keep one of them."
+        )
+    return label
+
+
 def _with_items(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
     if items.isna().any():
         raise InputError(f"Row {items.isna().idxmax()} has no item. Fill it in, or delete the row.")
     refuse_rounded_ids(items, "item")
     values = values.rename(columns={"item": "item feature"})
     return pd.concat([items.rename("item"), values], axis=1).reset_index(drop=True)
+
+
+def _without_totals(features: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet's last row is no item if it is called Total and adds up the others."""
+    if key(features["item"].iloc[-1]).rstrip(":") not in ("total", "totals", "grandtotal", "sum"):
+        return features
+    numbers = features.select_dtypes("number")
+    adds_up = np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], rtol=1e-3).any()
+    return features.iloc[:-1] if adds_up else features
 
 
 def _one_row_each(frame: pd.DataFrame) -> pd.DataFrame:

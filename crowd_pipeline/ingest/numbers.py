@@ -56,7 +56,7 @@ def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
             return {".": plain}
         if not cells.str.contains(".", regex=False).any():
             return {".": plain, ",": plain}
-    cells = cells.mask(cells.str.fullmatch(_NO_NUMBER))
+    cells = typed = cells.mask(cells.str.fullmatch(_NO_NUMBER))
     if cells.str.contains(r"[^ -~]").any():
         cells = cells.str.normalize("NFKC").str.replace("\u2212", "-")
     if cells.str.contains(r"[\p{Sc}%)]|-$").any():
@@ -66,7 +66,7 @@ def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
     fits = {mark: _fits(cells, mark) for mark in _NOTATIONS}
     found = {mark: _floats(_plain(cells, mark)) for mark, fit in fits.items() if fit.all()}
     if not found:
-        _refuse_stray_text(cells, max(fits.values(), key=np.count_nonzero))
+        _refuse_stray_text(typed, max(fits.values(), key=np.count_nonzero))
     return found
 
 

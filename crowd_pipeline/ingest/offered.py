@@ -21,14 +21,17 @@ _SAMPLE = 2000
 
 
 def offered_features(items: Texts, inputs: pd.DataFrame, classes: Iterable[str]) -> pd.DataFrame | None:
-    """`item` and the columns of `inputs` that are safe to learn from, or None. Both have a row per answer."""
+    """`item` and the columns of `inputs` that are safe to learn from, or None.
+
+    `inputs` has a row for each answer in the file, and `items` is indexed by the places of those that count.
+    """
     names = [name for name in inputs.columns if name != "item" and not _MAY_HOLD_TRUTH.search(name)]
     folded = {fold(label) for label in classes}
     columns = {}
     for name in names:
         if not shows_item(to_text(inputs[name].dropna().iloc[:_SAMPLE]).dropna(), name):
             continue
-        shown = pd.DataFrame({"item": items, "cell": to_text(inputs[name])}).dropna()
+        shown = pd.DataFrame({"item": items, "cell": to_text(inputs[name].iloc[items.index]).array}).dropna()
         pairs = shown.drop_duplicates()
         cells = pairs.sort_values("cell").drop_duplicates("item").set_index("item")["cell"]
         # Text that differs between an item's rows, or that only some of them have, is the worker's.

@@ -52,6 +52,15 @@ def test_text_stays_as_typed(save):
     assert features.to_numpy().tolist() == [["1", "2", "NA", "$5 or so"], ["2", "5more", "DE", "(none)"]]
 
 
+def test_an_item_called_item_is_no_header(save):
+    assert read_features(save("item,x\ncat,1\nitem,2\nx,3\n"))["x"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("last", "items"), [(3, ["a", "b"]), (7, ["a", "b", "Total"])])
+def test_a_row_of_totals_is_no_item(save, last, items):
+    assert read_features(save(f"item,x\na,1\nb,2\nTotal,{last}\n"))["item"].tolist() == items
+
+
 def test_parquet_keeps_its_types_and_embeddings(save):
     frame = pd.DataFrame({"item": [1, 2], "x": np.float32([1, 2]), "vector": [[0.5, 1.0], [2.0, 3.0]]})
     features = read_features(save(frame.to_parquet(), "features.parquet"))
@@ -127,6 +136,7 @@ BAD = {
         as_csv(["item", "x"], *MEASURED, ["z", "about 3"]),
         "f.csv",
     ),
+    "columns 'label', 'gold'": (read_gold, "item,label,gold\na,x,y\n", "g.csv"),
     "No row has a label": (read_gold, "item,label\na,\n", "g.csv"),
     "first row is data": (read_labelled_table, "1,2,cat\n3,4,cat\n", "t.csv"),
     "Put the class last": (read_labelled_table, as_csv(["x", "y"], *MEASURED), "t.csv"),

@@ -131,6 +131,11 @@ def test_a_worker_may_answer_yes_or_no_for_each_label(save):
     assert aside(export) == [(4, "repeated")]
 
 
+def test_an_answer_that_was_judged_is_no_yes_or_no(save):
+    votes = read_annotations(save("item,worker,answer,label\na,w,Paris,right\nb,w,no,wrong\nc,w,42,wrong\n"))
+    assert (list(votes.columns), votes["label"].tolist()) == (HEADER, ["right", "wrong", "wrong"])
+
+
 def test_a_question_column_sorts_the_votes_if_an_item_has_several(save):
     path = save("item,worker,question,label\na,w,size,big\na,w,colour,red\n")
     with pytest.raises(InputError, match=r"several questions: 'colour', 'size'\. Choose one with --question"):
@@ -173,6 +178,7 @@ BAD = {
     "More than one column is called 'label'": ("item,worker,label,label\na,w,x,y\n", "v.csv"),
     "Row 3 has more cells": ("item,worker,label\na,w,x\nb,w,tea, iced\n", "v.csv"),
     "Row 202 has more cells": ("item,worker,label\n" + "a,w,x\n" * 200 + "b,w,tea, iced\n", "v.csv"),
+    "rows above it look like data": ("a,w,x\nb,w,x\nitem,worker,label\nz,w,x\n", "v.csv"),
     "Row 2 opens a quote": ('item,worker,label\na,w,"x\nb,w,y\n', "v.csv"),
     "row 2 runs on": ('item,worker,label\na,w,"x\nb,w,y"\nc,w,y\n', "v.csv"),
     "spreadsheet has rounded the ids": ("item,worker,label\n1.74325E+18,w,x\n", "v.csv"),

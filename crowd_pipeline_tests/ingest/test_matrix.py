@@ -61,9 +61,9 @@ def test_ids_without_a_header(save):
 
 def test_a_spreadsheet_with_text_and_truth_beside_the_workers(save):
     rows = [
-        ["Photo", "Text", "Ann", "Bob", "True label"],
+        ["Photo", "Text", "Ann", "Bob", "True label", "Notes"],
         ["p1", "purr", "Cat", "cat", "cat"],
-        ["p2", "yap", None, "cat", "dog"],
+        ["p2", "yap", None, "cat", "dog", "blurred"],
     ]
     export = read_export(save(as_xlsx(a=rows), "votes.xlsx"), Reading(format="matrix"))
     assert triples(export.votes) == [("p1", "Ann", "cat"), ("p1", "Bob", "cat"), ("p2", "Bob", "cat")]

@@ -125,6 +125,7 @@ def test_toloka(save, task_ids):
     item = "t1" if task_ids else "one\r\ntwo"
     assert (triples(export.votes), pairs(export.gold)) == ([(item, "w1", "0")], [(item, "0")])
     assert aside(export) == [(4, "skipped"), (5, "rejected")]
+    assert export.features["item"].tolist() == [item]
 
 
 def annotation(user, *choices, kind="choices", **more):

@@ -34,7 +34,8 @@ def read(table: Table, reading: Reading) -> Answers:
     rows = pd.DataFrame({role: table.text(column) for role, column in columns.items()}, copy=False)
     _refuse_swallowed_rows(rows)
     rest = table.without(*columns.values())
-    if rest.find("answer"):
+    # A column `answer` may as well hold the text that was judged.
+    if rest.find("answer") and rest.text("answer").dropna().str.lower().isin(ANSWERS).mean() > 0.5:
         answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
         rows["answer"] = pd.Series(answers, index=rows.index).astype("str")
     if rest.find(*_TIME):

@@ -9,24 +9,26 @@ from crowd_pipeline.ingest.labels import fold, whole_number
 from crowd_pipeline.ingest.readers.answers import Answers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.spelling import respell
-from crowd_pipeline.ingest.tables import Source, Table, to_text
+from crowd_pipeline.ingest.tables import Source, Table, key, to_text
 from crowd_pipeline.ingest.tables.cells import Texts
 from crowd_pipeline.ingest.tables.grid import first_row, keys_of, under_header, without_gaps
 
 _INDEX = "(first column)"
 _IDS = (_INDEX, *ITEM, "id")
+_NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 
 
 def read(source: Source, reading: Reading) -> Answers:
     table = source.records or _table(source.cells(empty_lines=False))
     cells = {name: table.text(name) for name in table.columns}
-    others = [name for name in cells if _describes_items(name, cells)]
+    described = [name for name in cells if _describes_items(name, cells)]
     if reading.item:
         item_key: str | None = table.require(reading.item)
     else:
         first = table.columns[0] if table.columns else None
-        item_key = table.find(*_IDS) or (first if first in others else None)
-    voters = [name for name in cells if name != item_key and name not in others and not names_truth(name)]
+        item_key = table.find(*_IDS) or (first if first in described else None)
+    others = {item_key, *described, *(name for name in cells if names_truth(name) or key(name) in _NOTES)}
+    voters = [name for name in cells if name not in others]
     if not voters or table.frame.empty:
         raise InputError(
             "It has no column of votes. A matrix has a row for each item and a column for each worker."
@@ -43,7 +45,7 @@ def read(source: Source, reading: Reading) -> Answers:
     position = np.tile(np.arange(len(ids)), len(voters))[cast]
     rows = pd.DataFrame({"item": ids.array[position], "worker": worker[cast], "label": labels.array[cast]})
     order = np.argsort(position, kind="stable")
-    inputs = table.frame[others].iloc[position[order]]
+    inputs = table.frame[described].iloc[position[order]]
     return Answers(rows.iloc[order].set_axis(inputs.index), item_key or "row number, from 0", None, inputs)
 
 

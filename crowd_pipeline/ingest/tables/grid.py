@@ -48,13 +48,20 @@ def keep_rows(frame: pd.DataFrame, kept: Mask) -> pd.DataFrame:
 
 def under_header(cells: pd.DataFrame, row: int, accepts: Accepts) -> Table:
     """The table whose header is this row. Where exports were joined, each part is read by its own header."""
+    names = cells.loc[[row]].iloc[0].dropna()
+    above = cells.loc[: row - 1].iloc[-2:].notna().sum(axis=1)
+    if len(above) == 2 and above.min() >= max(2, len(names)):
+        raise InputError(
+            f"Row {row} looks like the header, but the rows above it look like data. "
+            "Move the header to the top, or leave an empty row above it."
+        )
     cells = without_gaps(cells.loc[row:])
-    names = cells.iloc[0].dropna()
     suspects = cells[cells[names.index[0]].str.lower().isin(names.str.lower())]
+    known = keys_of(names)
     starts = [
         cells.index.searchsorted(number)
         for number, *values in suspects.itertuples()
-        if number == row or accepts(keys_of(values))
+        if number == row or (accepts(keys := keys_of(values)) and len(keys & known) > len(keys) / 2)
     ]
     spelling: dict[str, str] = {}
     parts = [_named(cells.iloc[start:end], spelling) for start, end in pairwise([*starts, len(cells)])]
