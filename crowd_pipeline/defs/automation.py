@@ -17,6 +17,8 @@ from crowd_pipeline.lake.storage import fingerprint
 SETTLE_SECONDS = 30
 NIGHTLY = "0 2 * * *"
 
+_UNDER_WAY = [dg.DagsterRunStatus.QUEUED, dg.DagsterRunStatus.STARTING, dg.DagsterRunStatus.STARTED]
+
 
 def raw_files_sensor(scope: Scope) -> dg.SensorDefinition:
     @dg.sensor(
@@ -27,7 +29,8 @@ def raw_files_sensor(scope: Scope) -> dg.SensorDefinition:
         description="Runs a dataset whose raw files are new, once they are the same at two looks in a row.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> dg.SensorResult:
-        end_dead_runs(context.instance, scope.lake)
+        instance = context.instance
+        end_dead_runs(instance, scope.lake)
         before, now = json.loads(context.cursor or "{}"), {}
         known, requests = [], []
         for partition, dataset in _partitions(scope, context):
@@ -38,9 +41,10 @@ def raw_files_sensor(scope: Scope) -> dg.SensorDefinition:
             now[partition.key] = state
             tag = raw_tag(partition, state, last)
             tried = dg.RunsFilter(tags={FINGERPRINT_TAG: tag})
-            if before.get(partition.key) == state and not context.instance.get_runs_count(tried):
+            settled = before.get(partition.key) == state
+            if settled and not (instance.get_runs_count(tried) or is_running(scope, instance, partition)):
                 requests.append(_request(scope, partition, tag))
-        return sensor_result(scope, context.instance, requests, known, cursor=json.dumps(now))
+        return sensor_result(scope, instance, requests, known, cursor=json.dumps(now))
 
     return sensor
 
@@ -70,6 +74,15 @@ def run_if_stale(scope: Scope, partition: Partition) -> dg.RunRequest | None:
     """A request, made once for each state of the inputs, unless the published result is up to date."""
     outcome = _outcome(scope, partition, open_dataset(scope.lake, partition.dataset))
     return None if outcome.repeats else _request(scope, partition, outcome.report_fingerprint)
+
+
+def is_running(scope: Scope, instance: dg.DagsterInstance, partition: Partition) -> bool:
+    """Whether a run of the partition is waiting or under way."""
+    if scope.partitions:
+        runs = dg.RunsFilter(statuses=_UNDER_WAY, tags={"dagster/partition": partition.key})
+    else:
+        runs = dg.RunsFilter(statuses=_UNDER_WAY, job_name=scope.job.name)
+    return instance.get_runs_count(runs) > 0
 
 
 def sensor_result(

@@ -23,15 +23,15 @@ class LakeIOManager(dg.IOManager):
 
     def handle_output(self, context: dg.OutputContext, obj: Any) -> None:
         if (asset := context.asset_key.path[-1]) in STAGES:
-            (partition,) = self._partitions(context)
             with plain_failures():
-                self._run.outcome(partition).build.store(asset)
+                self._run.outcome(self._scope.partition(context)).build.store(asset)
 
     def load_input(self, context: dg.InputContext) -> Any:
-        asset, partitions = context.asset_key.path[-1], self._partitions(context)
+        asset = context.asset_key.path[-1]
         with plain_failures():
             if (context.definition_metadata or {}).get(OWN_INPUT):
-                return self._run.outcome(partitions[0]).build.table(asset)
+                return self._run.outcome(self._scope.partition(context)).build.table(asset)
+            partitions = self._partitions(context)
             if len(partitions) > 1:
                 return {partition.key: self._published(partition, asset) for partition in partitions}
             if asset not in self._run.materialised():
@@ -50,7 +50,7 @@ class LakeIOManager(dg.IOManager):
             getattr(published.result(), _VIEWS[asset]) if asset in _VIEWS else published.table(asset).frame()
         )
 
-    def _partitions(self, context: dg.InputContext | dg.OutputContext) -> list[Partition]:
+    def _partitions(self, context: dg.InputContext) -> list[Partition]:
         if self._scope.dataset:
             return [Partition(self._scope.dataset)]
         return [Partition.parse(key) for key in context.asset_partition_keys]

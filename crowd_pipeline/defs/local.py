@@ -9,7 +9,7 @@ import dagster as dg
 from crowd_pipeline.defs.assets import chain_assets
 from crowd_pipeline.defs.automation import raw_tag
 from crowd_pipeline.defs.factory import resources
-from crowd_pipeline.defs.instance import end_dead_runs, open_instance
+from crowd_pipeline.defs.instance import end_dead_runs, open_instance, quick_history
 from crowd_pipeline.defs.resources import FINGERPRINT_TAG, lock_tags
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
@@ -48,7 +48,7 @@ def run_partition(
         "resources": {scope.name("settings"): {"config": build.trial_settings | {"accept": accept}}},
     }
     definitions = dg.Definitions(chain_assets(scope), jobs=[scope.job], resources=resources(scope, outcome))
-    with open_instance(lake) as instance:
+    with quick_history(lake.dagster_home), open_instance(lake) as instance:
         end_dead_runs(instance, lake, holding=partition.key)
         instance.add_dynamic_partitions(scope.name("datasets"), [partition.key])
         try:

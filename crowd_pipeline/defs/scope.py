@@ -33,7 +33,7 @@ class Scope:
     def datasets(self) -> list[str]:
         return [self.dataset] if self.dataset else dataset_names(self.lake)
 
-    def partition(self, context: dg.AssetExecutionContext) -> Partition:
+    def partition(self, context: dg.AssetExecutionContext | dg.InputContext | dg.OutputContext) -> Partition:
         return Partition(self.dataset) if self.dataset else Partition.parse(context.partition_key)
 
     @cached_property

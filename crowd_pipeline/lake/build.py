@@ -125,7 +125,7 @@ class Build:
     def check_inputs(self) -> None:
         """Raise whatever is wrong with the raw files. Nothing is stored."""
         check_inputs({name: self.make(name, {}) for name in ROOTS})
-        if (truth := self.inputs.truth) is not None:
+        if (truth := self.inputs.truth_among(())) is not None:
             items = pd.concat(
                 self.table(name).frame("item").drop_duplicates().astype("str") for name in ROOTS
             )

@@ -10,7 +10,7 @@ from upath import UPath
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake.dataset import Dataset, Role
-from crowd_pipeline.lake.storage import UNFINISHED, file_digest, listing, remove, writing
+from crowd_pipeline.lake.storage import file_digest, listing, writing
 from crowd_pipeline.progress import Progress
 
 
@@ -54,13 +54,6 @@ def store_media(dataset: Dataset, progress: Progress) -> None:
         progress("Importing images", number, len(new))
         with writing(dataset.folder / path) as stream:
             stream.write(dataset.read_media(path))
-
-
-def remove_drafts(folder: UPath) -> None:
-    """Clear what a killed import left. Only the holder of the dataset's lock may."""
-    for name in listing(folder):
-        if name.startswith(".") and name.endswith(UNFINISHED):
-            remove(folder / name)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """What a dataset's raw files hold, read on first use and joined across its batches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -75,7 +75,7 @@ class Inputs:
         """Each file's gold, the platforms' test questions first, and warnings about rows left out."""
         files = self.dataset.of("gold")
         frames = [gold for file in self.dataset.of("annotations") if len(gold := self._export(file).gold)]
-        frames, outside = self._spelt([*frames, *map(self.labels_in, files)], files)
+        frames, outside = self._spelt([*frames, *map(self.labels_in, files)], files, self._class_names())
         warning = (
             f"{len(outside):,} gold labels were set aside as not in the class list: {some(outside.unique())}."
         )
@@ -88,8 +88,12 @@ class Inputs:
     @cached_property
     def truth(self) -> pd.DataFrame | None:
         """For scoring and for simulating a crowd, and for nothing else."""
+        return self.truth_among(self._class_names() if self.dataset.of("truth") else ())
+
+    def truth_among(self, classes: Iterable[str]) -> pd.DataFrame | None:
+        """The truth, spelt as these classes are. Unlike `truth`, it does not read the votes."""
         if files := self.dataset.of("truth")[-1:]:
-            return self._spelt([self.labels_in(files[0])], files)[0][0]
+            return self._spelt([self.labels_in(files[0])], files, classes)[0][0]
         files = self.dataset.of("table")[-1:]
         return self._table(files[0])[1] if files else None
 
@@ -103,10 +107,9 @@ class Inputs:
         return self._by_item(file, ingest.read_gold)
 
     def forget(self) -> None:
-        """Free what was read, which can take gigabytes. The truth is kept, to score the result."""
-        kept: dict[str, Any] = {"dataset": self.dataset, "truth": self.truth, "_read": {}}
+        """Free what was read, which can take gigabytes."""
         self._read.clear()
-        self.__dict__ = kept
+        self.__dict__ = {"dataset": self.dataset, "_read": {}}
 
     def _export(self, file: RawFile) -> ingest.Export:
         if file.entry.exact:
@@ -134,16 +137,21 @@ class Inputs:
         found: T = self._read[key]
         return found
 
+    def _class_names(self) -> Iterator[str]:
+        if self.dataset.of("annotations"):
+            yield from self.votes["label"].unique()
+        for file in self.dataset.of("table"):
+            yield from self._table(file)[1]["label"].unique()
+
     def _spelt(
-        self, frames: list[pd.DataFrame], files: Sequence[RawFile]
+        self, frames: list[pd.DataFrame], files: Sequence[RawFile], classes: Iterable[str]
     ) -> tuple[list[pd.DataFrame], "pd.Series[str]"]:
-        """Gold or truth in the spelling of the votes, and the labels that are outside the class list."""
-        voted = self.dataset.of("annotations")
-        if not frames or (self.classes is None and all(file.entry.exact for file in (*files, *voted))):
+        """Gold or truth in the spelling of `classes`, and the labels that are outside the class list."""
+        exact = all(file.entry.exact for file in (*files, *self.dataset.of("annotations")))
+        if not frames or (exact and self.classes is None):
             return frames, pd.Series(dtype="str")
-        known = [self.votes] if voted else [self._table(file)[1] for file in self.dataset.of("table")]
-        names = [frame[["item", "label"]].drop_duplicates("label") for frame in known]
-        agreed = ingest.agree_spellings(names, frames, self.classes)
+        known = pd.DataFrame({"label": list(classes)}, dtype="str").assign(item="")
+        agreed = ingest.agree_spellings([known], frames, self.classes)
         return agreed.labels, agreed.outside["label"]
 
 

@@ -87,7 +87,7 @@ class Outcome:
             for name in ("corrected_labels", "raw_crowd_labels", "gold_labels", "item_features")
         )
         summary = dict(corrected.facts)
-        if (truth := build.inputs.truth) is not None:
+        if (truth := build.inputs.truth_among(summary["classes"])) is not None:
             summary |= score(corrected.frame("item", "label", "majority_label"), truth)
         notes = [table.facts.get("warnings", ()) for table in (votes, gold, features, corrected)]
         return summary | {

@@ -16,7 +16,7 @@ from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake.dataset import dataset_names, unknown_dataset
 from crowd_pipeline.lake.layout import Lake, LakeLike
 from crowd_pipeline.lake.names import Partition
-from crowd_pipeline.lake.storage import FORMAT, check_format, listing, remove, write_text
+from crowd_pipeline.lake.storage import FORMAT, check_format, listing, remove, remove_drafts, write_text
 from crowd_pipeline.lake.tables import TableFile
 from crowd_pipeline.pipeline import Result
 from crowd_pipeline.pipeline.table import Table
@@ -99,6 +99,8 @@ class Published:
         for result in result_history(self.lake, self.partition.dataset, self.partition.noise_model):
             for asset in KEPT:
                 kept[asset].add(result.manifest.tables[asset])
+        remove_drafts(self.lake.results(self.partition))
+        remove_drafts(self.lake.derived(CHANGES, self.partition))
         for asset, fingerprints in kept.items():
             folder = self.lake.derived(asset, self.partition)
             for name in listing(folder):

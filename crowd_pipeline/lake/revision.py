@@ -12,7 +12,7 @@ from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import media
 from crowd_pipeline.lake.build import Build
 from crowd_pipeline.lake.config import FileEntry, write_config
-from crowd_pipeline.lake.copies import Original, remove_drafts, store_media
+from crowd_pipeline.lake.copies import Original, store_media
 from crowd_pipeline.lake.dataset import (
     IMPORTED,
     Dataset,
@@ -26,7 +26,7 @@ from crowd_pipeline.lake.dataset import (
 from crowd_pipeline.lake.inputs import Inputs
 from crowd_pipeline.lake.layout import Lake
 from crowd_pipeline.lake.locks import Busy
-from crowd_pipeline.lake.storage import file_digest
+from crowd_pipeline.lake.storage import file_digest, remove_drafts
 from crowd_pipeline.pipeline import ROOTS
 from crowd_pipeline.progress import Progress, silent
 

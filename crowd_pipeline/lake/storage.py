@@ -82,6 +82,13 @@ def remove(path: UPath) -> None:
         path.fs.rm(path.path, recursive=True)
 
 
+def remove_drafts(folder: UPath) -> None:
+    """Clear what a killed writer left. Only the holder of the folder's lock may."""
+    for name in listing(folder):
+        if name.startswith(".") and name.endswith(UNFINISHED):
+            remove(folder / name)
+
+
 def file_digest(path: AnyPath) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as stream:

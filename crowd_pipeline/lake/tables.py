@@ -14,7 +14,7 @@ from upath import UPath
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake.layout import Lake
 from crowd_pipeline.lake.names import Partition
-from crowd_pipeline.lake.storage import FORMAT, check_format, listing, remove, writing
+from crowd_pipeline.lake.storage import FORMAT, check_format, listing, remove, remove_drafts, writing
 from crowd_pipeline.pipeline.table import Table
 
 _HEADER = b"crowd_pipeline"
@@ -38,6 +38,7 @@ class TableFile:
         return self.lake.derived(self.asset, self.partition) / f"{self.fingerprint}.parquet"
 
     def write(self, table: Table) -> None:
+        remove_drafts(self.path.with_suffix(".parts"))
         for name, part in table.parts.items():
             _write(self._part(name), part)
         # The main file goes last: a table exists once that does.

@@ -60,12 +60,23 @@ def run(url, source):
     command(Lake.open(url), "run", source)
 
 
-def run_until_killed(url, source, moment):
-    """Die with the first file whose path holds `moment` written, but not yet in its place."""
+def run_until_killed(url, source, deaths):
+    """Die with a file written but not yet in its place: the first of a kind that `deaths` does not list."""
     rename = Path.replace
-    Path.replace = lambda draft, final: (
-        os.kill(os.getpid(), signal.SIGKILL) if moment in str(final) else rename(draft, final)
-    )
+
+    def die_or_rename(draft, final):
+        top, _, rest = str(final.relative_to(url)).partition("/")
+        kind = {
+            "raw": final.name.partition(".")[0],
+            "derived": rest.partition("/")[0],
+            "results": "manifest",
+        }.get(top)
+        if kind and kind not in deaths.read_text().split():
+            deaths.write_text(f"{deaths.read_text()} {kind}")
+            os.kill(os.getpid(), signal.SIGKILL)
+        return rename(draft, final)
+
+    Path.replace = die_or_rename
     run(url, source)
 
 
@@ -74,23 +85,20 @@ def run_with_little_room(url, source, room):
     assert "Error: " in command(Lake.open(url), "run", source, status=1)
 
 
-def test_a_kill_at_each_write_of_an_import_and_a_run(lake, source):
-    moments = ["annotations.sha", "dataset.toml", *STAGES, "quality_report", "label_changes", "/results/"]
-    for moment in moments:  # Each run gets past the point where the one before it died.
-        assert exit_code(start(run_until_killed, lake.url, source, moment)) == -signal.SIGKILL, moment
+def test_a_kill_at_each_write_of_an_import_and_a_run(lake, source, tmp_path):
+    (deaths := tmp_path / "deaths").touch()
+    while (code := exit_code(start(run_until_killed, lake.url, source, deaths))) == -signal.SIGKILL:
         assert items(lake) == 60
-    assert len(unfinished_runs(lake)) == 1
-    command(lake, "run", source)
-    assert items(lake) == 61
-    assert unfinished_runs(lake) == []
-    assert not [
-        path for path in lake.root.rglob("*.unfinished") if "derived" in path.parts or "raw" in path.parts
-    ]
+    writes = {"annotations", "dataset", *STAGES, "quality_report", "label_changes", "manifest"}
+    assert set(deaths.read_text().split()) == writes
+    assert (code, items(lake), unfinished_runs(lake)) == (0, 61, [])
+    assert not list(lake.root.rglob("*.unfinished"))
 
 
 def test_a_killed_first_import_leaves_no_dataset(lake, tmp_path):
     folder = crowd().save(tmp_path / "pets", 'method = "majority"')
-    assert exit_code(start(run_until_killed, lake.url, folder, "dataset.toml")) == -signal.SIGKILL
+    (deaths := tmp_path / "deaths").write_text("annotations features truth")
+    assert exit_code(start(run_until_killed, lake.url, folder, deaths)) == -signal.SIGKILL
     assert "holds no votes" in command(lake, "run", "pets", status=1)
     command(lake, "run", folder)
     assert items(lake) == 60

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from crowd_pipeline.defs import build_definitions
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.instance import open_instance, quick_history
 from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline_tests.lakes import command, crowd, csv
 
@@ -20,7 +20,9 @@ class Daemon:
         self.defs, self.instance, self.cursor = build_definitions(lake), instance, None
 
     def look(self):
-        context = dg.build_sensor_context(self.instance, self.cursor, definitions=self.defs, instance_ref=self.instance.get_ref())
+        context = dg.build_sensor_context(
+            self.instance, self.cursor, definitions=self.defs, instance_ref=self.instance.get_ref()
+        )
         tick = self.defs.resolve_sensor_def("crowd_raw_files").evaluate_tick(context)
         self.cursor = tick.cursor
         for request in tick.dynamic_partitions_requests:
@@ -32,21 +34,20 @@ class Daemon:
         return self._run(self.defs.resolve_schedule_def("crowd_nightly").evaluate_tick(context))
 
     def _run(self, tick):
-        job = self.defs.resolve_job_def("crowd_correct_labels")
-        return {
-            request.partition_key: job.execute_in_process(
-                instance=self.instance,
-                partition_key=request.partition_key,
-                tags=request.tags,
-                raise_on_error=False,
+        job, succeeded = self.defs.resolve_job_def("crowd_correct_labels"), {}
+        for request in tick.run_requests or ():
+            key, in_memory = request.partition_key, dg.DagsterInstance.ephemeral()
+            assert self.instance.has_dynamic_partition("crowd_datasets", key)
+            in_memory.add_dynamic_partitions("crowd_datasets", [key])
+            succeeded[key] = job.execute_in_process(
+                instance=in_memory, partition_key=key, raise_on_error=False
             ).success
-            for request in tick.run_requests or ()
-        }
+        return succeeded
 
 
 @pytest.fixture
 def daemon(lake):
-    with open_instance(lake) as instance:
+    with quick_history(lake.dagster_home), open_instance(lake) as instance:
         yield Daemon(lake, instance)
 
 
@@ -73,7 +74,7 @@ def test_the_sensor_waits_until_a_dropped_dataset_is_completely_written(lake, da
 def test_the_sensor_repeats_nothing_that_run_has_done_or_tried(lake, tmp_path):
     command(lake, "run", crowd().save(tmp_path / "pets", MAJORITY))
     command(lake, "run", crowd().save(tmp_path / "held", f"{MAJORITY}\nmin_accuracy = 1"), status=1)
-    with open_instance(lake) as instance:
+    with quick_history(lake.dagster_home), open_instance(lake) as instance:
         daemon = Daemon(lake, instance)
         assert (daemon.look(), daemon.look()) == ({}, {})
         command(lake, "add", "pets", csv(tmp_path / "more.csv", "new,dee,cat"))

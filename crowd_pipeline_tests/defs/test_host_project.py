@@ -6,7 +6,8 @@ import pytest
 
 from crowd_pipeline import InputError, correct_labels, load_labels
 from crowd_pipeline.defs import build_definitions
-from crowd_pipeline_tests.lakes import crowd
+from crowd_pipeline.lake import Lake
+from crowd_pipeline_tests.lakes import crowd, csv
 
 
 def test_between_a_warehouse_asset_and_a_training_asset(lake, tmp_path):
@@ -66,17 +67,13 @@ def job_with_a_process_for_each_step():
     """Adds votes once the first table is made. Dagster calls this again in each step's process."""
     ours = build_definitions(dataset="pets", automation=False)
 
-    @dg.asset(deps=["raw_crowd_labels"])
-    def late_votes():
-        from crowd_pipeline.lake import Lake
+    @dg.success_hook
+    def late_votes(context):
+        if context.op.name == "raw_crowd_labels":
+            csv(Lake.open().raw("pets") / "annotations-2.csv", "late,dee,cat")
 
-        (Lake.open().raw("pets") / "annotations-2.csv").write_text("item,worker,label\nlate,dee,cat\n")
-
-    (aggregated,) = (asset for asset in ours.assets if asset.key.path == ["aggregated_labels"])
-    waiting = aggregated.map_asset_specs(lambda spec: spec.merge_attributes(deps=["late_votes"]))
-    assets = [late_votes, *(waiting if asset is aggregated else asset for asset in ours.assets)]
-    job = dg.define_asset_job("steps", dg.AssetSelection.assets("aggregated_labels").upstream())
-    return dg.Definitions(assets, jobs=[job], resources=ours.resources).resolve_job_def("steps")
+    job = dg.define_asset_job("steps", "*aggregated_labels", hooks={late_votes})
+    return dg.Definitions(ours.assets, jobs=[job], resources=ours.resources).resolve_job_def("steps")
 
 
 def test_steps_in_separate_processes_keep_to_the_tables_of_their_run(lake, monkeypatch):
@@ -87,3 +84,4 @@ def test_steps_in_separate_processes_keep_to_the_tables_of_their_run(lake, monke
         assert run.success
         (made,) = run.asset_materializations_for_node("aggregated_labels")
     assert made.metadata["dagster/row_count"].value == 60
+    assert (lake.raw("pets") / "annotations-2.csv").exists()
