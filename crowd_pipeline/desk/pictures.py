@@ -5,17 +5,22 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import PureWindowsPath
 
+import pandas as pd
+
 from crowd_pipeline.campaign.platforms.pictures import jpeg_reader
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.media import image_paths
 
 
 class Pictures:
     def __init__(self, lake: Lake) -> None:
         self._reader = lru_cache(64)(lambda dataset: jpeg_reader(lake, dataset))
+        # Several workers get a question within moments, and a large photograph is slow to shrink.
+        self.data_uri = lru_cache(128)(self._data_uri)
 
-    def data_uri(self, dataset: str, path: str | None) -> str | None:
+    def _data_uri(self, dataset: str, path: str | None) -> str | None:
         """None unless the path is of one of the dataset's own images."""
         try:
             jpeg = self._reader(dataset)(path) if path else None
@@ -24,16 +29,18 @@ class Pictures:
         return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" if jpeg else None
 
 
-def uploaded(files: Mapping[str, bytes]) -> ReadImage:
+def uploaded(files: Mapping[str, bytes], table: pd.DataFrame) -> ReadImage:
     """Finds a table's images among uploaded files, which a browser sends without their folders."""
     paths: dict[str, str] = {}
+    for path in image_paths(table):
+        name = PureWindowsPath(path.strip()).name
+        if name in files and paths.setdefault(name, path) != path:
+            raise InputError(f"{paths[name]} and {path} have the same file name. Give each picture its own.")
+    contents = {path: files[name] for name, path in paths.items()}
 
     def read(path: str) -> bytes:
-        name = PureWindowsPath(path.strip()).name
-        if name not in files:
+        if path not in contents:
             raise FileNotFoundError(path)
-        if paths.setdefault(name, path) != path:
-            raise InputError(f"{paths[name]} and {path} have the same file name. Give each picture its own.")
-        return files[name]
+        return contents[path]
 
     return read

@@ -13,7 +13,6 @@ from crowd_pipeline.desk.pictures import uploaded
 from crowd_pipeline.desk.routes.datasets import results_by_dataset
 from crowd_pipeline.desk.visit import Requester, Uploader, Visit, go
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.lake import dataset_names, latest_result, name_from, refresh
 from crowd_pipeline.progress import Progress
 
@@ -39,8 +38,7 @@ def from_dataset(visit: Requester) -> Response:
 
 @router.post("/upload")
 def from_upload(visit: Uploader) -> Response:
-    tables, pictures = visit.files.get("table"), visit.files.get("pictures", {})
-    if not tables:
+    if not (tables := visit.files.get("table")):
         return _page(visit, "upload", "Choose a file.")
     name, content = tables.popitem()
     file = PurePath(name)
@@ -52,7 +50,7 @@ def from_upload(visit: Uploader) -> Response:
             path.write_bytes(content)
             return read_prelabels(path)
 
-    return _import(visit, "upload", visit.get("name").strip() or file.stem, read, uploaded(pictures))
+    return _import(visit, "upload", visit.get("name").strip() or file.stem, read)
 
 
 @router.post("/query")
@@ -63,16 +61,16 @@ def from_query(visit: Requester) -> Response:
     return _import(visit, "query", name, lambda: query_prelabels(url, visit.get("query")))
 
 
-def _import(
-    visit: Visit, source: str, typed: str, read: Callable[[], pd.DataFrame], images: ReadImage | None = None
-) -> Response:
+def _import(visit: Visit, source: str, typed: str, read: Callable[[], pd.DataFrame]) -> Response:
     lake, name = visit.desk.lake, name_from(typed)
 
     def work(progress: Progress) -> Response:
         try:
             if name.casefold() in map(str.casefold, dataset_names(lake)):
                 raise InputError(f"There is a dataset called {name} already. Give this one another name.")
-            import_prelabels(lake, name, read(), f"desk {source}", progress=progress, images=images)
+            table = read()
+            images = uploaded(visit.files.get("pictures", {}), table)
+            import_prelabels(lake, name, table, f"desk {source}", progress=progress, images=images)
         except InputError as error:
             return _page(visit, source, plainly(error))
         return go("new", "sample", dataset=name)
