@@ -1,5 +1,6 @@
 """Find the columns of a table that hold numbers, in either notation: 1,234.5 or 1.234,5."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +15,9 @@ from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 
 _NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
 _NOTATIONS = {".": ",", ",": "."}
+_PLAIN = re.compile(NUMBER)
+_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+_WORD = re.compile(r"[^\W\d]{2}")
 _PROBE = 200
 
 
@@ -45,17 +49,17 @@ def _is_typed(column: "pd.Series[Any]") -> bool:
 
 def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
     """The column's numbers, under each decimal mark that explains all of its cells."""
-    start = cells.iloc[:_PROBE].dropna()
-    if start.str.contains(r"\pL{4}").sum() > _PROBE / 2 and not start.str.fullmatch(_NO_NUMBER).any():
+    # Nearly all columns are plain numbers or plain text, which their first cells show at little cost.
+    start = [cell for cell in cells.iloc[:_PROBE].tolist() if isinstance(cell, str)]
+    if all(map(_PLAIN.fullmatch, start)):
+        with suppress(pa.ArrowInvalid):
+            plain = _floats(cells)
+            if any("." in cell and not _THOUSANDS.fullmatch(cell) for cell in start):
+                return {".": plain}
+            if not cells.str.contains(".", regex=False).any():
+                return {".": plain, ",": plain}
+    elif sum(bool(_WORD.search(cell)) and not re.fullmatch(_NO_NUMBER, cell) for cell in start) > _PROBE / 2:
         return {}
-    # Nearly all columns are plain. A cast that fails is slow, so the first cells are tried alone.
-    with suppress(pa.ArrowInvalid):
-        _floats(start)
-        plain = _floats(cells)
-        if start.str.contains(".", regex=False).any() and not _fits(start, ",").all():
-            return {".": plain}
-        if not cells.str.contains(".", regex=False).any():
-            return {".": plain, ",": plain}
     cells = typed = cells.mask(cells.str.fullmatch(_NO_NUMBER))
     if cells.str.contains(r"[^ -~]").any():
         cells = cells.str.normalize("NFKC").str.replace("\u2212", "-")

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
+from operator import add
 from typing import Any
 
 import pandas as pd
@@ -116,9 +118,10 @@ def _questions(fields: dict[str, Texts]) -> dict[str, Texts]:
         if len(boxes) == 1:
             (questions[question],) = boxes.values()
         else:
-            ticks = pd.DataFrame(boxes).eq("true")
-            ticked = ["|".join(ticks.columns[row]) for row in ticks.to_numpy()]
-            questions[question] = to_text(pd.Series(ticked, index=ticks.index, dtype="str"))
+            ticked = (
+                (cells == "true").map({True: f"{option}|", False: ""}) for option, cells in boxes.items()
+            )
+            questions[question] = to_text(reduce(add, ticked).str.removesuffix("|"))
     return questions
 
 
