@@ -97,7 +97,7 @@ def _from_text(name: str, text: pa.Array, declared_category: bool) -> Column:
         return Column(name, "unused", reason="constant")
     repeats = len(distinct) <= 0.8 * (len(text) - text.null_count)
     sample = _sample(distinct)
-    if _share(sample, _SENTENCE) >= 0.5:
+    if name.strip().lower() == "text" or _share(sample, _SENTENCE) >= 0.5:
         return Column(name, "text", text)
     if _share(sample, _PHRASE) >= 0.3 and (len(distinct) > FEW_LEVELS or not repeats):
         return Column(name, "text", text)

@@ -90,6 +90,11 @@ def test_our_reader_and_pandas_agree(tmp_path):
     np.testing.assert_array_equal(ours.dense(), theirs.dense())
 
 
+def test_a_column_called_text_is_text_however_short():
+    frame = pd.DataFrame({"item": range(6), "Text": ["blue cap", "red cap"] * 3})
+    assert item_contents(frame)["text"].equals(frame["Text"])
+
+
 def test_a_declared_category_of_digits_is_one_hot():
     features = encode(pd.DataFrame({"item": range(9), "ward": pd.Categorical([1, 2, 3] * 3)}))
     assert features.columns == {"ward": "category"}
