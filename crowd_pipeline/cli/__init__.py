@@ -9,6 +9,7 @@ from crowd_pipeline.cli.batches import add, withdraw
 from crowd_pipeline.cli.desk import desk
 from crowd_pipeline.cli.replay import replay
 from crowd_pipeline.cli.run import demo, run
+from crowd_pipeline.cli.settings import settings
 from crowd_pipeline.cli.study import study
 from crowd_pipeline.cli.terminal import plain
 from crowd_pipeline.cli.ui import ui
@@ -20,7 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, add, withdraw, demo, ui):
+for command in (run, add, withdraw, settings, demo, ui):
     app.command()(command)
 app.add_typer(job.app, name="job")
 app.command()(replay)

@@ -13,6 +13,7 @@ from crowd_pipeline.cli.options import LakeOption
 from crowd_pipeline.errors import InputError
 
 _HOST = "127.0.0.1"  # Dagster's UI has no login.
+_NO_ADVICE = "ignore:Function `dev_command` is superseded"  # By `dg dev`, which needs a project folder.
 
 
 def ui(
@@ -33,24 +34,17 @@ def ui(
     except OSError:
         raise InputError(f"Port {port} is in use. Choose another with --port.") from None
     open_instance(opened).dispose()
-    command = [
-        "dagster",
-        "dev",
-        "--module-name",
-        "crowd_pipeline.definitions",
-        "--host",
-        _HOST,
-        "--port",
-        str(port),
-    ]
+    command = [sys.executable, "-W", _NO_ADVICE, "-m", "dagster", "dev", "-m", "crowd_pipeline.definitions"]
+    settings = {LAKE: opened.url, "DAGSTER_HOME": str(opened.dagster_home)}
+    # Set before Dagster starts, which would otherwise inherit a background job's deafness to SIGINT.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    typer.echo(f"Dagster is starting at http://{_HOST}:{port}, on the lake at {opened.url}. Ctrl+C stops it.")
     with serve_reports(opened, _HOST, avoid=port) as reports:
-        settings = {LAKE: opened.url, "DAGSTER_HOME": str(opened.dagster_home)}
-        typer.echo(
-            f"Dagster is starting at http://{_HOST}:{port}, on the lake at {opened.url}. Ctrl+C stops it."
-        )
-        dagster = subprocess.Popen(
-            [sys.executable, "-m", *command], env={REPORTS_URL: reports} | os.environ | settings
-        )
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda number, frame: dagster.send_signal(signal.SIGINT))
-        raise typer.Exit(dagster.wait())
+        environment = {REPORTS_URL: reports} | os.environ | settings
+        dagster = subprocess.Popen([*command, "--host", _HOST, "--port", str(port)], env=environment)
+        try:
+            raise typer.Exit(dagster.wait())
+        except KeyboardInterrupt:
+            dagster.terminate()
+            dagster.wait()

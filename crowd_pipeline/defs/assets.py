@@ -1,6 +1,6 @@
 """An asset for each stage of the chain, one for the report, and one that takes in a project's own assets."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +41,11 @@ def stage_asset(scope: Scope, stage: Stage) -> dg.AssetsDefinition:
             for check, description in (checks | gates).items()
         ],
     )
-    def asset(context: dg.AssetExecutionContext, **parents: Table) -> Iterator[Any]:
+    def asset(context: dg.AssetExecutionContext, **nearest: Table) -> Iterator[Any]:
         with plain_failures():
             outcome = _outcome(scope, context)
             try:
-                table = outcome.build.make(stage.name, parents)
+                table = outcome.build.make(stage.name, outcome.build.tables(stage.parents) | nearest)
             except BrokenInvariant as broken:
                 for check, problem in broken.problems.items():
                     yield dg.AssetCheckResult(check_name=check, passed=False, description=problem)
@@ -76,7 +76,7 @@ def report_asset(scope: Scope) -> dg.AssetsDefinition:
         code_version=str(quality.VERSION),
         kinds={"html"},
     )
-    def asset(context: dg.AssetExecutionContext, **parents: Table) -> dg.MaterializeResult[str]:
+    def asset(context: dg.AssetExecutionContext, **nearest: Table) -> dg.MaterializeResult[str]:
         with plain_failures():
             outcome = _outcome(scope, context)
             build = outcome.build
@@ -85,7 +85,7 @@ def report_asset(scope: Scope) -> dg.AssetsDefinition:
                 f"{build.dataset.name} ({build.partition.noise_model} crowd)"
                 if build.partition.simulated
                 else build.dataset.name,
-                parents,
+                build.tables(quality.PARENTS) | nearest,
                 summary=outcome.summary,
                 changes=outcome.changes.frame() if outcome.changes else None,
                 read_image=build.dataset.read_image,
@@ -137,7 +137,7 @@ def _lake_asset(
         key=scope.key(name),
         ins={
             parent: dg.AssetIn(scope.key(parent), metadata={OWN_INPUT: True}, dagster_type=dg.Any)
-            for parent in parents
+            for parent in _nearest(parents)
         },
         partitions_def=scope.partitions,
         group_name=scope.name("pipeline"),
@@ -146,6 +146,16 @@ def _lake_asset(
         **options,
     )
     return decorator
+
+
+def _nearest(parents: Sequence[str]) -> list[str]:
+    """The parents that come before no other. The arrows show the order; all of them would hide it."""
+    earlier, waiting = set[str](), list(parents)
+    while waiting:
+        found = set(STAGES[waiting.pop()].parents) - earlier
+        earlier |= found
+        waiting += found
+    return [parent for parent in parents if parent not in earlier]
 
 
 def _local_image(path: str) -> bytes:

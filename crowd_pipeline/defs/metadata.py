@@ -32,17 +32,17 @@ def table_metadata(outcome: Outcome, asset: str, table: Table) -> dict[str, Any]
         "path": dg.MetadataValue.path(str(build.file(asset).path)),
         "reused": asset not in build.computed,
     }
-    return _values(facts) | shown | where
+    return _plain(facts) | shown | _nested(facts) | where
 
 
 def report_metadata(outcome: Outcome, result_id: str | None) -> dict[str, Any]:
-    answer = ("estimated_accuracy", "accuracy_basis", "labels_changed", "changes", "trial")
     return {
         REPORT: dg.MetadataValue.url(report_url(outcome.build.partition, outcome.report_fingerprint)),
         "path": dg.MetadataValue.path(str(outcome.report)),
         "published_result": result_id
         or "None: this run is a trial, with other settings than the standing ones.",
-        **_values({key: outcome.summary[key] for key in answer}),
+        **{key: outcome.summary[key] for key in ("estimated_accuracy", "accuracy_basis", "labels_changed")},
+        **_nested({"changes": outcome.summary["changes"]}),
     }
 
 
@@ -59,11 +59,15 @@ def preview(rows: pa.Table) -> dg.MetadataValue[Any]:
     return dg.MetadataValue.table(records, schema=column_schema(head.schema))
 
 
-def _values(facts: Mapping[str, Any]) -> dict[str, Any]:
+def _plain(facts: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in facts.items() if isinstance(value, str | int | float)}
+
+
+def _nested(facts: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        key: dg.MetadataValue.json(value) if isinstance(value, dict | list) else value
+        key: dg.MetadataValue.json(value)
         for key, value in facts.items()
-        if value is not None and not (isinstance(value, dict | list) and not 0 < len(value) <= _LONGEST_LIST)
+        if isinstance(value, dict | list) and 0 < len(value) <= _LONGEST_LIST
     }
 
 

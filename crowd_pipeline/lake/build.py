@@ -1,6 +1,6 @@
 """The tables of one partition: their fingerprints, and how each is found in the lake or made."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -98,6 +98,9 @@ class Build:
             self._tables[name] = self.file(name).read()
         return self._tables[name]
 
+    def tables(self, names: Iterable[str]) -> dict[str, Table]:
+        return {name: self.table(name) for name in names}
+
     def make(self, name: str, parents: Tables) -> Table:
         """The stored table if it is whole, else a new one that has passed its checks."""
         with suppress(MissingTable):
@@ -133,5 +136,5 @@ class Build:
 
     def make_all(self) -> None:
         for name, stage in STAGES.items():
-            self.make(name, {parent: self.table(parent) for parent in stage.parents})
+            self.make(name, self.tables(stage.parents))
             self.store(name)

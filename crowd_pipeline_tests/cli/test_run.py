@@ -47,6 +47,7 @@ def test_first_settings_stand_and_others_are_a_trial_until_saved(lake, tmp_path)
 
     assert "method from majority to ebcc" in command(lake, "run", source, "--method", "ebcc", "--save")
     assert load_labels("My-pets-1", lake=lake).summary["method"] == "ebcc"
+    assert 'method = "ebcc"' in command(lake, "settings", "My-pets-1")
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ def cluster(servers, tmp_path, monkeypatch):
         "CROWD_PIPELINE_LEDGER": ledger,
         "CROWD_PIPELINE_LOCKS": ledger,
         "CROWD_PIPELINE_DAGSTER_HOME": str(home),
+        "DAGSTER_HOME": str(home),
         "DAGSTER_POSTGRES_URL": new_database(),
         "CELERY_BROKER_URL": f"{redis}/0",
         "CELERY_RESULT_BACKEND": f"{redis}/1",
@@ -110,6 +111,7 @@ def test_a_backfill_across_two_workers_survives_the_loss_of_one(cluster, servers
     crowds = {f"pets{seed}": crowd(seed=seed) for seed in range(3)}
     for name, data in crowds.items():
         import_source(cluster, str(data.save(tmp_path / name)))
+        (cluster.raw(name) / "notes.part").write_text("Keeps the sensor from starting a run of its own.")
     keys = [f"{name}__observed" for name in crowds]
     instance = servers.enter_context(open_instance(cluster))
     instance.add_dynamic_partitions("crowd_datasets", keys)
@@ -123,14 +125,19 @@ def test_a_backfill_across_two_workers_survives_the_loss_of_one(cluster, servers
             locks.enter_context(cluster.lock(key))
         celery = [sys.executable, "-m", "celery", "--app", "dagster_celery.app", "worker", "--concurrency", 1]
         workers = [
-            servers.enter_context(programs.serve([*celery, "--prefetch-multiplier", 1, "-n", name], cwd=tmp_path))
+            servers.enter_context(
+                programs.serve([*celery, "--prefetch-multiplier", 1, "-n", name], cwd=tmp_path)
+            )
             for name in ("one", "two")
         ]
         url = f"http://127.0.0.1:{(port := programs.free_port())}"
         ui = [sys.executable, "-m", "crowd_pipeline", "ui", "--port", port]
         servers.enter_context(programs.serve(ui, f"{url}/server_info", cwd=tmp_path))
         assets = [{"path": [name]} for name in (*STAGES, "quality_report")]
-        request = {"query": BACKFILL, "variables": {"backfill": {"assetSelection": assets, "partitionNames": keys}}}
+        request = {
+            "query": BACKFILL,
+            "variables": {"backfill": {"assetSelection": assets, "partitionNames": keys}},
+        }
         answer = httpx.post(f"{url}/graphql", json=request, timeout=120, trust_env=False).json()
         assert answer["data"]["launchPartitionBackfill"] == {"__typename": "LaunchBackfillSuccess"}
 

@@ -1,0 +1,64 @@
+"""Dagster's real UI, in Chromium."""
+
+import sys
+
+import httpx
+import pandas as pd
+from playwright.sync_api import sync_playwright
+
+from crowd_pipeline import correct_labels, load_labels
+from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.report_server import serve_reports
+from crowd_pipeline.lake import refresh
+from crowd_pipeline_tests import programs
+from crowd_pipeline_tests.lakes import QUICK, command, crowd
+
+
+def test_a_partition_is_materialised_in_the_ui_and_its_report_opens(lake, tmp_path):
+    chromium, data, port = programs.require("chromium"), crowd(), programs.free_port()
+    folder, site = data.save(lake.raw("pets")), f"http://127.0.0.1:{port}"
+    (folder / "notes.part").touch()  # Keeps the sensor from starting the run first.
+    ui = [sys.executable, "-m", "crowd_pipeline", "ui", "--port", port, "--lake", lake.url]
+    with programs.serve(ui, f"{site}/server_info", cwd=tmp_path), sync_playwright() as playwright:
+        with open_instance(lake) as instance:
+            programs.wait_for(lambda: instance.get_dynamic_partitions("crowd_datasets"), what="the sensor")
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        page = browser.new_page(base_url=site)
+        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        page.set_default_timeout(120_000)
+        page.goto("/locations/crowd_pipeline.definitions/asset-groups/crowd_pipeline")
+        page.get_by_role("button", name="Materialize all").click()
+        page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
+        page.get_by_role("dialog").get_by_role("button", name="Launch 1 run").click()
+        with open_instance(lake) as instance:
+            (run,) = programs.wait_for(
+                lambda: [run for run in instance.get_runs() if run.is_finished], 300, "the run"
+            )
+        assert run.is_success
+
+        page.goto("/assets/quality_report?view=partitions&partition=pets__observed")
+        with page.expect_popup() as report:
+            page.get_by_role("link", name="/pets/observed/").first.click()
+        assert report.value.inner_text("h1") == "pets"
+    expected = correct_labels(data.votes, data.features, settings=QUICK)
+    pd.testing.assert_frame_equal(load_labels("pets", lake=lake).labels, expected.labels)
+
+
+def test_the_server_of_reports_gives_nothing_else(lake):
+    crowd().save(lake.raw("pets"), 'method = "majority"')
+    report = refresh(lake, "pets").report
+    report.parent.mkdir(parents=True)
+    report.write_text("fine")
+    with (
+        serve_reports(lake, "127.0.0.1", avoid=3001) as site,
+        httpx.Client(base_url=site, trust_env=False) as client,
+    ):
+        assert client.get(f"/pets/observed/{report.name}").text == "fine"
+        assert client.get(f"/pets/observed/{report.name}", headers={"Host": "example.org"}).status_code == 403
+        for path in ("/", "/pets/observed/00.html", "/%2e%2e/observed/00.html", "/%2e%2e/%2e%2e/lake.json"):
+            assert client.get(path).status_code == 404
+
+
+def test_a_port_that_is_taken_is_named(lake):
+    with serve_reports(lake, "127.0.0.1", avoid=3001) as site:
+        assert "--port" in command(lake, "ui", "--port", site.rpartition(":")[2], status=1)
