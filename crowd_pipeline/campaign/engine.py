@@ -113,7 +113,7 @@ class Campaign:
     def exclude(self, job: str, worker: str, reason: str = "excluded by the requester") -> Status:
         """Stop counting a worker's answers to a job. Their questions are asked again, within the budget."""
         with self._store.changing(job) as tally:
-            if (found := tally.book.worker(worker)) is None:
+            if (found := tally.book.named([worker]).get(worker)) is None:
                 raise InputError(
                     f"{worker!r} has not worked on {job}. See `crowd-pipeline job workers {job}`."
                 )

@@ -133,6 +133,7 @@ def _prelabels(table: Table) -> pd.DataFrame:
     prelabels = pd.concat(
         [pd.DataFrame({"item": items, "label": labels, "confidence": as_numbers}), values], axis=1
     )
+    prelabels = prelabels.dropna(how="all", subset=prelabels.columns[1:])
     if not items.is_unique:
         prelabels = prelabels.drop_duplicates()
         if (twice := prelabels["item"].duplicated()).any():

@@ -15,6 +15,8 @@ from crowd_pipeline.lake.ledger.tables import UNSOLVABLE, Answer, Job, Question,
 ATTEMPTS = 3
 """A question is given up once it has been asked this many times as often as planned."""
 
+_NEWCOMER = dict.fromkeys(["answers", "qualifiers", "qualifiers_right", "tests", "tests_right", "turn"], 0)
+
 Given = dict[int, list[tuple[Answer, Worker]]]
 
 
@@ -48,21 +50,22 @@ class Tally:
             question.wanted += 1
             question.turn = 0
 
-    def worker(self, name: str) -> Worker:
-        if worker := self.book.worker(name):
-            return worker
-        counts = dict.fromkeys(
-            ["answers", "qualifiers", "qualifiers_right", "tests", "tests_right", "turn"], 0
-        )
-        worker = Worker(job_id=self.book.job.id, name=name, code=secrets.token_hex(4).upper(), **counts)
-        self.book.add(worker)
-        return worker
+    def workers(self, names: Iterable[str]) -> dict[str, Worker]:
+        """By name. A newcomer is entered in the job."""
+        wanted = set(names)
+        found = self.book.named(wanted)
+        for name in sorted(wanted - set(found)):
+            found[name] = Worker(
+                job_id=self.book.job.id, name=name, code=secrets.token_hex(4).upper(), **_NEWCOMER
+            )
+            self.book.add(found[name])
+        return found
 
     def record(self, replies: Sequence[tuple[Question, Reply]]) -> Counter[str]:
         """Store new answers, exclude who fails, and decide what their questions need. Counts each fate."""
         questions = {question.id: question for question, _ in replies}
         given = self.book.given(questions.values())
-        workers = {name: self.worker(name) for name in sorted({reply.worker for _, reply in replies}) if name}
+        workers = self.workers(reply.worker for _, reply in replies if reply.worker)
         fates: Counter[str] = Counter()
         for question, reply in replies:
             if reply.worker:
@@ -95,9 +98,9 @@ class Tally:
         if worker.excluded is not None:
             return
         worker.excluded, worker.reason = self.book.position, reason
-        if held := self.book.lease(worker.name):
-            self.book.end(held[0])
-            self.give_back(held[1], worker.name)
+        for lease, question in self.book.leases([worker.name]).values():
+            self.book.end(lease)
+            self.give_back(question, worker.name)
         questions = list(self.book.answered_by(worker.name))
         if self.terms.spec.workers:
             for question in self.book.wanted():

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import dagster as dg
 
-from crowd_pipeline.defs.automation import run_if_stale, sensor_result
+from crowd_pipeline.defs.automation import is_running, run_if_stale, sensor_result
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Partition, latest_result, ledger
@@ -13,13 +13,6 @@ if TYPE_CHECKING:
     from crowd_pipeline.campaign import Campaign
 
 EVERY_SECONDS = 60
-
-_UNFINISHED = [
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.NOT_STARTED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-]
 
 
 def answers_sensor(scope: Scope) -> dg.SensorDefinition:
@@ -70,7 +63,4 @@ def _rerun(scope: Scope, instance: dg.DagsterInstance, dataset: str) -> dg.RunRe
     if ledger.position(scope.lake.ledger_url, dataset) == (last.manifest.ledger_position if last else 0):
         return None
     # Answers can come faster than runs end. The first tick after this run takes them all.
-    tags = {"dagster/partition": partition.key} if scope.partitions else None
-    if instance.get_runs_count(dg.RunsFilter(job_name=scope.job.name, statuses=_UNFINISHED, tags=tags)):
-        return None
-    return run_if_stale(scope, partition)
+    return None if is_running(scope, instance, partition) else run_if_stale(scope, partition)

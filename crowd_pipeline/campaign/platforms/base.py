@@ -80,7 +80,9 @@ class Order:
     def choices(self) -> dict[str, str]:
         """The answers by the text that shows them."""
         shown = {option: option for option in self.terms.options}
-        return {CANNOT_LABEL: UNSOLVABLE} | shown if self.terms.spec.kind == "relabel" else shown
+        if self.terms.spec.kind == "relabel":
+            shown.setdefault(CANNOT_LABEL, UNSOLVABLE)
+        return shown
 
     def prompt(self, ask: Ask) -> str:
         return "Which label fits best?" if ask.proposed is None else f"Does the label “{ask.proposed}” fit?"

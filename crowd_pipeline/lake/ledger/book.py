@@ -1,6 +1,7 @@
 """One job inside a transaction: the rows that the engine reads and changes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +10,8 @@ from sqlalchemy.orm import Session
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake.ledger.tables import Answer, Base, Dataset, Job, Lease, Question, Worker
+
+Held = tuple[Lease, Question]
 
 _CHUNK = 10_000
 
@@ -22,19 +25,19 @@ _UNSEEN = ~exists().where(Answer.question_id == Question.id, Answer.worker == _W
 _READ_JOB = select(Job).where(Job.name == bindparam("name"))
 _LOCK_JOB = _READ_JOB.with_for_update()
 _LOCK_DATASET = select(Dataset).where(Dataset.name == bindparam("name")).with_for_update(key_share=True)
-_ONE_WORKER = select(Worker).where(Worker.job_id == _JOB, Worker.name == _WORKER)
-_LEASE = select(Lease, Question).join(Question).where(Lease.job_id == _JOB, Lease.worker == _WORKER)
-_EXPIRED = (
-    select(Lease, Question).join(Question).where(Lease.job_id == _JOB, Lease.expires <= bindparam("now"))
+_NAMES = bindparam("names", type_=Text, expanding=True)
+_NAMED = select(Worker).where(Worker.job_id == _JOB, Worker.name.in_(_NAMES))
+_HELD = select(Lease, Question).join(Question).where(Lease.job_id == _JOB)
+_LEASES = _HELD.where(Lease.worker.in_(_NAMES))
+_EXPIRED = _HELD.where(Lease.expires <= bindparam("now"))
+_QUEUE = select(Question.id).where(
+    Question.job_id == _JOB, Question.only_for == bindparam("only_for"), _WANTED
 )
 _QUEUED = (
-    select(Question)
-    .where(Question.job_id == _JOB, Question.only_for == bindparam("only_for"), _WANTED, _UNSEEN)
-    .where(Question.turn > bindparam("after"))
-    .order_by(Question.turn)
-    .limit(1)
+    _QUEUE.where(_UNSEEN, Question.turn > bindparam("after")).order_by(Question.turn).limit(bindparam("most"))
 )
 _RETURNED = _QUEUED.where(Question.turn <= 0)
+_ANY_RETURNED = _QUEUE.where(Question.turn == 0).limit(1)
 _TESTS = select(Question.id).where(
     Question.job_id == _JOB, _GOLDEN, Question.role == bindparam("role"), _UNSEEN
 )
@@ -56,6 +59,8 @@ class Book:
             raise InputError(f"There is no job called {name!r}. `crowd-pipeline job list` shows the jobs.")
         self.job = job
         self.session = session
+        self._workers: dict[str, Worker] = {}
+        self._any_returned: dict[str, bool] = {}
 
     @cached_property
     def position(self) -> int:
@@ -67,33 +72,48 @@ class Book:
         dataset.position += 1
         return dataset.position
 
+    def saving_later(self) -> AbstractContextManager[object]:
+        """Within the block, queries do not see the changes made in it, which can then be written together."""
+        self.session.flush()
+        return self.session.no_autoflush
+
     def add(self, row: Base) -> None:
         self.session.add(row)
 
     def end(self, lease: Lease) -> None:
         self.session.delete(lease)
 
-    def worker(self, name: str) -> Worker | None:
-        return self.session.scalar(_ONE_WORKER, {"job": self.job.id, "worker": name})
+    def named(self, names: Collection[str]) -> dict[str, Worker]:
+        """Those of these workers that the job has."""
+        if missing := [name for name in names if name not in self._workers]:
+            found = self.session.scalars(_NAMED, {"job": self.job.id, "names": missing})
+            self._workers |= {worker.name: worker for worker in found}
+        return {name: self._workers[name] for name in names if name in self._workers}
 
     def workers(self) -> Sequence[Worker]:
         return self.session.scalars(select(Worker).where(Worker.job_id == self.job.id)).all()
 
-    def lease(self, worker: str) -> tuple[Lease, Question] | None:
-        row = self.session.execute(_LEASE, {"job": self.job.id, "worker": worker}).first()
-        return (row[0], row[1]) if row else None
+    def leases(self, workers: list[str]) -> dict[str, Held]:
+        rows = self.session.execute(_LEASES, {"job": self.job.id, "names": workers})
+        return {lease.worker: (lease, question) for lease, question in rows}
 
-    def expired(self, now: float) -> list[tuple[Lease, Question]]:
+    def expired(self, now: float) -> list[Held]:
         return [(row[0], row[1]) for row in self.session.execute(_EXPIRED, {"job": self.job.id, "now": now})]
 
     def question(self, question_id: int) -> Question:
         return self.session.get_one(Question, question_id)
 
-    def next_in_queue(self, worker: Worker, only_for: str) -> Question | None:
+    def next_in_queue(self, worker: Worker, only_for: str, used_up: Collection[int]) -> Question | None:
         """An abandoned question, which has turn 0, or else the first after the worker's turn."""
-        values = {"job": self.job.id, "worker": worker.name, "only_for": only_for}
-        returned = self.session.scalar(_RETURNED, values | {"after": -1})
-        return returned or self.session.scalar(_QUEUED, values | {"after": worker.turn})
+        values = {"job": self.job.id, "worker": worker.name, "only_for": only_for, "most": len(used_up) + 1}
+        if only_for not in self._any_returned:
+            self._any_returned[only_for] = self.session.scalar(_ANY_RETURNED, values) is not None
+        searches = [(_RETURNED, -1)] * self._any_returned[only_for] + [(_QUEUED, worker.turn)]
+        for query, after in searches:
+            for found in self.session.connection().scalars(query, values | {"after": after}).all():
+                if found not in used_up:
+                    return self.question(found)
+        return None
 
     def unseen_tests(self, worker: str, role: str) -> list[int]:
         return sorted(self.session.scalars(_TESTS, {"job": self.job.id, "worker": worker, "role": role}))
@@ -133,7 +153,8 @@ class Book:
         return answers
 
     def answer(self, key: str) -> Answer | None:
-        return self.session.scalar(_BY_KEY, {"job": self.job.id, "key": key})
+        """The standing answer that was given with a lease's token."""
+        return self.session.scalar(_BY_KEY, {"job": self.job.id, "key": key}) if key.isalnum() else None
 
     def values_by_key(self) -> dict[str, str]:
         rows = self.session.execute(

@@ -92,7 +92,7 @@ def test_odd_labels_guidelines_and_unsolvable_items(campaign, studio):
     assert studio.projects(status)[0]["expert_instruction"] == "&lt;script&gt;x&lt;/script&gt;"
     offered = studio.projects(status)[0]["parsed_label_config"]["answer"]["labels"]
     for task in studio.tasks(status):
-        studio.annotate("ann", task, offered["abc".index(task["data"]["text"])])
+        studio.annotate("ann", task, offered["bca".index(task["data"]["text"])])
     campaign.collect(status.name)
     results = campaign.results(status.name).sort_values("item")
     assert results["outcome"].tolist() == ["rejected", "confirmed", "confirmed"]
