@@ -13,6 +13,7 @@ LABEL = ("label", "annotation", "response", "answer", "vote", "choice", "class",
 TRUTH = ("label", "truth", "gold", "true_label", "gold_label", "ground_truth", "class", "category")
 SUGGESTED = "suggested"
 """The column of a review sheet that shows our own label."""
+IMAGE_PATH = r"(?i)^[^\n]*\.(?:jpe?g|png|gif|bmp|webp|tiff?|avif)(?:[?#]\S*)?$"
 
 _TRUTH_NAME = re.compile(
     r"(true|gold|golden|correct|expected|actual|groundtruth|gt)(label|class|category|answer)"

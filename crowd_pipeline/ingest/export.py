@@ -20,6 +20,9 @@ from crowd_pipeline.ingest.tables import FilePath, Source, naming
 from crowd_pipeline.ingest.tables.grid import keep_rows
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 
+_VOTE_COLUMNS = ["item", "worker", "label", "answer", "time", "row"]
+_ASIDE_COLUMNS = ["row", "reason", "item", "worker", "label"]
+
 
 def read_annotations(
     path: "str | os.PathLike[str] | FilePath",
@@ -69,14 +72,8 @@ def read_export(path: FilePath, reading: Reading | None = None, classes: ClassLi
         votes = _set_aside(votes, repeated(votes, typed_times), reasons, "repeated")
 
     names = {name for name in spellings.values() if name is not None}
-    kept = [
-        name
-        for name in ("item", "worker", "label", "answer", "time", "row")
-        if name in votes and votes[name].count()
-    ]
-    aside = keep_rows(rows.assign(reason=reasons), reasons.notna().to_numpy()).sort_values(
-        "row", kind="stable"
-    )
+    kept = [name for name in _VOTE_COLUMNS if name in votes.columns and votes[name].count()]
+    aside = keep_rows(rows.assign(reason=reasons), reasons.notna().to_numpy())[_ASIDE_COLUMNS]
     return Export(
         votes=votes[kept].reset_index(drop=True),
         gold=_gold(rows, reasons, names, classes),
@@ -84,7 +81,7 @@ def read_export(path: FilePath, reading: Reading | None = None, classes: ClassLi
         format=format,
         question=answers.question,
         item_key=answers.item_key,
-        set_aside=aside[["row", "reason", "item", "worker", "label"]].reset_index(drop=True),
+        set_aside=aside.sort_values("row", kind="stable", ignore_index=True),
         respelled={typed: name for typed, name in spellings.items() if name and name != typed},
     )
 
@@ -94,14 +91,10 @@ def _first_reasons(rows: pd.DataFrame, missing: str | None) -> "pd.Series[str]":
     reasons = rows["reason"].copy() if "reason" in rows.columns else pd.Series(index=rows.index, dtype="str")
     blank = rows["label"].isna()
     if missing is not None:
-        blank |= rows["label"].isin(
-            [label for label in rows["label"].dropna().unique() if fold(label) == fold(missing)]
-        )
-    for reason, found in (
-        ("blank", blank),
-        ("no item", rows["item"].isna()),
-        ("no worker", rows["worker"].isna()),
-    ):
+        marks = [label for label in rows["label"].dropna().unique() if fold(label) == fold(missing)]
+        blank |= rows["label"].isin(marks)
+    gaps = {"blank": blank, "no item": rows["item"].isna(), "no worker": rows["worker"].isna()}
+    for reason, found in gaps.items():
         if found.any():
             reasons = reasons.mask(found & reasons.isna(), reason)
     return reasons

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from crowd_pipeline.ingest.columns import IMAGE_PATH
 from crowd_pipeline.ingest.labels import fold
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.ingest.tables.cells import Texts
@@ -16,7 +17,6 @@ _MAY_HOLD_TRUTH = re.compile(
     re.IGNORECASE,
 )
 _NAMES_TEXT = re.compile(r"text|title|sentence|tweet|headline|description|query|content|body", re.IGNORECASE)
-_IMAGE = r"(?i)\.(?:jpe?g|png|gif|webp|bmp|tiff?)(?:\?\S*)?$"
 _SAMPLE = 2000
 
 
@@ -49,7 +49,7 @@ def shows_item(cells: Texts, name: str) -> bool:
     """Whether the cells are prose or the paths of images."""
     if cells.empty or cells.str.match(r'[\[{]+\s*"').mean() > 0.5:
         return False
-    if cells.str.contains(_IMAGE).mean() > 0.5:
+    if cells.str.contains(IMAGE_PATH).mean() > 0.5:
         return True
     # Three words, or as many characters of a script that has no spaces.
     is_prose = cells.str.contains(r"\pL\S*\s+\S*\pL\S*\s+\S*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{6}")
