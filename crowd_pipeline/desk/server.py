@@ -1,5 +1,6 @@
 """Run the desk."""
 
+import gc
 import ipaddress
 import os
 import socket
@@ -26,6 +27,8 @@ def serve(lake: Lake, options: Options, host: str, port: int, say: Callable[[str
             say("Passwords will cross the network unencrypted. Put the desk behind TLS, and give --url.")
         if token := app.state.desk.accounts.first_invitation():
             say(f"Make the first account with this link, which works once:\n{site}/invitation/{token}")
+        # Else each full collection walks all that was imported, and holds up everyone who is answering.
+        gc.freeze()
         # No access log: addresses hold invitations and jobs' keys.
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, server_header=False, timeout_keep_alive=120, ws="none"
