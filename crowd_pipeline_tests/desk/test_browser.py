@@ -67,7 +67,7 @@ def test_a_whole_round(lake, open_page):
     requester.get_by_label("Until they agree").check()
     requester.get_by_label("Rules").fill("[2,2],[3,2]")
     requester.get_by_label("Reward per answer").fill("0.05")
-    requester.get_by_label("Questions in the entry test").fill("2")
+    requester.get_by_label("Questions in the qualification test").fill("2")
     press(requester, "Back")
     press(requester, "Continue")
     press(requester, "See the cost")

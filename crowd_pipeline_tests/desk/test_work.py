@@ -18,7 +18,7 @@ def test_a_worker_qualifies_answers_and_gets_the_code(campaign, launch, visitor)
     worker = visitor().get(f"/join/{job.key}?PROLIFIC_PID=p1&STUDY_ID=s")
     assert "Be kind." in worker.text()
     assert campaign.workers(job.name).empty
-    assert "Entry test Question 1 of 2" in worker.join(job.key, "p1").text()
+    assert "Qualification test Question 1 of 2" in worker.join(job.key, "p1").text()
     assert "C0DE" not in worker.response.text
     assert len(worker.work()) == 5
     assert worker.page.select_one(".code input")["value"] == "C0DE"
