@@ -26,6 +26,7 @@ class Cells:
             (votes.weight, self.of_vote, starts), shape=(votes.n_items, len(pairs))
         )
         self.by_worker = membership(self.worker, votes.n_workers)
+        self.by_label = membership(self.label, votes.n_classes)
 
     def worker_totals(self, counts: Floats) -> Floats:
         """For each cell, the sum of `counts` over its worker's cells."""

@@ -26,6 +26,13 @@ def gold_evidence(gold: Ints | None, n_classes: int) -> Floats | None:
     return np.where(ruled_out, np.float32(-np.inf), np.float32(0))
 
 
+def with_gold(probabilities: Floats, gold: Ints) -> Floats:
+    """A copy in which the gold items are certain."""
+    known, certain = gold >= 0, probabilities.copy()
+    certain[known] = gold[known, None] == np.arange(probabilities.shape[1])
+    return certain
+
+
 def settled(evidence: Floats) -> Mask:
     """The items for which the evidence leaves one class, as gold does."""
     mask: Mask = np.isfinite(evidence).sum(axis=1) == 1

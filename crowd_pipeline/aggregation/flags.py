@@ -20,11 +20,17 @@ def flag_workers(votes: Votes, skill: Skill, copy_of: Ints) -> tuple[list[str | 
     least, kappa, most = ((value - skill.chance) / headroom for value in (low, skill.accuracy, high))
     usual = np.average(np.clip(kappa, 0, 1), weights=skill.votes)
     lopsided = wilson(skill.favourite_share, skill.votes, _Z_FLAG)[0] > skill.favourite_due + 0.05
+    one_answer = lopsided & (skill.favourite_share >= 0.95) & (kappa < 0.2) & (skill.votes >= MIN_VOTES)
 
     def judge(worker: int) -> tuple[str | None, str | None]:
         record = (
             f"right on {skill.accuracy[worker]:.0%} of votes, where chance gives {skill.chance[worker]:.0%}"
         )
+        if one_answer[worker]:
+            return "one answer", (
+                f"Picked {votes.classes[skill.favourite[worker]]} for {skill.favourite_share[worker]:.0%} of "
+                f"their items, of which {skill.favourite_due[worker]:.0%} belong to it."
+            )
         if copy_of[worker] >= 0:
             return (
                 "copies",
@@ -32,16 +38,11 @@ def flag_workers(votes: Votes, skill: Skill, copy_of: Ints) -> tuple[list[str | 
             )
         if skill.votes[worker] < MIN_VOTES:
             return None, f"Too few votes to judge: {skill.votes[worker]}, and it takes {MIN_VOTES}."
-        if skill.favourite_share[worker] >= 0.95 and lopsided[worker] and kappa[worker] < 0.2:
-            return "one answer", (
-                f"Picked {votes.classes[skill.favourite[worker]]} for {skill.favourite_share[worker]:.0%} of "
-                f"their items, of which {skill.favourite_due[worker]:.0%} belong to it."
-            )
         mislabels = kappa[worker] < 0.1 and most[worker] < usual and skill.consistency[worker] > 0.3
         if mislabels or (most[worker] < 0 and kappa[worker] < -0.2):
             return "inverted", f"Tells the classes apart but mixes up their names: {record}."
         if least[worker] < 0.05 and kappa[worker] < 0.25 and most[worker] < usual:
-            return "random", f"No better than guessing: {record}."
+            return "random", f"Little better than guessing: {record}."
         if skill.checked[worker] < MIN_VOTES / 4:
             return None, "Too few votes that others can check: most are on items that nobody else saw."
         return None, None

@@ -31,17 +31,22 @@ class Skill:
     """Above chance, how often two items that the worker labelled alike are of one class, whichever it is."""
 
 
-def worker_skill(votes: Votes, posterior: Floats) -> Skill:
+def expected_accuracy(votes: Votes, posterior: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each worker's votes, their worth as trials (see `Skill.checked`), and the share expected to be right."""
     n_workers, answers = votes.n_workers, votes.answers
     worker, weight = np.append(votes.worker, answers.worker), np.append(votes.weight, answers.weight)
     right = np.append(posterior[votes.item, votes.label], answers_right(votes, posterior)).astype(np.float64)
     given = np.bincount(worker, weight, n_workers)
-    accuracy = np.clip(np.bincount(worker, weight * right, n_workers) / given, 0, 1)
+    accuracy = np.clip(np.bincount(worker, weight * right, n_workers) / np.maximum(given, 1e-9), 0, 1)
     # Louis's identity: the information in the votes is that of known outcomes, less the doubt about them.
     doubt = np.bincount(worker, weight * right * (1 - right), n_workers)
     smoothed = (accuracy * given + 1) / (given + 2)
-    checked = np.clip(given - doubt / (smoothed * (1 - smoothed)), 0, given)
+    return given, np.clip(given - doubt / (smoothed * (1 - smoothed)), 0, given), accuracy
 
+
+def worker_skill(votes: Votes, posterior: Floats) -> Skill:
+    n_workers, answers = votes.n_workers, votes.answers
+    given, checked, accuracy = expected_accuracy(votes, posterior)
     picked = sparse.coo_array(
         (votes.weight, (votes.worker, votes.label)), (n_workers, votes.n_classes)
     ).toarray()

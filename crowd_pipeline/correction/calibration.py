@@ -37,7 +37,7 @@ def measure(probabilities: Floats, gold: Ints, random: Mask) -> tuple[Floats, Me
     labels, confidence = probabilities.argmax(axis=1), row_max(probabilities).astype(np.float64)
     right = (labels == gold)[random]
     confidence = _refit(confidence, random, right)
-    recalibrated = _with_confidence(probabilities, labels, confidence)
+    recalibrated = with_confidence(probabilities, labels, confidence)
     if size < MIN_RANDOM_GOLD:
         return recalibrated, None
     rest = gold < 0
@@ -66,7 +66,7 @@ def _refit(confidence: Floats, sample: Mask, right: Mask) -> Floats:
     return refitted
 
 
-def _with_confidence(probabilities: Floats, labels: Ints, confidence: Floats) -> Floats:
+def with_confidence(probabilities: Floats, labels: Ints, confidence: Floats) -> Floats:
     """Move each row toward certainty or toward even odds, until its label has this confidence."""
     even = 1 / probabilities.shape[1]
     before, after = row_max(probabilities).astype(np.float64), np.maximum(confidence, even + 1e-4)

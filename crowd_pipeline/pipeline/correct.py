@@ -1,5 +1,6 @@
 """The Python door: DataFrames in, corrected labels out."""
 
+import warnings
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -58,6 +59,8 @@ def correct_labels(
         "gold_labels": gold_labels(gold),
         "item_features": item_features(features, chosen, progress=progress),
     }
+    for note in tables["item_features"].facts["warnings"]:
+        warnings.warn(note, stacklevel=2)
     if features is None:
         # Only the feature models read the first labels.
         tables["aggregated_labels"] = STAGES["aggregated_labels"].skipped(

@@ -56,9 +56,49 @@ def _auto(
     tables: Tables, problem: Problem, settings: Settings, rng: np.random.Generator, progress: Progress
 ) -> Decision:
     votes = problem.votes
-    fit = auto.infer(votes, problem.gold)
-    model = pa.table({"worker": pa.array(votes.workers), "copy_of": names(votes.workers, fit.copy_of)})
-    return Decision(fit.probabilities, {}, {"worker_model": model})
+    predictors = None
+    if not why_no_feature_model(problem, settings):
+        correctors = _correctors(tables, problem, settings, rng, progress)
+        predictors = auto.Predictors(problem.features, problem.labelled, correctors, rng)
+    fit = auto.infer(
+        votes, problem.gold, rng, random=problem.random, predictors=predictors, progress=progress
+    )
+    probabilities = fit.probabilities
+    if settings.rare_class_boost:
+        probabilities = shares(
+            probabilities / (probabilities.mean(axis=0) + 1e-9) ** settings.rare_class_boost
+        )
+    model = {
+        "worker": pa.array(votes.workers),
+        "accuracy": fit.accuracy,
+        "copy_of": names(votes.workers, fit.copy_of),
+    }
+    return Decision(probabilities, fit.facts, {"worker_model": pa.table(model)})
+
+
+def _correctors(
+    tables: Tables, problem: Problem, settings: Settings, rng: np.random.Generator, progress: Progress
+) -> dict[str, Floats]:
+    """Out-of-fold probabilities from the correctors, unless some fold leaves nothing to train on."""
+    split, (new_x, new_labels, new_fold) = split_of(tables, problem), synthetic_of(tables, problem)
+    n_folds = int(split.fold.max()) + 1
+    rows = [
+        np.flatnonzero(np.append(~split.noisy & (split.fold != k), new_fold == k)) for k in range(n_folds)
+    ]
+    if not all(len(own) for own in rows):
+        return {}
+    fold = np.arange(problem.votes.n_items) % n_folds
+    fold[problem.learnable] = split.fold
+    x, n_classes = problem.features.dense(), problem.votes.n_classes
+    train_x, train_labels = (
+        np.concatenate([problem.learnable_features(), new_x]),
+        np.append(split.labels, new_labels),
+    )
+    return {
+        "correctors": auto.corrector_probabilities(
+            x, fold, train_x, train_labels, rows, n_classes, settings, rng, progress
+        )
+    }
 
 
 def _slnc(

@@ -117,6 +117,16 @@ class Votes:
         dense: Floats = sparse.coo_array((values, (self.item, self.label)), shape=shape).toarray()
         return dense
 
+    def of_items(self, kept: Mask) -> Self:
+        """The picks on some of the items, which are numbered anew. Yes and no answers are left out."""
+        picks, none = self.reweighted(self.weight * kept[self.item]), self.item[:0]
+        return replace(
+            picks,
+            items=self.items[kept],
+            item=(np.cumsum(kept) - 1)[picks.item],
+            answers=Answers(none, none, none, none > 0, self.weight[:0]),
+        )
+
     def reweighted(self, weight: Floats) -> Self:
         """The same table with other weights for its picks. Picks of weight 0 are dropped."""
         kept = weight > 0

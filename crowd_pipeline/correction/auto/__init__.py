@@ -1,27 +1,6 @@
-"""`auto`: a worker model and out-of-fold predictions, weighed against each other."""
+"""`auto`: a worker model chosen from the data, weighed against out-of-fold predictions from the features."""
 
-from dataclasses import dataclass
+from crowd_pipeline.correction.auto.inference import Fit, infer
+from crowd_pipeline.correction.auto.predictors import Predictors, corrector_probabilities, step_budget
 
-import numpy as np
-
-from crowd_pipeline.aggregation import aggregate
-from crowd_pipeline.arrays import Floats, Ints
-from crowd_pipeline.votes import Votes
-
-
-@dataclass(frozen=True)
-class Fit:
-    probabilities: Floats
-    copy_of: Ints
-
-    def with_gold(self, gold: Ints) -> Floats:
-        one_hot = gold[:, None] == np.arange(self.probabilities.shape[1])
-        return np.where(gold[:, None] >= 0, one_hot, self.probabilities)
-
-
-def infer(votes: Votes, gold: Ints) -> Fit:
-    return Fit(aggregate(votes, "bayesian"), np.full(votes.n_workers, -1))
-
-
-def step_budget(n_items: int) -> int:
-    return 1000
+__all__ = ["Fit", "Predictors", "corrector_probabilities", "infer", "step_budget"]

@@ -4,12 +4,14 @@ import numpy as np
 import pyarrow as pa
 
 from crowd_pipeline.aggregation import AGGREGATORS, aggregate
+from crowd_pipeline.aggregation.evidence import with_gold
 from crowd_pipeline.aggregation.posterior import row_max
 from crowd_pipeline.arrays import Ints
 from crowd_pipeline.correction import auto
 from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
 from crowd_pipeline.pipeline.columns import TEXT, codes, names
 from crowd_pipeline.pipeline.problem import ROOTS, Problem, problem_of
+from crowd_pipeline.pipeline.randomness import stream
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
@@ -31,7 +33,9 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
     votes = problem.votes
     model = settings.method if settings.method in ("auto", *AGGREGATORS) else "majority"
     if model == "auto":
-        probabilities = auto.infer(votes, problem.gold).with_gold(problem.gold)
+        probabilities = with_gold(
+            auto.infer(votes, problem.gold, stream(STAGE, settings)).probabilities, problem.gold
+        )
     else:
         gold = problem.gold if model == settings.method else problem.chosen_gold
         probabilities = aggregate(votes, model, gold=gold, seed=settings.seed)

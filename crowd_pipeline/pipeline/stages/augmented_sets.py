@@ -15,6 +15,7 @@ from crowd_pipeline.settings.method import MethodSettings
 from crowd_pipeline.settings.networks import AugmentSettings
 
 MAX_ROWS_A_FOLD = 5_000
+MAX_UNCAPPED_ROWS = 50_000
 
 STAGE = Stage(
     name="augmented_sets",
@@ -37,7 +38,7 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
     made = []
     for done, fold in enumerate(folds, start=1):
         rows = ~split.noisy & ((split.fold != fold) | (fold < 0))
-        cap = min(int(rows.sum()) // 4, MAX_ROWS_A_FOLD) if settings.method == "auto" else None
+        cap = _cap(int(rows.sum()), settings)
         made.append(borderline_smote(x[rows], split.labels[rows], settings, rng, cap=cap))
         progress("Augmenting the clean set", done, len(folds))
     new_x, new_labels = (np.concatenate(arrays) for arrays in zip(*made, strict=True))
@@ -48,6 +49,13 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
     ]
     facts = {"synthetic_rows": len(new_labels), "classes_augmented": len(np.unique(new_labels))}
     return STAGE.table(columns, facts)
+
+
+def _cap(clean: int, settings: Settings) -> int | None:
+    """The paper balances the classes in full, which takes minutes and gigabytes on a large table."""
+    if settings.method == "auto":
+        return min(clean // 4, MAX_ROWS_A_FOLD)
+    return clean if clean > MAX_UNCAPPED_ROWS else None
 
 
 def synthetic_of(tables: Tables, problem: Problem) -> tuple[Floats, Ints, Ints]:

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from crowd_pipeline.aggregation import Aggregator
+from crowd_pipeline.aggregation.evidence import with_gold
 from crowd_pipeline.aggregation.posterior import row_max, row_sum
 from crowd_pipeline.aggregation.voting import majority_labels
 from crowd_pipeline.arrays import Floats
@@ -67,7 +68,7 @@ def compute(
     votes, known = problem.votes, problem.gold >= 0
     decision = decide(tables, settings, stream(STAGE, settings), progress, aggregator)
     probabilities, measurement = measure(decision.probabilities, problem.gold, problem.random)
-    probabilities[known] = problem.gold[known, None] == np.arange(votes.n_classes)
+    probabilities = with_gold(probabilities, problem.gold)
 
     labels, majority = probabilities.argmax(axis=1), majority_labels(votes)
     confidence = row_max(probabilities).astype(np.float64).round(6)

@@ -3,11 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
+from crowd_pipeline.aggregation.evidence import with_gold
 from crowd_pipeline.aggregation.flags import flag_workers
 from crowd_pipeline.aggregation.skill import main_confusions, worker_skill
 from crowd_pipeline.correction import auto
 from crowd_pipeline.pipeline.columns import TEXT, codes, joined, names
 from crowd_pipeline.pipeline.problem import ROOTS, problem_of
+from crowd_pipeline.pipeline.randomness import stream
 from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress
@@ -42,8 +44,8 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
         posterior, copy_of = probabilities_of(corrected), codes(votes.workers, model["copy_of"])
     else:
         # Vote shares would call a worker right wherever they voted alone, so judge by the model of `auto`.
-        fit = auto.infer(votes, problem.gold)
-        posterior, copy_of = fit.with_gold(problem.gold), fit.copy_of
+        fit = auto.infer(votes, problem.gold, stream(STAGE, settings))
+        posterior, copy_of = with_gold(fit.probabilities, problem.gold), fit.copy_of
 
     skill = worker_skill(votes, posterior)
     flags, reasons = flag_workers(votes, skill, copy_of)

@@ -1,0 +1,105 @@
+"""Expectation-maximisation of `posterior = p(class | features) x p(votes | class)`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from crowd_pipeline.aggregation.confusions import Confusions, Shape, WorkerModel
+from crowd_pipeline.aggregation.dependence import Dependence, measure_dependence
+from crowd_pipeline.aggregation.evidence import answer_evidence, gold_evidence, with_gold
+from crowd_pipeline.aggregation.posterior import normalise
+from crowd_pipeline.aggregation.voting import majority
+from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.correction.auto.pool import Pool
+from crowd_pipeline.votes import Votes
+
+_PRIOR_ITEMS = 2
+_MAX_STEPS = 40
+_TOLERANCE = 2e-4
+_CELL_BUDGET = 200_000_000
+"""Items x classes x steps that one climb may cost."""
+
+
+@dataclass(frozen=True)
+class State:
+    posterior: Floats
+    """Gold teaches the model, but is not in these rows: they hold what the model makes of the item."""
+    likelihood: Floats
+    log_shares: Floats
+    """The classes' shares of the items."""
+    log_prior: Floats
+    """What the features say of each item, or `log_shares` without them."""
+    confusions: Confusions
+    shape: Shape
+    used: Mask
+    """The items that the workers were judged on."""
+
+
+class Em:
+    """The steps of EM on one crowd."""
+
+    def __init__(self, votes: Votes, gold: Ints) -> None:
+        self.votes, self.gold, self.model = votes, gold, WorkerModel(votes)
+        self.gold_evidence = gold_evidence(gold, votes.n_classes)
+        self._checked = (votes.per_item > 1) | (gold >= 0)
+
+    def vote_shares(self) -> Floats:
+        return majority(self.votes, answer_evidence(self.votes))
+
+    def with_gold(self, posterior: Floats) -> Floats:
+        return with_gold(posterior, self.gold)
+
+    def step(self, posterior: Floats, shape: Shape, pool: Pool | None = None, trust: float = 1) -> State:
+        """Refit the workers and the pool, and then the posterior, with the votes' weight scaled by `trust`."""
+        # A lone vote agrees with itself, so it says nothing of its worker unless features can check it.
+        used = self._checked if pool is None else self._checked | (pool.present & (self.votes.per_item > 0))
+        taught = self.with_gold(posterior)
+        confusions, likelihood = self._refit_workers(taught, shape, used)
+        sizes = used.astype(np.float32) @ taught + _PRIOR_ITEMS
+        log_prior = log_shares = np.log(sizes / sizes.sum())
+        posterior = np.multiply(likelihood, np.float32(trust), out=taught)
+        if pool is not None:
+            log_prior = pool.refit(posterior, self.gold_evidence, log_shares)
+        posterior += log_prior
+        normalise(posterior)
+        return State(posterior, likelihood, log_shares, log_prior, confusions, shape, used)
+
+    def refit_without(self, state: State, gold_rows: Mask) -> Floats:
+        """The likelihood of the votes if the gold of some items had not been given."""
+        taught = with_gold(state.posterior, np.where(gold_rows, -1, self.gold))
+        return self._refit_workers(taught, state.shape, state.used)[1]
+
+    def steps(
+        self, posterior: Floats, shape: Shape, count: int, pool: Pool | None = None, trust: float = 1
+    ) -> State:
+        """Up to `count` steps: fewer once the posterior has settled."""
+        watched = slice(None, None, len(posterior) // 10_000 + 1)
+        for _ in range(count):
+            state = self.step(posterior, shape, pool, trust)
+            moved = np.abs(state.posterior[watched] - posterior[watched]).sum(axis=1).mean()
+            posterior = state.posterior
+            if moved < _TOLERANCE:
+                break
+        return state
+
+    def climb(self, posterior: Floats, shape: Shape, pool: Pool | None = None) -> State:
+        """Step until the posterior settles, or the budget is spent."""
+        return self.steps(posterior, shape, int(np.clip(_CELL_BUDGET // posterior.size, 3, _MAX_STEPS)), pool)
+
+    def dependence(self, state: State) -> Dependence:
+        return measure_dependence(self.votes, state.confusions, self.with_gold(state.posterior))
+
+    def log_likelihood(self, state: State) -> float:
+        """Of the votes and the gold, up to a constant."""
+        prior = np.broadcast_to(state.log_prior, state.likelihood.shape).copy()
+        joint = prior + state.likelihood + (0 if self.gold_evidence is None else self.gold_evidence)
+        return float((normalise(joint) - normalise(prior)).sum(dtype=np.float64))
+
+    def _refit_workers(self, taught: Floats, shape: Shape, used: Mask) -> tuple[Confusions, Floats]:
+        answers = answer_evidence(self.votes, taught)
+        taught[~used] = 0
+        confusions = self.model.fit(taught, shape)
+        likelihood = self.model.log_likelihood(confusions)
+        if answers is not None:
+            likelihood += answers
+        return confusions, likelihood

@@ -1,0 +1,119 @@
+"""`auto` from end to end: votes, gold and feature models in, honest probabilities out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crowd_pipeline.aggregation.confusions import Shape
+from crowd_pipeline.aggregation.copies import find_copies, merge_copies
+from crowd_pipeline.aggregation.dependence import soften
+from crowd_pipeline.aggregation.evidence import answer_evidence, combine, gold_evidence, with_gold
+from crowd_pipeline.aggregation.naming import names_are_in_doubt
+from crowd_pipeline.aggregation.posterior import shares, softmax
+from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.correction.auto import subtypes
+from crowd_pipeline.correction.auto.em import Em, State
+from crowd_pipeline.correction.auto.predictors import Predictors
+from crowd_pipeline.correction.auto.selection import EARLY_STOP, choose_model
+from crowd_pipeline.correction.auto.teaching import add_features
+from crowd_pipeline.correction.calibration import with_confidence
+from crowd_pipeline.progress import Progress, silent
+from crowd_pipeline.votes import Votes
+
+_GOLD_FOLDS = 4
+_MIN_VOTES_TO_DOUBT_NAMES = 200
+
+
+@dataclass(frozen=True)
+class Fit:
+    probabilities: Floats
+    """Shape (items, classes). Gold is not filled in; a random gold item's row was made without its gold."""
+    accuracy: Floats
+    """Each worker's accuracy in the worker model."""
+    copy_of: Ints
+    """The worker whose copy each worker is, or -1."""
+    facts: dict[str, Any]
+
+
+def infer(
+    votes: Votes,
+    gold: Ints,
+    rng: np.random.Generator,
+    *,
+    random: Mask | None = None,
+    predictors: Predictors | None = None,
+    progress: Progress = silent,
+) -> Fit:
+    """Run `auto`. `gold` holds a class code for each item or -1, and `random` marks the gold to be scored."""
+    if votes.n_classes == 1:
+        return Fit(
+            np.ones((votes.n_items, 1), np.float32),
+            np.ones(votes.n_workers),
+            np.full(votes.n_workers, -1),
+            {},
+        )
+    copy_of = find_copies(votes, lambda merged: _second_opinion(votes, merged, gold))
+    em = Em(merge_copies(votes, copy_of), gold)
+    choice, pool = choose_model(em), None
+    if predictors is not None:
+        choice, pool = add_features(em, choice, predictors, progress)
+
+    state, model = choice.state, "independent workers"
+    by_features = state.log_prior - state.log_shares
+    probabilities = _blind_to_gold(em, state, random)
+    if choice.correlation:
+        model = "workers who err together"
+        if votes.n_classes == 2 and subtypes.subtypes_predict_better(em.votes, rng):
+            model = "workers who err together on subtypes of a class"
+            evidence = combine(by_features if pool else None, answer_evidence(votes, probabilities))
+            # Subtypes are too slow to refit for each fold of the random gold, so they are not shown it.
+            shown = gold_evidence(gold if random is None else np.where(random, -1, gold), 2)
+            probabilities = subtypes.posterior(em.votes, combine(evidence, shown), rng)
+        probabilities = _softened(em.votes, state, probabilities, by_features, choice.correlation)
+    if len(votes.item) >= _MIN_VOTES_TO_DOUBT_NAMES and names_are_in_doubt(
+        em.votes, em.model.cells, probabilities, gold
+    ):
+        model = "vote shares, since the crowd is right about as often as it is wrong"
+        voted = em.votes.counts.any(axis=1)
+        probabilities[voted] = shares(em.votes.counts[voted] + 1)
+
+    facts = {
+        "worker_model": model,
+        "error_correlation": round(choice.correlation, 4),
+        "copies": int((copy_of >= 0).sum()),
+        "feature_weights": pool.weights if pool else {},
+    }
+    original = np.where(copy_of < 0, np.arange(votes.n_workers), copy_of)
+    return Fit(probabilities, state.confusions.right.mean(axis=1)[original], copy_of, facts)
+
+
+def _second_opinion(votes: Votes, merged: Votes, gold: Ints) -> Floats:
+    """Start from believing the suspects, so that they are found to err only if the rest of the crowd shows it."""
+    whole = Em(votes, gold)
+    believed = whole.steps(whole.vote_shares(), Shape.LOOSE, EARLY_STOP).posterior
+    return with_gold(Em(merged, gold).climb(believed, Shape.LOOSE).posterior, gold)
+
+
+def _blind_to_gold(em: Em, state: State, random: Mask | None) -> Floats:
+    """The posterior, with each random gold item judged by workers' matrices that its gold did not shape."""
+    posterior = state.posterior.copy()
+    if random is not None and random.any():
+        fold = np.where(random, np.cumsum(random) % _GOLD_FOLDS, -1)
+        for held_out in range(_GOLD_FOLDS):
+            rows = fold == held_out
+            likelihood = em.refit_without(state, rows)
+            posterior[rows] = softmax(
+                likelihood[rows] + np.broadcast_to(state.log_prior, posterior.shape)[rows]
+            )
+    return posterior
+
+
+def _softened(
+    votes: Votes, state: State, posterior: Floats, by_features: Floats, correlation: float
+) -> Floats:
+    """The same labels, with the votes' part of the confidence cut to what dependent workers can support."""
+    by_votes = softmax(np.log(posterior + np.float32(1e-30)) - by_features)
+    honest = softmax(np.log(soften(votes, state.confusions, by_votes, correlation)) + by_features)
+    labels = posterior.argmax(axis=1)
+    return with_confidence(posterior, labels, honest[np.arange(len(labels)), labels])
