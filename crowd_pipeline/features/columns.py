@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.features import parsing
 from crowd_pipeline.features.words import UNSPACED
-from crowd_pipeline.ingest.columns import names_truth
+from crowd_pipeline.ingest.columns import IMAGE_PATH, names_truth
 
 ColumnKind = Literal["number", "date", "category", "text", "image", "vector", "unused"]
 
@@ -22,7 +22,6 @@ NAMES_TRUTH = "named as the truth"
 
 _BOOLEAN = r"(?i)^(true|false)$"
 _DATE = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*( \S+)?)?$"
-_IMAGE = r"(?i)^[^\n]*\.(jpe?g|png|gif|bmp|webp|tiff?|avif)([?#]\S*)?$"
 _PHRASE = rf"\S\s+\S|[{UNSPACED}]"
 _SENTENCE = rf"(\S+\s+){{4}}\S|[{UNSPACED}]{{10}}"
 _WORD = r"^[\pL\pM'-]+$"
@@ -66,7 +65,7 @@ def recognise(name: str, column: "pd.Series[Any]") -> Column:
 def image_columns(frame: pd.DataFrame) -> list[str]:
     """The columns of a features table that hold paths or addresses of images."""
     texts = (name for name in frame.columns if name != "item" and frame[name].dtype.kind == "O")
-    return [name for name in texts if _share(_sample(parsing.strings(frame[name])), _IMAGE) > 0.5]
+    return [name for name in texts if _share(_sample(parsing.strings(frame[name])), IMAGE_PATH) > 0.5]
 
 
 def _sample(text: pa.Array) -> pa.Array:
@@ -89,7 +88,7 @@ def _from_text(name: str, text: pa.Array, declared_category: bool) -> Column:
         return _numbers(name, true.cast(pa.float64()).to_numpy(zero_copy_only=False))
     if _share(sample, _DATE) >= 0.9:
         return _numbers(name, parsing.seconds(text.to_pandas()), "date")
-    if _share(sample, _IMAGE) > 0.5:
+    if _share(sample, IMAGE_PATH) > 0.5:
         return Column(name, "image", text)
 
     distinct = pc.unique(text).drop_null()
