@@ -2,14 +2,18 @@
 
 A model is right 60% to 97% of the time. Each of 300 items gets answers from some of 20 workers. The plain
 interval is Wilson's on the share of items that a majority confirms.
+
+Then one audit on each recorded crowd with enough votes: an item's first vote is the model's label, and five
+others say whether they agree.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import print_table
+from benchmarks.data import data_folder, load_crowd, names, print_table
 from crowd_pipeline.campaign.audit import estimate_accuracy
 from crowd_pipeline.intervals import wilson
 
@@ -64,7 +68,23 @@ def rows() -> Iterator[list[object]]:
             yield [crowd.name, answers, 2 * golden, *(f"{100 * mean:.1f}" for mean in means)]
 
 
+def recorded_rows(data: Path) -> Iterator[list[object]]:
+    for name in names(data, "votes"):
+        crowd = load_crowd(data, "votes", name)
+        truth = crowd.truth.set_index("item")["label"]
+        votes = crowd.votes[crowd.votes["item"].isin(truth.index)].sample(frac=1, random_state=0)
+        votes = votes.assign(place=votes.groupby("item").cumcount())
+        six = votes.pivot(index="item", columns="place", values="label").reindex(columns=range(6)).dropna()
+        if len(six) >= 100:
+            accuracy = (six[0] == truth[six.index]).mean()
+            drawn = six.sample(min(ITEMS, len(six)), random_state=0).to_numpy()
+            found = estimate_accuracy((drawn[:, 1:] == drawn[:, :1]).sum(axis=1), np.full(len(drawn), 5))
+            held = "yes" if found.low <= accuracy <= found.high else "no"
+            yield [name, 100 * accuracy, 100 * found.low, 100 * found.high, held]
+
+
 if __name__ == "__main__":
+    data = data_folder(__doc__)
     header = [
         "Crowd",
         "Answers an item",
@@ -75,3 +95,5 @@ if __name__ == "__main__":
         "Plain interval held, %",
     ]
     print_table(header, rows())
+    print()
+    print_table(["Recorded crowd", "Accuracy", "Low", "High", "Held"], recorded_rows(data))

@@ -47,8 +47,8 @@ class Batcher(Generic[Request, Response]):
             outcomes = self._run([call.request for call in batch])
         except BaseException as error:
             outcomes = [error] * len(batch)
-        for call, outcome in zip(batch, outcomes, strict=True):
-            call.outcome = outcome
+        for place, call in enumerate(batch):
+            call.outcome = outcomes[place]
         with self._lock:
             del self._calls[: len(batch)]
             for call in [*batch, *self._calls[:1]]:
