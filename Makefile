@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install demo test lint lock
+
+install: .venv/.installed
+
+.venv/.installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+demo: install
+	$(BIN)/crowd-pipeline demo
+
+test: install
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Dagster's Celery and Postgres packages pin its core exactly, so it is held at their version.
+# torch's GPU libraries differ between platforms, and torch pins them itself.
+lock:
+	$(PYTHON) -m venv --clear build/lock
+	build/lock/bin/pip install --quiet '.[cluster,dev,embeddings,s3]' torch==2.13.0 dagster==1.13.27
+	build/lock/bin/pip freeze --exclude crowd-pipeline | grep -Ev '^(cuda|nvidia|triton)' | sed 's/+.*//' > requirements.lock
