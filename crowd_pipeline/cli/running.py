@@ -54,9 +54,7 @@ def run_source(
         )
         from crowd_pipeline.defs.local import run_partition  # Only now: bad input need not wait for Dagster.
 
-        outcome = run_partition(
-            lake, imported.partition, overrides, accept=accept, progress=progress, held=held
-        )
+        outcome = run_partition(imported.build, held, accept)
         written = list(_write(outputs, outcome))
     typer.secho(f"{imported.partition.dataset} ({imported.partition.noise_model})", bold=True)
     show([*(("Import", note) for note in imported.notes), *_describe(outcome), *written])

@@ -1,6 +1,5 @@
 """Run a partition in this process, as a run that shows in the UI's history."""
 
-from collections.abc import Mapping
 from contextlib import ExitStack
 from uuid import uuid4
 
@@ -13,29 +12,25 @@ from crowd_pipeline.defs.instance import end_dead_runs, open_instance, quick_his
 from crowd_pipeline.defs.resources import FINGERPRINT_TAG, lock_tags
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
-from crowd_pipeline.lake import Build, Inputs, Lake, Outcome, Partition, open_dataset
+from crowd_pipeline.lake import Build, Inputs, Outcome, open_dataset
 from crowd_pipeline.lake.locks import Busy
-from crowd_pipeline.progress import Progress, silent
 
 
-def run_partition(
-    lake: Lake,
-    partition: Partition,
-    overrides: Mapping[str, object] | None = None,
-    *,
-    accept: bool = False,
-    progress: Progress = silent,
-    held: ExitStack,
-) -> Outcome:
-    """Materialise every asset. The lock joins `held`, so the tables stay until the caller has read them."""
+def run_partition(checked: Build, held: ExitStack, accept: bool = False) -> Outcome:
+    """Materialise every asset, with the settings of the build that checked the inputs.
+
+    The partition's lock joins `held`, so that the tables stay until the caller has read them.
+    """
+    lake, partition, progress = checked.lake, checked.partition, checked.progress
     try:
         held.enter_context(lake.lock(partition.key, wait=False))
     except Busy:
         progress(f"Waiting for another run of {partition.key}", 0, 1)
         held.enter_context(lake.lock(partition.key))
-    build = Build(
-        lake, Inputs(open_dataset(lake, partition.dataset)), partition.noise_model, overrides, progress
-    )
+    # Looked at afresh under the lock, so that older inputs are never published over newer ones.
+    inputs = Inputs(open_dataset(lake, partition.dataset))
+    build = Build(lake, inputs, partition.noise_model, checked.trial_settings, progress)
+    build.adopt(checked)
     outcome, scope, run_id = Outcome(build, accept), Scope(lake), str(uuid4())
 
     # The daemon could not start this run again: no code location launched it.

@@ -128,11 +128,23 @@ class Build:
     def check_inputs(self) -> None:
         """Raise whatever is wrong with the raw files. Nothing is stored."""
         check_inputs({name: self.make(name, {}) for name in ROOTS})
-        if (truth := self.inputs.truth_among(())) is not None:
-            items = pd.concat(
-                self.table(name).frame("item").drop_duplicates().astype("str") for name in ROOTS
-            )
-            score(items.assign(label=""), truth)
+        if (truth := self.inputs.truth_among(())) is None:
+            return
+        # Scoring raises the complaint, and takes seconds on a million items: so only when there is one.
+        items = pd.concat(
+            self.table(name).frame("item")["item"].drop_duplicates().astype("str") for name in ROOTS
+        )
+        if not truth["item"].is_unique or not items.isin(truth["item"].head(100)).any():
+            score(items.to_frame().assign(label=""), truth)
+
+    def adopt(self, other: "Build") -> None:
+        """Take the tables that another build of the partition holds in memory, where they are the same."""
+        for name in other.computed:
+            if other.fingerprint(name) == self.fingerprint(name):
+                self._tables[name] = other.table(name)
+                self.computed.add(name)
+                if not self.file(name).is_whole():
+                    self._unstored.add(name)
 
     def make_all(self) -> None:
         for name, stage in STAGES.items():

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 from upath import UPath
@@ -93,7 +94,7 @@ class Outcome:
         return summary | {
             "rows": votes.facts["rows"],
             "files": votes.facts["files"],
-            "warnings": [note for some in notes for note in some],
+            "warnings": list(dict.fromkeys(chain.from_iterable(notes))),
             "changes": dict(self.changes.facts) if self.changes else None,
             "trial": bool(build.trial_settings),
         }

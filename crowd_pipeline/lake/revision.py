@@ -166,7 +166,8 @@ class Revision:
         build = Build(self.lake, self.inputs, noise_model or dataset.noise_models[0], overrides, progress)
         if check:
             check_files(dataset)
-            build.check_inputs()
+            if dataset.config != self.before.config:
+                build.check_inputs()
         self.lake.prepare()
         remove_drafts(folder)
         store_media(dataset, progress)
@@ -223,7 +224,7 @@ class Revision:
                 continue
             before = media.read_index(file, self.dataset)
             paths = list(before)
-            if file.name in self._copies:
+            if file.entry != self.before.config.files.get(file.name):
                 progress(f"Reading {file.title}", 0, 1)
                 paths = media.image_paths(self.inputs.features_in(file))
             if paths:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ from upath import UPath
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.features import ReadImage
 from crowd_pipeline.ingest import Reading
+from crowd_pipeline.lake.build import Build
 from crowd_pipeline.lake.config import DatasetConfig, FileEntry
 from crowd_pipeline.lake.dataset import (
     Dataset,
@@ -36,9 +37,14 @@ from crowd_pipeline.settings import parse_settings
 
 @dataclass(frozen=True)
 class Imported:
-    partition: Partition
-    notes: list[str] = field(default_factory=list)
+    build: Build
+    """The build that checked the import."""
+    notes: list[str]
     """What changed in the raw dataset, in sentences."""
+
+    @property
+    def partition(self) -> Partition:
+        return self.build.partition
 
 
 def open_source(lake: Lake, source: str, reading: Reading | None = None, *, table: bool = False) -> Inputs:
@@ -115,7 +121,7 @@ def import_source(
         ):
             revision.configure(noise_models=(*dataset.noise_models, noise_model))
         build = revision.commit(noise_model, overrides, progress)
-    return Imported(build.partition, [] if revision.is_new else revision.notes)
+    return Imported(build, [] if revision.is_new else revision.notes)
 
 
 def import_frames(

@@ -16,7 +16,7 @@ from upath import UPath
 
 from crowd_pipeline import InputError, correct_labels, load_labels
 from crowd_pipeline.defs.instance import open_instance
-from crowd_pipeline.lake import Lake, import_source, latest_result, result_history
+from crowd_pipeline.lake import Lake, import_source, result_history
 from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline_tests import programs
 from crowd_pipeline_tests.lake.ledger.postgres import postgres
@@ -125,9 +125,7 @@ def test_a_backfill_across_two_workers_survives_the_loss_of_one(cluster, servers
             locks.enter_context(cluster.lock(key))
         celery = [sys.executable, "-m", "celery", "--app", "dagster_celery.app", "worker", "--concurrency", 1]
         workers = [
-            servers.enter_context(
-                programs.serve([*celery, "--prefetch-multiplier", 1, "-n", name], cwd=tmp_path)
-            )
+            servers.enter_context(programs.serve([*celery, "--disable-prefetch", "-n", name], cwd=tmp_path))
             for name in ("one", "two")
         ]
         url = f"http://127.0.0.1:{(port := programs.free_port())}"
@@ -146,12 +144,10 @@ def test_a_backfill_across_two_workers_survives_the_loss_of_one(cluster, servers
     programs.wait_for(lambda: len(started("crowd/lock")) == 2, what="both runs to take their locks")
     os.killpg(workers[0].pid, signal.SIGKILL)
 
-    def done():
-        finished = all(run.is_finished for run in instance.get_runs())
-        return finished and all(latest_result(cluster, name) for name in crowds)
-
-    programs.wait_for(done, 600, "every partition")
-    assert sum(run.is_failure for run in instance.get_runs()) == 1
+    programs.wait_for(
+        lambda: sum(run.is_finished for run in instance.get_runs()) == 4, 400, "three runs and a retry"
+    )
+    assert sorted(run.status.value for run in instance.get_runs()) == ["FAILURE", *["SUCCESS"] * 3]
     for name, data in crowds.items():
         alone = correct_labels(data.votes, data.features, settings=QUICK)
         pd.testing.assert_frame_equal(load_labels(name).labels, alone.labels)
