@@ -8,7 +8,8 @@ from crowd_pipeline.lake.names import Partition, check_name, name_from
 from crowd_pipeline.lake.outcome import Held, Outcome, refresh
 from crowd_pipeline.lake.results import Published, find_result, latest_result, load_labels, result_history
 from crowd_pipeline.lake.revision import revising
-from crowd_pipeline.lake.sources import import_frames, import_source, open_source
+from crowd_pipeline.lake.snapshots import import_frames
+from crowd_pipeline.lake.sources import import_source, open_source
 
 __all__ = [
     "Build",

@@ -47,6 +47,12 @@ class Original:
                 )
 
 
+def source_path(path: str | Path) -> Path:
+    """The one name of a source. A link such as `latest.csv` stays itself, whatever it points to today."""
+    path = Path(path).expanduser().absolute()
+    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+
+
 def store_media(dataset: Dataset, progress: Progress) -> None:
     stored = listing(dataset.folder / "media") if dataset.incoming else {}
     new = [path for path in dataset.incoming if path.removeprefix("media/") not in stored]

@@ -3,7 +3,7 @@
 import errno
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -48,6 +48,9 @@ class RawFile:
     def title(self) -> str:
         """The name that the user knows the file by."""
         return title_of(self.name, self.entry)
+
+    def with_entry(self, **changes: object) -> "RawFile":
+        return replace(self, entry=self.entry.model_copy(update=changes))
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,7 @@ def unknown_dataset(lake: Lake, name: str) -> NoDataset:
 
 
 def scan(folder: UPath, name: str, memory: UPath | None = None) -> Dataset:
-    """Read a dataset's folder, in the lake or not, without judging it."""
+    """Read a dataset's folder, without judging it. One in the lake has a `memory` of its files' hashes."""
     # The config first: an import that ends between these two reads is then wholly unseen.
     config, entries = read_config(folder), listing(folder)
     found = {name: entry for name, entry in entries.items() if entry["type"] != "directory"}
@@ -141,7 +144,7 @@ def scan(folder: UPath, name: str, memory: UPath | None = None) -> Dataset:
         if role_of(name) and (config.files[name].active if name in config.files else not IMPORTED.match(name))
     }
     loose = {}
-    if not all(IMPORTED.match(name) for name in used):
+    if memory is not None and not all(IMPORTED.match(name) for name in used):
         start = len(folder.path.rstrip("/")) + 1
         below = folder.fs.find(folder.path, detail=True)
         loose = {path[start:]: entry for path, entry in below.items() if is_image(path)}

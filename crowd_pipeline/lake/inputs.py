@@ -79,7 +79,15 @@ class Inputs:
         warning = (
             f"{len(outside):,} gold labels were set aside as not in the class list: {some(outside.unique())}."
         )
-        return [tidy_gold(frame) for frame in frames], [warning] if len(outside) else []
+        warnings = [warning] if len(outside) else []
+        if len(frames) > 1 and files and self.dataset.of("annotations"):  # A lone one would be refused.
+            voted = self.votes["item"].unique()
+            warnings += [
+                f"None of the items in {file.title} has a vote. Does it use the votes' item ids?"
+                for file in files
+                if not self.labels_in(file)["item"].isin(voted).any()
+            ]
+        return [tidy_gold(frame) for frame in frames], warnings
 
     @property
     def gold(self) -> pd.DataFrame | None:

@@ -32,17 +32,18 @@ class Lake:
             return url
         url = str(url or os.environ.get(LAKE) or "data_lake")
         try:
-            root = UPath(url)
-            if is_local(root):
+            if is_local(root := UPath(url)):
                 lake = cls(UPath(Path(root.path).expanduser().resolve()))
             else:
                 # Other machines write here too, so a remembered listing would be wrong.
                 lake = cls(UPath(url.rstrip("/"), use_listings_cache=False))
             lake.check()
-        except (ImportError, ValueError) as error:
+        except CrowdPipelineError:
+            raise
+        except Exception as error:  # Each store's client has errors of its own.
             raise InputError(
                 f"Cannot open a lake at {url}: {error}. "
-                "Give a folder, or an s3:// URL with the `s3` extra installed."
+                "Give a folder, or an s3:// URL with the `s3` extra installed and credentials set."
             ) from None
         return lake
 

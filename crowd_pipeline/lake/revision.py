@@ -12,7 +12,7 @@ from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import media
 from crowd_pipeline.lake.build import Build
 from crowd_pipeline.lake.config import FileEntry, write_config
-from crowd_pipeline.lake.copies import Original, store_media
+from crowd_pipeline.lake.copies import Original, source_path, store_media
 from crowd_pipeline.lake.dataset import (
     IMPORTED,
     Dataset,
@@ -72,7 +72,7 @@ class Revision:
         of a stored DataFrame, whose images only `images` can find.
         """
         original = Original.at(path)
-        digest, source = original.digest, frame_from or str(path.resolve())
+        digest, source = original.digest, frame_from or str(source_path(path))
         options = reading.model_dump(exclude_none=True) if reading else {}
         entries = self._entries(role)
         same = next((name for name in entries if self._digest(name) == digest), None)
@@ -108,28 +108,15 @@ class Revision:
             outdated = []
         if role in _ONE_OF_A_KIND:
             outdated = [other.name for other in self.dataset.of(role)]
-        replaced = [
-            old for old in dict.fromkeys([*outdated, *([replaces] if replaces else [])]) if old != name
-        ]
-        for old in replaced:
-            self._retire(old, replaced_by=name)
-        if replaced:  # It takes its forerunner's place, so that the later batches still win.
-            self._put(
-                replace(file, entry=entry.model_copy(update={"batch": self._entries()[replaced[0]].batch}))
-            )
-            self.notes.append(
-                f"{file.title} replaces {self._forerunner(replaced[0], file)}, which stays in the lake."
-            )
+        if replaced := [old for old in dict.fromkeys([*outdated, replaces]) if old and old != name]:
+            self._replace(replaced, file)
         elif entry != known:
-            self.notes.append(
-                f"{file.title} is read with new options." if same and known.active else f"Added {file.title}."
-            )
+            again = same and known.active
+            self.notes.append(f"{file.title} is read with new options." if again else f"Added {file.title}.")
 
     def reread(self, file: RawFile, reading: Reading) -> None:
         """Change some of a file's reading options."""
-        entry = file.entry.model_copy(update=reading.model_dump(exclude_none=True))
-        if entry != file.entry:
-            self._put(replace(file, entry=entry))
+        if self._put(file.with_entry(**reading.model_dump(exclude_none=True))) != file:
             self.notes.append(f"{file.title} is read with new options.")
 
     def withdraw(self, name: str, left_source: bool = False) -> None:
@@ -141,7 +128,7 @@ class Revision:
     def find(self, file: str) -> str:
         """The stored name of the file in use that a user means by a name or a path."""
         used = {name: entry for name, entry in self._entries().items() if entry.active}
-        path = Path(file).expanduser().resolve()
+        path = source_path(file)
         exact = [name for name, entry in used.items() if file == name or str(path) == entry.source]
         found = exact or [name for name, entry in used.items() if path.name in (name, title_of(name, entry))]
         if len(found) > 1:
@@ -194,18 +181,21 @@ class Revision:
             file_digest(path) if (path := self.dataset.folder / name).exists() else None
         )
 
-    def _forerunner(self, name: str, file: RawFile) -> str:
-        title = title_of(name, self._entries()[name])
-        return "its earlier version" if title == file.title else title
+    def _replace(self, names: list[str], file: RawFile) -> None:
+        for name in names:
+            self._retire(name, replaced_by=file.name)
+        old = self._entries()[names[0]]
+        # It takes its forerunner's place, so that the later batches still win.
+        self._put(file.with_entry(batch=old.batch))
+        what = "its earlier version" if (title := title_of(names[0], old)) == file.title else title
+        self.notes.append(f"{file.title} replaces {what}, which stays in the lake.")
 
     def _put(self, file: RawFile) -> RawFile:
         files = {each.name: each for each in self.dataset.files} | {file.name: file}
         # Files that were dropped in came before this one, and need numbers to stay there.
         for number, each in enumerate(self.before.files, -len(self.before.files)):
             if each.name in files and files[each.name].entry.batch is None and file.entry.batch is not None:
-                files[each.name] = replace(
-                    files[each.name], entry=files[each.name].entry.model_copy(update={"batch": number})
-                )
+                files[each.name] = files[each.name].with_entry(batch=number)
         entries = {name: each.entry for name, each in files.items() if each.entry != FileEntry()}
         config = self.dataset.config.model_copy(update={"files": self.dataset.config.files | entries})
         self._become(files=in_batch_order(list(files.values())), config=config)
@@ -230,7 +220,7 @@ class Revision:
             if paths:
                 index, files = media.gather(paths, find, before)
                 self._become(incoming={**self.dataset.incoming, **files})
-                self._put(replace(file, entry=file.entry.model_copy(update={"media": index})))
+                self._put(file.with_entry(media=index))
 
 
 @contextmanager

@@ -109,12 +109,12 @@ def test_files_that_are_dropped_in_count_in_the_order_of_their_numbers(lake, tmp
 def test_workers_of_two_formats_are_apart_until_the_config_joins_them(lake, source, tmp_path):
     add(
         lake,
-        csv(tmp_path / "cf.csv", "a,ann,dog", header="_unit_id,_worker_id,animal"),
-        reading=Reading(format="crowdflower", question="animal"),
+        csv(tmp_path / "wide.csv", "a,dog", header="item,ann"),
+        reading=Reading(format="matrix"),
     )
-    assert votes_of(lake) == ["a,crowdflower:ann,dog", "a,long:ann,cat", "b,long:ann,dog"]
+    assert votes_of(lake) == ["a,long:ann,cat", "a,matrix:ann,dog", "b,long:ann,dog"]
     config = lake.raw("votes") / "dataset.toml"
-    config.write_text(config.read_text() + '\n[workers]\n"crowdflower:ann" = "Ann"\n"long:ann" = "Ann"\n')
+    config.write_text(config.read_text() + '\n[workers]\n"matrix:ann" = "Ann"\n"long:ann" = "Ann"\n')
     assert votes_of(lake) == ["a,Ann,dog", "b,Ann,dog"]
 
 
@@ -158,6 +158,28 @@ def test_a_folder_is_followed_as_its_files_come_and_go(lake, tmp_path):
     csv(extra, "new,dee,cat")
     import_source(lake, str(folder))
     assert "new,dee,cat" in votes_of(lake, "pets")
+
+
+def test_a_folders_own_settings_do_not_undo_saved_ones_until_they_change(lake, tmp_path):
+    folder = crowd().save(tmp_path / "pets")
+    import_source(lake, str(folder), overrides={"epochs": 9}, save=True)
+    assert import_source(lake, str(folder)).build.settings.epochs == 9
+    (folder / "dataset.toml").write_text("[settings]\nepochs = 5")
+    assert import_source(lake, str(folder)).build.settings.epochs == 5
+
+
+def test_a_link_that_points_to_a_newer_export_is_the_same_source(lake, tmp_path):
+    for label in ("cat", "dog"):
+        (link := tmp_path / "votes.csv").unlink(missing_ok=True)
+        link.symlink_to(csv(tmp_path / f"{label}.csv", f"a,ann,{label}"))
+        import_source(lake, str(link))
+        assert votes_of(lake) == [f"a,ann,{label}"]
+
+
+def test_a_second_gold_file_with_other_ids_is_pointed_out(lake, source, tmp_path):
+    for item in "az":
+        add(lake, csv(tmp_path / f"{item}.csv", f"{item},cat", header="item,label"), "gold")
+    assert "None of the items in z.csv" in refresh(lake, "votes").summary["warnings"][0]
 
 
 def test_a_source_can_be_read_without_importing_it(lake, tmp_path):
