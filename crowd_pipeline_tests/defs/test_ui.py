@@ -30,6 +30,7 @@ def test_a_partition_is_materialised_in_the_ui_and_its_report_opens(lake, tmp_pa
         page.get_by_role("button", name="Materialize all").click()
         page.get_by_role("dialog").get_by_role("button", name="All", exact=True).click()
         page.get_by_role("dialog").get_by_role("button", name="Launch 1 run").click()
+        page.get_by_text("Launched run").wait_for()
         with open_instance(lake) as instance:
             (run,) = programs.wait_for(
                 lambda: [run for run in instance.get_runs() if run.is_finished], 300, "the run"

@@ -1,0 +1,48 @@
+"""Lakes and ledgers that earlier versions wrote. `make.py` says what is in them."""
+
+import shutil
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from crowd_pipeline import load_labels
+from crowd_pipeline.campaign import Campaign
+from crowd_pipeline.lake import Inputs, Lake, open_dataset, refresh, result_history
+from crowd_pipeline.lake.ledger.accounts import Accounts
+from crowd_pipeline.lake.storage import FORMAT
+from crowd_pipeline_tests.lakes import command, csv
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.stem)
+def old(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path / "old")
+    return Lake.open(tmp_path / "old")
+
+
+def test_the_present_format_is_among_them():
+    assert any(archive.name.startswith(f"format-{FORMAT}-") for archive in ARCHIVES)
+
+
+def test_its_results_can_be_read(old):
+    first, last = (load_labels("pets", as_of=each.id, lake=old) for each in result_history(old, "pets"))
+    assert (first.labels["votes"].sum(), len(first.workers), len(first.review)) == (36, 3, 12)
+    assert last.labels["source"].value_counts()["expert"] == 2
+    assert list(last.probabilities.columns) == ["bird", "cat", "dog"]
+    assert sorted(load_labels("numbers", lake=old).labels["item"]) == list(range(12))
+
+
+def test_its_raw_files_and_ledger_can_be_read(old):
+    inputs = Inputs(open_dataset(old, "pets"))
+    assert inputs.joined.facts["rows"] == {"read": 38, "used": 37, "set_aside": {"blank": 1}}
+    assert inputs.dataset.read_image(inputs.features["image"][0]).startswith(b"\x89PNG")
+    assert sorted(job.spent for job in Campaign(old).jobs("pets")) == [Decimal("0.10"), Decimal("0.20")]
+    assert Accounts(old.ledger_url).find("requester").role == "requester"
+
+
+def test_it_can_go_on_growing(old, tmp_path):
+    command(old, "add", "pets", csv(tmp_path / "new.csv", "new,ann,cat"))
+    summary = refresh(old, "pets").summary
+    assert (summary["votes"], summary["sources"]["expert"], summary["changes"]["items_added"]) == (42, 2, 1)
