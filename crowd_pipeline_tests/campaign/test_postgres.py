@@ -15,8 +15,6 @@ from crowd_pipeline_tests.campaign.platforms.test_files import Vendor
 from crowd_pipeline_tests.campaign.shop import make_shop
 from crowd_pipeline_tests.lake.ledger.postgres import postgres
 
-pytestmark = pytest.mark.xdist_group("ledger-postgres")
-
 
 @pytest.fixture(scope="module")
 def new_database():

@@ -16,8 +16,6 @@ from crowd_pipeline_tests.campaign.platforms.contract import ITEMS, PlatformCont
 from crowd_pipeline_tests.campaign.platforms.studio import Annotators, label_studio
 from crowd_pipeline_tests.campaign.shop import check_books, honest, liar, make_gallery, spec
 
-pytestmark = pytest.mark.xdist_group("label-studio")
-
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
