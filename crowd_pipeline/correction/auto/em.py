@@ -14,6 +14,7 @@ from crowd_pipeline.correction.auto.pool import Pool
 from crowd_pipeline.votes import Votes
 
 _PRIOR_ITEMS = 2
+_MIN_CHECKS = 10
 _MAX_STEPS = 40
 _TOLERANCE = 2e-4
 _CELL_BUDGET = 200_000_000
@@ -24,12 +25,13 @@ _CELL_BUDGET = 200_000_000
 class State:
     posterior: Floats
     """Gold teaches the model, but is not in these rows: they hold what the model makes of the item."""
-    likelihood: Floats
     log_shares: Floats
     """The classes' shares of the items."""
     log_prior: Floats
     """What the features say of each item, or `log_shares` without them."""
     confusions: Confusions
+    answers: Floats | None
+    """The evidence of the yes and no answers."""
     shape: Shape
     used: Mask
     """The items that the workers were judged on."""
@@ -53,21 +55,24 @@ class Em:
         """Refit the workers and the pool, and then the posterior, with the votes' weight scaled by `trust`."""
         # A lone vote agrees with itself, so it says nothing of its worker unless features can check it.
         used = self._checked if pool is None else self._checked | (pool.present & (self.votes.per_item > 0))
-        taught = self.with_gold(posterior)
-        confusions, likelihood = self._refit_workers(taught, shape, used)
-        sizes = used.astype(np.float32) @ taught + _PRIOR_ITEMS
+        confusions, answers, sizes = self._refit_workers(self.with_gold(posterior), shape, used)
         log_prior = log_shares = np.log(sizes / sizes.sum())
-        posterior = np.multiply(likelihood, np.float32(trust), out=taught)
+        posterior = self._likelihood(confusions, answers)
+        posterior *= trust
         if pool is not None:
             log_prior = pool.refit(posterior, self.gold_evidence, log_shares)
         posterior += log_prior
         normalise(posterior)
-        return State(posterior, likelihood, log_shares, log_prior, confusions, shape, used)
+        return State(posterior, log_shares, log_prior, confusions, answers, shape, used)
 
     def refit_without(self, state: State, gold_rows: Mask) -> Floats:
         """The likelihood of the votes if the gold of some items had not been given."""
         taught = with_gold(state.posterior, np.where(gold_rows, -1, self.gold))
-        return self._refit_workers(taught, state.shape, state.used)[1]
+        return self._likelihood(*self._refit_workers(taught, state.shape, state.used)[:2])
+
+    def likelihood(self, state: State) -> Floats:
+        """`log p(votes | class)` for every item. A state does not keep it, since it is large and quick to make."""
+        return self._likelihood(state.confusions, state.answers)
 
     def steps(
         self, posterior: Floats, shape: Shape, count: int, pool: Pool | None = None, trust: float = 1
@@ -89,17 +94,23 @@ class Em:
     def dependence(self, state: State) -> Dependence:
         return measure_dependence(self.votes, state.confusions, self.with_gold(state.posterior))
 
-    def log_likelihood(self, state: State) -> float:
-        """Of the votes and the gold, up to a constant."""
-        prior = np.broadcast_to(state.log_prior, state.likelihood.shape).copy()
-        joint = prior + state.likelihood + (0 if self.gold_evidence is None else self.gold_evidence)
+    def nothing_checks_the_votes(self) -> bool:
+        return bool((self.votes.per_item > 1).sum() < min(_MIN_CHECKS, (self.votes.per_item > 0).sum() / 2))
+
+    def goodness(self, state: State) -> float:
+        """The log-likelihood of the votes and the gold, up to a constant."""
+        prior = np.broadcast_to(state.log_prior, state.posterior.shape).copy()
+        joint = prior + self.likelihood(state) + (0 if self.gold_evidence is None else self.gold_evidence)
         return float((normalise(joint) - normalise(prior)).sum(dtype=np.float64))
 
-    def _refit_workers(self, taught: Floats, shape: Shape, used: Mask) -> tuple[Confusions, Floats]:
+    def _refit_workers(self, taught: Floats, shape: Shape, used: Mask) -> tuple[Confusions, Floats | None, Floats]:
+        """The workers' matrices, the evidence of their yes and no answers, and the sizes of the classes."""
         answers = answer_evidence(self.votes, taught)
         taught[~used] = 0
-        confusions = self.model.fit(taught, shape)
+        return self.model.fit(taught, shape), answers, used.astype(np.float32) @ taught + _PRIOR_ITEMS
+
+    def _likelihood(self, confusions: Confusions, answers: Floats | None) -> Floats:
         likelihood = self.model.log_likelihood(confusions)
         if answers is not None:
             likelihood += answers
-        return confusions, likelihood
+        return likelihood

@@ -8,9 +8,9 @@ import numpy as np
 from crowd_pipeline.aggregation.confusions import Shape
 from crowd_pipeline.aggregation.copies import find_copies, merge_copies
 from crowd_pipeline.aggregation.dependence import soften
-from crowd_pipeline.aggregation.evidence import answer_evidence, combine, gold_evidence, with_gold
+from crowd_pipeline.aggregation.evidence import USUAL_ACCURACY, answer_evidence, combine, gold_evidence, with_gold
 from crowd_pipeline.aggregation.naming import names_are_in_doubt
-from crowd_pipeline.aggregation.posterior import shares, softmax
+from crowd_pipeline.aggregation.posterior import row_max, shares, softmax
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.correction.auto import subtypes
 from crowd_pipeline.correction.auto.em import Em, State
@@ -77,6 +77,8 @@ def infer(
         model = "vote shares, since the crowd is right about as often as it is wrong"
         voted = em.votes.counts.any(axis=1)
         probabilities[voted] = shares(em.votes.counts[voted] + 1)
+    if em.nothing_checks_the_votes():
+        probabilities = _capped(probabilities)
 
     facts = {
         "worker_model": model,
@@ -117,3 +119,10 @@ def _softened(
     honest = softmax(np.log(soften(votes, state.confusions, by_votes, correlation)) + by_features)
     labels = posterior.argmax(axis=1)
     return with_confidence(posterior, labels, honest[np.arange(len(labels)), labels])
+
+
+def _capped(probabilities: Floats) -> Floats:
+    """Features can agree with a lone voter who is wrong, as with a model's own labels. Believe no more than usual."""
+    confidence = row_max(probabilities)
+    scaled = confidence * min(1.0, USUAL_ACCURACY / float(confidence.mean()))
+    return with_confidence(probabilities, probabilities.argmax(axis=1), scaled)

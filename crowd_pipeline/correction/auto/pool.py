@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.linalg import blas
 from scipy.optimize import minimize
 
 from crowd_pipeline.aggregation.posterior import normalise
@@ -22,7 +23,7 @@ class Pool:
     """
 
     def __init__(self, scores: Mapping[str, Floats], present: Mask, labelled: Mask) -> None:
-        self.scores, self.present = dict(scores), present
+        self.scores, self.present = scores, present
         n_classes = next(iter(scores.values())).shape[1]
         rows = np.flatnonzero(present & labelled)
         self._rows: Ints = rows[:: max(len(rows) // max(_MAX_CELLS // n_classes, _MIN_ROWS), 1)]
@@ -67,18 +68,18 @@ class Pool:
         log_prior = np.tile(shift, (len(self.present), 1))
         for weight, score in zip(self._fitted, self.scores.values(), strict=False):
             if weight > 0:
-                log_prior += np.float32(weight) * score
+                blas.saxpy(score.ravel(), log_prior.ravel(), a=weight)  # In place, unlike NumPy's sum.
         log_prior[~self.present] = log_shares
         return log_prior
 
 
-def as_score(predicted: Floats, present: Mask, floor: float = 1) -> Floats:
+def as_score(predicted: Floats, present: Mask) -> Floats:
     """Predicted probabilities as log-ratios to the average prediction, in place. Absent items score zero.
 
-    `floor` is added, spread over the classes: it keeps one sure and wrong predictor from vetoing a class.
+    Even odds are added in, which keeps one sure and wrong predictor from vetoing a class.
     """
     np.maximum(predicted, 0, out=predicted)
-    predicted += np.float32(floor / predicted.shape[1])
+    predicted += np.float32(1 / predicted.shape[1])
     predicted /= (present / present.sum()).astype(np.float32) @ predicted
     np.log(predicted, out=predicted)
     predicted[~present] = 0

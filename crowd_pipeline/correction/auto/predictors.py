@@ -7,7 +7,7 @@ import numpy as np
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.correction.auto.kernel import KernelRidge
 from crowd_pipeline.correction.auto.pool import as_score
-from crowd_pipeline.correction.auto.words import sparse_softmax
+from crowd_pipeline.correction.auto.words import naive_bayes
 from crowd_pipeline.features import Features
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings.networks import ClassifierSettings
@@ -50,7 +50,6 @@ class Predictors:
     ) -> None:
         """`fixed` holds out-of-fold probabilities that were made elsewhere, such as the correctors'."""
         self.present, self.labelled = features.present, labelled
-        self._features, self._rng = features, rng
         self._scores = {name: as_score(predicted, self.present) for name, predicted in fixed.items()}
         self._blocks = [block for block in features.blocks if (block.present & labelled).sum() >= 2]
         self._kernels = {
@@ -60,12 +59,11 @@ class Predictors:
         }
 
     def scores(self, targets: Floats) -> dict[str, Floats]:
-        """Fit to these class probabilities. Only kernel ridge is cheap enough to be fitted again."""
+        """Fit to these class probabilities, and return each model's log-evidence for every item and class."""
         for block in self._blocks:
             if block.name in self._kernels:
                 self._scores[block.name] = as_score(self._kernels[block.name](targets), block.present)
-            elif block.name not in self._scores:
+            else:
                 rows = np.flatnonzero(block.present & self.labelled)
-                predicted = sparse_softmax(block.values, rows, targets, self._rng)
-                self._scores[block.name] = as_score(predicted, block.present, floor=0.01)
+                self._scores[block.name] = naive_bayes(block.values, rows, targets)
         return self._scores

@@ -12,6 +12,7 @@ from crowd_pipeline.correction.auto.pool import Pool
 
 EARLY_STOP = 3
 """Steps for a crowd that errs together. Later ones only fit the wrong assumption of independence better."""
+_CAUSED_BY_FEATURES = 0.03
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,12 @@ def choose_model(em: Em, pool: Pool | None = None, start: Floats | None = None) 
         # Free error patterns can swap classes, so the groups are first found with one accuracy a worker.
         start = em.steps(em.vote_shares(), Shape.ACCURACY, 2, pool).posterior
     plain = _well_named(em, em.climb(start, Shape.PATTERN, pool), pool)
-    if not em.dependence(plain).exceeds(3):
+    seen = em.dependence(plain)
+    # Features that are too sure of themselves make the votes look a little dependent as well.
+    dependent = seen.exceeds(3) and (pool is None or seen.correlation > _CAUSED_BY_FEATURES)
+    if not em.model.has_matrices:
+        return Choice(plain, seen.correlation if dependent else 0)
+    if not dependent:
         return Choice(em.climb(plain.posterior, Shape.FULL, pool), 0)
 
     # Workers who lean toward a class also look dependent, until each has a matrix of their own.
@@ -45,4 +51,4 @@ def _well_named(em: Em, state: State, pool: Pool | None) -> State:
     if (groups == np.arange(len(groups))).all():
         return state
     renamed = em.climb(state.posterior[:, groups], Shape.PATTERN, pool)
-    return max(state, renamed, key=em.log_likelihood)
+    return max(state, renamed, key=em.goodness)

@@ -15,6 +15,8 @@ from crowd_pipeline.progress import Progress
 
 _MIN_GAIN = 5
 """Nats by which features must make the votes likelier. Noise reaches a few."""
+_MIN_SWAY = 0.02
+"""With less, the votes drown the features, which then cannot keep further steps from drifting."""
 _ROUNDS, _DEPENDENT_ROUNDS = 3, 10
 _ROUND_BUDGET = 20_000_000
 """Items x classes x rounds."""
@@ -32,25 +34,32 @@ def add_features(
     scores = predictors.scores(em.with_gold(alone.state.posterior))
     pool = Pool(scores, predictors.present, predictors.labelled)
     affordable = _ROUND_BUDGET // alone.state.posterior.size
-    if alone.correlation:
+    if alone.correlation and em.model.has_matrices:
         choice = replace(alone, state=em.steps(alone.state.posterior, Shape.LOOSE, 2, pool))
     else:
         # The features lead at first: from votes that are believed in full, EM never learns to doubt them.
-        start = softmax(alone.state.likelihood / 2 + pool.log_prior(alone.state.log_shares))
+        start = softmax(em.likelihood(alone.state) / 2 + pool.log_prior(alone.state.log_shares))
         choice = choose_model(em, pool, start)
+        choice = replace(choice, correlation=max(choice.correlation, alone.correlation))
 
-    if not choice.correlation:
+    if not (choice.correlation and em.model.has_matrices):
         state, rounds = choice.state, min(affordable, _ROUNDS - 1)
         for done in range(rounds):
             progress(_TASK, done, rounds)
             pool.scores = predictors.scores(em.with_gold(state.posterior))
             state = em.climb(state.posterior, Shape.FULL, pool)
-        choice = Choice(state, 0)
-    elif pool.gain > _MIN_GAIN:
+        choice = replace(choice, state=state)
+    elif pool.gain > _MIN_GAIN and _sway(em, choice.state) > _MIN_SWAY:
         rounds = int(np.clip(affordable, 2, _DEPENDENT_ROUNDS))
         choice = replace(choice, state=_by_clusters(em, pool, predictors, rounds, progress))
     progress(_TASK, 1, 1)
     return (choice, pool) if pool.gain > _MIN_GAIN else (alone, None)
+
+
+def _sway(em: Em, state: State) -> float:
+    """How far the features move the posterior: the share of an item's probability that changes class."""
+    without = softmax(em.likelihood(state) + state.log_shares)
+    return float(np.abs(state.posterior - without).sum(axis=1).mean() / 2)
 
 
 def _by_clusters(em: Em, pool: Pool, predictors: Predictors, rounds: int, progress: Progress) -> State:
@@ -68,9 +77,9 @@ def _by_clusters(em: Em, pool: Pool, predictors: Predictors, rounds: int, progre
         pool.scores = predictors.scores(taught)
         state = em.step(posterior, Shape.LOOSE, pool)
         clusters = _cluster_evidence(state.log_prior, taught, pool.present & predictors.labelled)
-        posterior = softmax(state.likelihood + _TRUST * clusters + _flattened(state.log_shares))
+        posterior = softmax(em.likelihood(state) + _TRUST * clusters + _flattened(state.log_shares))
     state = em.steps(posterior, Shape.LOOSE, 2, pool, _TRUST)
-    return replace(state, posterior=softmax(state.likelihood + state.log_prior))
+    return replace(state, posterior=softmax(em.likelihood(state) + state.log_prior))
 
 
 def _cluster_evidence(scores: Floats, posterior: Floats, rows: Mask) -> Floats:
