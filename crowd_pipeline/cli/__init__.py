@@ -1,5 +1,7 @@
 """The `crowd-pipeline` command. Each command imports what it needs when it runs, so `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -31,6 +33,11 @@ app.command()(study)
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What the user can mend is shown as one message, with exit status 1."""
+    if arguments is None:
+        # Dagster and torch load a million lasting objects. Searching them for garbage, as they come and at
+        # exit, would take a fifth of a small run.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="crowd-pipeline")
     except (CrowdPipelineError, OSError) as error:

@@ -26,7 +26,7 @@ def ui(
     from crowd_pipeline.defs.instance import open_instance
     from crowd_pipeline.defs.report_server import REPORTS_URL, serve_reports
     from crowd_pipeline.lake import Lake
-    from crowd_pipeline.lake.layout import LAKE
+    from crowd_pipeline.lake.layout import DAGSTER_HOME, LAKE
 
     opened = Lake.open(lake)
     try:
@@ -35,7 +35,7 @@ def ui(
         raise InputError(f"Port {port} is in use. Choose another with --port.") from None
     open_instance(opened).dispose()
     command = [sys.executable, "-W", _NO_ADVICE, "-m", "dagster", "dev", "-m", "crowd_pipeline.definitions"]
-    settings = {LAKE: opened.url, "DAGSTER_HOME": str(opened.dagster_home)}
+    settings = {LAKE: opened.url} | dict.fromkeys((DAGSTER_HOME, "DAGSTER_HOME"), str(opened.dagster_home))
     # Set before Dagster starts, which would otherwise inherit a background job's deafness to SIGINT.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

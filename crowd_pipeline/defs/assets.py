@@ -11,7 +11,7 @@ from crowd_pipeline.defs import metadata
 from crowd_pipeline.defs.io_manager import OWN_INPUT
 from crowd_pipeline.defs.resources import Run, plain_failures
 from crowd_pipeline.defs.scope import SNAPSHOT, Scope
-from crowd_pipeline.lake import Outcome, import_frames
+from crowd_pipeline.lake import import_frames
 from crowd_pipeline.lake.build import BrokenInvariant, checks_of
 from crowd_pipeline.lake.outcome import GATES
 from crowd_pipeline.lake.results import REPORT
@@ -43,7 +43,7 @@ def stage_asset(scope: Scope, stage: Stage) -> dg.AssetsDefinition:
     )
     def asset(context: dg.AssetExecutionContext, **nearest: Table) -> Iterator[Any]:
         with plain_failures():
-            outcome = _outcome(scope, context)
+            outcome = _run(scope, context).outcome(scope.partition(context))
             try:
                 table = outcome.build.make(stage.name, outcome.build.tables(stage.parents) | nearest)
             except BrokenInvariant as broken:
@@ -78,7 +78,7 @@ def report_asset(scope: Scope) -> dg.AssetsDefinition:
     )
     def asset(context: dg.AssetExecutionContext, **nearest: Table) -> dg.MaterializeResult[str]:
         with plain_failures():
-            outcome = _outcome(scope, context)
+            outcome = _run(scope, context).outcome(scope.partition(context))
             build = outcome.build
             build.progress("Writing the report", 0, 1)
             page = quality.render_quality_report(
@@ -92,6 +92,7 @@ def report_asset(scope: Scope) -> dg.AssetsDefinition:
             )
             write_text(outcome.report, page)
             published = outcome.publish()
+        _run(scope, context).release()
         return dg.MaterializeResult(
             value=str(outcome.report),
             metadata=metadata.report_metadata(outcome, published.id if published else None),
@@ -162,6 +163,6 @@ def _local_image(path: str) -> bytes:
     return Path(path).expanduser().read_bytes()
 
 
-def _outcome(scope: Scope, context: dg.AssetExecutionContext) -> Outcome:
+def _run(scope: Scope, context: dg.AssetExecutionContext) -> Run:
     run: Run = getattr(context.resources, scope.name("settings"))
-    return run.outcome(scope.partition(context))
+    return run

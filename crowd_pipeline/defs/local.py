@@ -8,12 +8,12 @@ import dagster as dg
 from crowd_pipeline.defs.assets import chain_assets
 from crowd_pipeline.defs.automation import raw_tag
 from crowd_pipeline.defs.factory import resources
-from crowd_pipeline.defs.instance import end_dead_runs, open_instance, quick_history
-from crowd_pipeline.defs.resources import FINGERPRINT_TAG, lock_tags
+from crowd_pipeline.defs.history import quick_history
+from crowd_pipeline.defs.instance import end_dead_runs, open_instance
+from crowd_pipeline.defs.resources import FINGERPRINT_TAG, lock_tags, take_lock
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Build, Inputs, Outcome, open_dataset
-from crowd_pipeline.lake.locks import Busy
 
 
 def run_partition(checked: Build, held: ExitStack, accept: bool = False) -> Outcome:
@@ -22,11 +22,7 @@ def run_partition(checked: Build, held: ExitStack, accept: bool = False) -> Outc
     The partition's lock joins `held`, so that the tables stay until the caller has read them.
     """
     lake, partition, progress = checked.lake, checked.partition, checked.progress
-    try:
-        held.enter_context(lake.lock(partition.key, wait=False))
-    except Busy:
-        progress(f"Waiting for another run of {partition.key}", 0, 1)
-        held.enter_context(lake.lock(partition.key))
+    take_lock(held, lake, partition, progress)
     # Looked at afresh under the lock, so that older inputs are never published over newer ones.
     inputs = Inputs(open_dataset(lake, partition.dataset))
     build = Build(lake, inputs, partition.noise_model, checked.trial_settings, progress)

@@ -22,6 +22,10 @@ def table_metadata(outcome: Outcome, asset: str, table: Table) -> dict[str, Any]
     build = outcome.build
     facts = dict(outcome.summary if asset == "corrected_labels" else table.facts)
     shown: dict[str, Any] = {"dagster/row_count": len(table.rows)}
+    if "accuracy" in facts:
+        facts["accuracy_source"] = "measured on the truth"
+    if "median_accuracy" in facts:
+        facts["accuracy_basis"] = "judged against the corrected labels: the model's belief"
     if curves := facts.pop("loss_curves", None):
         shown["loss_curves"] = dg.MetadataValue.md(loss_curves(curves).markdown)
     if len(table.rows):

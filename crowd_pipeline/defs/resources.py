@@ -1,17 +1,23 @@
 """The resource that a run's steps share: its settings, its partition's lock, and one view of the inputs."""
 
 import json
+import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
+from crowd_pipeline.defs.history import quick_history
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Build, Inputs, Lake, Outcome, Partition, open_dataset
+from crowd_pipeline.lake.layout import DAGSTER_HOME
+from crowd_pipeline.lake.locks import Busy
 from crowd_pipeline.pipeline import STAGES
+from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
 
 LOCK_TAG = "crowd/lock"
@@ -41,7 +47,7 @@ class Run:
     def outcome(self, partition: Partition) -> Outcome:
         if partition not in self._outcomes:
             lake = self._scope.lake
-            self._held.enter_context(lake.lock(partition.key))
+            take_lock(self._held, lake, partition, self._progress)
             self._tag(lock_tags(lake, partition.key, self._run_id))
             self._held.callback(self._tag, {LOCK_TAG: "released"})
             overrides = {key: value for key, value in self._config.items() if key != "accept"}
@@ -51,6 +57,10 @@ class Run:
             build.fingerprints |= self.materialised()
             self._outcomes[partition] = Outcome(build, self._config["accept"])
         return self._outcomes[partition]
+
+    def release(self) -> None:
+        """Free the partition once nothing more will be written: a project's long training may follow."""
+        self._held.close()
 
     def materialised(self) -> dict[str, str]:
         """The fingerprints of the tables that this run has made so far."""
@@ -82,10 +92,20 @@ def run_resource(scope: Scope, outcome: Outcome | None = None) -> dg.ResourceDef
         description="Settings for this run. Any that differs from the standing ones makes it a trial.",
     )
     def run(context: dg.InitResourceContext) -> Iterator[Run]:
-        with ExitStack() as held:
+        # Set by `crowd-pipeline ui`. Another project's instance is left as it is.
+        home = os.environ.get(DAGSTER_HOME) if outcome is None else None
+        with quick_history(Path(home)) if home else nullcontext(), ExitStack() as held:
             yield Run(scope, context, held, outcome)
 
     return run
+
+
+def take_lock(held: ExitStack, lake: Lake, partition: Partition, progress: Progress) -> None:
+    try:
+        held.enter_context(lake.lock(partition.key, wait=False))
+    except Busy:
+        progress(f"Waiting for another run of {partition.key}", 0, 1)
+        held.enter_context(lake.lock(partition.key))
 
 
 def lock_tags(lake: Lake, partition_key: str, run_id: str | None) -> dict[str, str]:

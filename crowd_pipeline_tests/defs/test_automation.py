@@ -6,7 +6,8 @@ import pytest
 import yaml
 
 from crowd_pipeline.defs import build_definitions
-from crowd_pipeline.defs.instance import open_instance, quick_history
+from crowd_pipeline.defs.history import quick_history
+from crowd_pipeline.defs.instance import open_instance
 from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline_tests.lakes import command, crowd, csv
 
