@@ -12,7 +12,7 @@ _FLOOR = 1e-10
 
 
 def dawid_skene(
-    votes: Votes, evidence: Floats | None = None, *, iterations: int = 100, tolerance: float = 1e-5
+    votes: Votes, evidence: Floats | None = None, *, iterations: int = 100, tolerance: float = 1e-4
 ) -> Floats:
     """Posterior of each item's class. Stops when the log-likelihood gains under `tolerance` a vote."""
     cells = Cells(votes)

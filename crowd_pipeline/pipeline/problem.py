@@ -19,6 +19,8 @@ from crowd_pipeline.settings.method import MethodSettings
 from crowd_pipeline.votes import Votes
 
 ROOTS = ("raw_crowd_labels", "gold_labels", "item_features")
+MAX_CELLS = 500_000_000
+"""Items x classes. A run holds about ten such arrays of four bytes a cell."""
 CHAIN_METHODS = ("auto", "slnc")
 """The methods that use every stage, and that can label an item from its features alone."""
 
@@ -110,6 +112,11 @@ def _line_up(raw: Table, gold_table: Table, feature_table: Table, label_unvoted:
         described = features.items[features.present]
         more = described.append(more) if len(more) else described
     votes = Votes.from_tidy(raw.frame(), more, pd.Index(known["label"].unique(), dtype="str"))
+    if votes.n_items * votes.n_classes > MAX_CELLS:
+        raise InputError(
+            f"There are {votes.n_items:,} items and {votes.n_classes:,} classes, and the limit on their product "
+            f"is {MAX_CELLS:,}. Split the items into several datasets, or check that the labels are classes."
+        )
 
     rows = gold_table.rows
     place = codes(votes.items, rows["item"]) if len(rows) else np.zeros(0, dtype=np.int64)

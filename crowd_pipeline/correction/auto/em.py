@@ -103,7 +103,9 @@ class Em:
         joint = prior + self.likelihood(state) + (0 if self.gold_evidence is None else self.gold_evidence)
         return float((normalise(joint) - normalise(prior)).sum(dtype=np.float64))
 
-    def _refit_workers(self, taught: Floats, shape: Shape, used: Mask) -> tuple[Confusions, Floats | None, Floats]:
+    def _refit_workers(
+        self, taught: Floats, shape: Shape, used: Mask
+    ) -> tuple[Confusions, Floats | None, Floats]:
         """The workers' matrices, the evidence of their yes and no answers, and the sizes of the classes."""
         answers = answer_evidence(self.votes, taught)
         taught[~used] = 0

@@ -7,21 +7,23 @@ import numpy as np
 
 from crowd_pipeline.aggregation.confusions import Shape
 from crowd_pipeline.aggregation.copies import find_copies, merge_copies
-from crowd_pipeline.aggregation.dependence import soften
-from crowd_pipeline.aggregation.evidence import USUAL_ACCURACY, answer_evidence, combine, gold_evidence, with_gold
+from crowd_pipeline.aggregation.evidence import (
+    combine,
+    gold_evidence,
+    with_gold,
+)
 from crowd_pipeline.aggregation.naming import names_are_in_doubt
-from crowd_pipeline.aggregation.posterior import row_max, shares, softmax
+from crowd_pipeline.aggregation.posterior import shares
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.correction.auto import subtypes
-from crowd_pipeline.correction.auto.em import Em, State
+from crowd_pipeline.correction.auto.confidence import blind_to_gold, capped, softened
+from crowd_pipeline.correction.auto.em import Em
 from crowd_pipeline.correction.auto.predictors import Predictors
 from crowd_pipeline.correction.auto.selection import EARLY_STOP, choose_model
-from crowd_pipeline.correction.auto.teaching import add_features
-from crowd_pipeline.correction.calibration import with_confidence
+from crowd_pipeline.correction.auto.teaching import add_features, features_sway
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.votes import Votes
 
-_GOLD_FOLDS = 4
 _MIN_VOTES_TO_DOUBT_NAMES = 200
 
 
@@ -60,25 +62,28 @@ def infer(
         choice, pool = add_features(em, choice, predictors, progress)
 
     state, model = choice.state, "independent workers"
-    by_features = state.log_prior - state.log_shares
-    probabilities = _blind_to_gold(em, state, random)
+    probabilities = blind_to_gold(em, state, random)
     if choice.correlation:
         model = "workers who err together"
-        if votes.n_classes == 2 and subtypes.subtypes_predict_better(em.votes, rng):
+        by_features = np.broadcast_to(state.log_prior - state.log_shares, probabilities.shape)
+        # Subtypes stand in for what features would say of an item, so with both it would count twice.
+        if votes.n_classes == 2 and not features_sway(em, state) and subtypes.predict_better(em.votes, rng):
             model = "workers who err together on subtypes of a class"
-            evidence = combine(by_features if pool else None, answer_evidence(votes, probabilities))
-            # Subtypes are too slow to refit for each fold of the random gold, so they are not shown it.
+            # They are too slow to refit for each fold of the random gold, so they are not shown it.
             shown = gold_evidence(gold if random is None else np.where(random, -1, gold), 2)
-            probabilities = subtypes.posterior(em.votes, combine(evidence, shown), rng)
-        probabilities = _softened(em.votes, state, probabilities, by_features, choice.correlation)
+            evidence = combine(shown, state.answers)
+            voted = (votes.per_item > 0)[:, None]
+            probabilities = np.where(voted, subtypes.posterior(em.votes, evidence, rng), probabilities)
+            by_features = by_features * ~voted
+        probabilities = softened(em.votes, state, probabilities, by_features, choice.correlation)
     if len(votes.item) >= _MIN_VOTES_TO_DOUBT_NAMES and names_are_in_doubt(
         em.votes, em.model.cells, probabilities, gold
     ):
         model = "vote shares, since the crowd is right about as often as it is wrong"
-        voted = em.votes.counts.any(axis=1)
-        probabilities[voted] = shares(em.votes.counts[voted] + 1)
+        picked = em.votes.counts.any(axis=1)
+        probabilities[picked] = shares(em.votes.counts[picked] + 1)
     if em.nothing_checks_the_votes():
-        probabilities = _capped(probabilities)
+        probabilities = capped(probabilities)
 
     facts = {
         "worker_model": model,
@@ -95,34 +100,3 @@ def _second_opinion(votes: Votes, merged: Votes, gold: Ints) -> Floats:
     whole = Em(votes, gold)
     believed = whole.steps(whole.vote_shares(), Shape.LOOSE, EARLY_STOP).posterior
     return with_gold(Em(merged, gold).climb(believed, Shape.LOOSE).posterior, gold)
-
-
-def _blind_to_gold(em: Em, state: State, random: Mask | None) -> Floats:
-    """The posterior, with each random gold item judged by workers' matrices that its gold did not shape."""
-    posterior = state.posterior.copy()
-    if random is not None and random.any():
-        fold = np.where(random, np.cumsum(random) % _GOLD_FOLDS, -1)
-        for held_out in range(_GOLD_FOLDS):
-            rows = fold == held_out
-            likelihood = em.refit_without(state, rows)
-            posterior[rows] = softmax(
-                likelihood[rows] + np.broadcast_to(state.log_prior, posterior.shape)[rows]
-            )
-    return posterior
-
-
-def _softened(
-    votes: Votes, state: State, posterior: Floats, by_features: Floats, correlation: float
-) -> Floats:
-    """The same labels, with the votes' part of the confidence cut to what dependent workers can support."""
-    by_votes = softmax(np.log(posterior + np.float32(1e-30)) - by_features)
-    honest = softmax(np.log(soften(votes, state.confusions, by_votes, correlation)) + by_features)
-    labels = posterior.argmax(axis=1)
-    return with_confidence(posterior, labels, honest[np.arange(len(labels)), labels])
-
-
-def _capped(probabilities: Floats) -> Floats:
-    """Features can agree with a lone voter who is wrong, as with a model's own labels. Believe no more than usual."""
-    confidence = row_max(probabilities)
-    scaled = confidence * min(1.0, USUAL_ACCURACY / float(confidence.mean()))
-    return with_confidence(probabilities, probabilities.argmax(axis=1), scaled)

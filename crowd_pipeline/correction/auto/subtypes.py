@@ -20,7 +20,7 @@ def posterior(votes: Votes, evidence: Floats | None, rng: np.random.Generator) -
     return ebcc(votes, evidence, seed=int(rng.integers(2**32)), restarts=3, iterations=_ITERATIONS)
 
 
-def subtypes_predict_better(votes: Votes, rng: np.random.Generator) -> bool:
+def predict_better(votes: Votes, rng: np.random.Generator) -> bool:
     """Whether subtypes give held-out votes a significantly higher likelihood."""
     votes = votes.of_items(rng.random(votes.n_items) * len(votes.item) < _MAX_VOTES)
     fold = rng.integers(_FOLDS, size=len(votes.item))

@@ -49,17 +49,17 @@ def add_features(
             pool.scores = predictors.scores(em.with_gold(state.posterior))
             state = em.climb(state.posterior, Shape.FULL, pool)
         choice = replace(choice, state=state)
-    elif pool.gain > _MIN_GAIN and _sway(em, choice.state) > _MIN_SWAY:
+    elif pool.gain > _MIN_GAIN and features_sway(em, choice.state):
         rounds = int(np.clip(affordable, 2, _DEPENDENT_ROUNDS))
         choice = replace(choice, state=_by_clusters(em, pool, predictors, rounds, progress))
     progress(_TASK, 1, 1)
     return (choice, pool) if pool.gain > _MIN_GAIN else (alone, None)
 
 
-def _sway(em: Em, state: State) -> float:
-    """How far the features move the posterior: the share of an item's probability that changes class."""
-    without = softmax(em.likelihood(state) + state.log_shares)
-    return float(np.abs(state.posterior - without).sum(axis=1).mean() / 2)
+def features_sway(em: Em, state: State) -> bool:
+    """Whether the features move enough of the voted items' probability from one class to another to matter."""
+    moved = np.abs(state.posterior - softmax(em.likelihood(state) + state.log_shares))[em.votes.per_item > 0]
+    return bool(moved.sum(axis=1).mean() / 2 > _MIN_SWAY)
 
 
 def _by_clusters(em: Em, pool: Pool, predictors: Predictors, rounds: int, progress: Progress) -> State:

@@ -14,7 +14,7 @@ def naive_bayes(x: sparse.csr_array, rows: Ints, targets: Floats) -> Floats:
 
     Each class's counts are smoothed toward those of all texts, by as many terms as an average class has.
     """
-    n_items, n_classes = targets.shape
+    n_items = len(targets)
     label, weight = targets.argmax(axis=1), np.zeros(n_items, dtype=np.float32)
     weight[rows] = targets[rows, label[rows]]
     member = sparse.csr_array((weight, label, np.arange(n_items + 1)), shape=targets.shape)

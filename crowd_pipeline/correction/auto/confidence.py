@@ -1,0 +1,44 @@
+"""From the model's posterior to probabilities that can be believed."""
+
+import numpy as np
+
+from crowd_pipeline.aggregation.dependence import soften
+from crowd_pipeline.aggregation.evidence import USUAL_ACCURACY
+from crowd_pipeline.aggregation.posterior import row_max, softmax
+from crowd_pipeline.arrays import Floats, Mask
+from crowd_pipeline.correction.auto.em import Em, State
+from crowd_pipeline.correction.calibration import with_confidence
+from crowd_pipeline.votes import Votes
+
+_GOLD_FOLDS = 4
+
+
+def blind_to_gold(em: Em, state: State, random: Mask | None) -> Floats:
+    """The posterior, with each random gold item judged by workers' matrices that its gold did not shape."""
+    posterior = state.posterior.copy()
+    if random is not None and random.any():
+        fold = np.where(random, np.cumsum(random) % _GOLD_FOLDS, -1)
+        for held_out in range(_GOLD_FOLDS):
+            rows = fold == held_out
+            likelihood = em.refit_without(state, rows)
+            posterior[rows] = softmax(
+                likelihood[rows] + np.broadcast_to(state.log_prior, posterior.shape)[rows]
+            )
+    return posterior
+
+
+def softened(
+    votes: Votes, state: State, posterior: Floats, by_features: Floats, correlation: float
+) -> Floats:
+    """The same labels, with the votes' part of the confidence cut to what dependent workers can support."""
+    by_votes = softmax(np.log(posterior + np.float32(1e-30)) - by_features)
+    honest = softmax(np.log(soften(votes, state.confusions, by_votes, correlation)) + by_features)
+    labels = posterior.argmax(axis=1)
+    return with_confidence(posterior, labels, honest[np.arange(len(labels)), labels])
+
+
+def capped(probabilities: Floats) -> Floats:
+    """Features can agree with a lone voter who is wrong, as with a model's own labels. Believe no more than usual."""
+    confidence = row_max(probabilities)
+    scaled = confidence * min(1.0, USUAL_ACCURACY / float(confidence.mean()))
+    return with_confidence(probabilities, probabilities.argmax(axis=1), scaled)
