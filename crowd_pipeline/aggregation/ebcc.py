@@ -11,7 +11,7 @@ from scipy.special import digamma, gammaln
 from crowd_pipeline.aggregation.cells import Cells
 from crowd_pipeline.aggregation.posterior import normalise, row_sum
 from crowd_pipeline.aggregation.voting import majority
-from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.arrays import Floats
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.votes import Votes
 
@@ -27,16 +27,8 @@ class SubtypeFit:
     posterior: Floats
     joint: Floats
     """The posterior of each item's class and subtype, shape (items, classes x subtypes)."""
-    counts: Floats
-    """Expected picks in each cell under each class and subtype."""
-
-    def chance_of(self, cells: Cells, item: Ints, worker: Ints, label: Ints) -> Floats:
-        """The probability of picks that the fit has not seen."""
-        n_classes = self.posterior.shape[1]
-        confusion = np.tile(_pick_prior(np.arange(n_classes), n_classes), (cells.by_worker.shape[0], 1, 1))
-        confusion[cells.worker, cells.label] += self.counts
-        confusion /= confusion.sum(axis=1, keepdims=True)
-        return row_sum(self.joint[item] * confusion[worker, label])
+    of_cell: Floats
+    """The chance of each cell's pick under each class and subtype."""
 
 
 def ebcc(
@@ -64,7 +56,7 @@ def fit_subtypes(
     n_items, n_classes = start.shape
     class_prior = start.sum(axis=0, dtype=np.float64) + 1e-3
     of_class = np.repeat(np.arange(n_classes), _SUBTYPES)
-    cell_prior = _pick_prior(cells.label, n_classes)
+    cell_prior = np.where(cells.label[:, None] == of_class, _RIGHT_PRIOR, _WRONG_PRIOR)
     row_prior = _RIGHT_PRIOR + _WRONG_PRIOR * (n_classes - 1)
     draw = rng.dirichlet(np.ones(_SUBTYPES), size=start.shape).astype(np.float32)
     joint = (start[:, :, None] * draw).reshape(n_items, -1)
@@ -92,11 +84,9 @@ def fit_subtypes(
         + (counts * log_confusion).sum()
     )
     bound = log_totals.sum(dtype=np.float64) - class_gap - subtype_gap - confusion_gap
-    return SubtypeFit(float(bound), posterior, joint, counts)
-
-
-def _pick_prior(label: Ints, n_classes: int) -> Floats:
-    return np.where(label[:, None] == np.repeat(np.arange(n_classes), _SUBTYPES), _RIGHT_PRIOR, _WRONG_PRIOR)
+    return SubtypeFit(
+        float(bound), posterior, joint, (cell_prior + counts) / (row_prior + totals)[cells.worker]
+    )
 
 
 def _dirichlet(prior: Floats, counts: Floats) -> tuple[Floats, float]:

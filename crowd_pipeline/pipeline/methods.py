@@ -38,7 +38,7 @@ def decide(
         return _auto(tables, problem, settings, rng, progress)
     majority = aggregate(problem.votes, "majority", gold=problem.chosen_gold)
     if reason := why_no_feature_model(problem, settings):
-        return Decision(majority, {"note": f"{reason} The labels are the majority's."})
+        return Decision(majority, {"warnings": [f"{reason} The labels are the majority's."]})
     if settings.method == "slnc":
         return _slnc(tables, problem, majority, settings, rng, progress)
     return _baseline(problem, majority, settings, rng)

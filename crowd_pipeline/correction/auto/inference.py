@@ -7,6 +7,7 @@ import numpy as np
 
 from crowd_pipeline.aggregation.confusions import Shape
 from crowd_pipeline.aggregation.copies import find_copies, merge_copies
+from crowd_pipeline.aggregation.ebcc import ebcc
 from crowd_pipeline.aggregation.evidence import (
     combine,
     gold_evidence,
@@ -15,12 +16,17 @@ from crowd_pipeline.aggregation.evidence import (
 from crowd_pipeline.aggregation.naming import names_are_in_doubt
 from crowd_pipeline.aggregation.posterior import shares
 from crowd_pipeline.arrays import Floats, Ints, Mask
-from crowd_pipeline.correction.auto import subtypes
 from crowd_pipeline.correction.auto.confidence import blind_to_gold, capped, softened
 from crowd_pipeline.correction.auto.em import Em
 from crowd_pipeline.correction.auto.predictors import Predictors
-from crowd_pipeline.correction.auto.selection import EARLY_STOP, choose_model
-from crowd_pipeline.correction.auto.teaching import add_features, features_sway
+from crowd_pipeline.correction.auto.selection import (
+    SUBTYPE_ITERATIONS,
+    choose_model,
+    early_stopped,
+    feature_sway,
+    subtypes_predict_better,
+)
+from crowd_pipeline.correction.auto.teaching import MIN_SWAY, add_features
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.votes import Votes
 
@@ -57,24 +63,24 @@ def infer(
         )
     copy_of = find_copies(votes, lambda merged: _second_opinion(votes, merged, gold))
     em = Em(merge_copies(votes, copy_of), gold)
-    choice, pool = choose_model(em), None
+    choice, pool = choose_model(em, rng), None
     if predictors is not None:
-        choice, pool = add_features(em, choice, predictors, progress)
+        choice, pool = add_features(em, choice, predictors, rng, progress)
 
-    state, model = choice.state, "independent workers"
-    probabilities = blind_to_gold(em, state, random)
+    state, model = choice.state, choice.model
+    probabilities, by_features = blind_to_gold(em, state, random), state.log_prior - state.log_shares
+    # Subtypes stand in for what features would say of an item, so with both it would count twice.
+    suited = choice.dependent and votes.n_classes == 2 and feature_sway(em, state) <= MIN_SWAY
+    if suited and subtypes_predict_better(em, rng):
+        model += " on subtypes of a class"
+        # They are too slow to refit for each fold of the random gold, so they are not shown it.
+        evidence = combine(
+            gold_evidence(gold if random is None else np.where(random, -1, gold), 2), state.answers
+        )
+        by_subtypes = ebcc(em.votes, evidence, seed=int(rng.integers(2**32)), iterations=SUBTYPE_ITERATIONS)
+        voted = (votes.per_item > 0)[:, None]
+        probabilities, by_features = np.where(voted, by_subtypes, probabilities), by_features * ~voted
     if choice.correlation:
-        model = "workers who err together"
-        by_features = np.broadcast_to(state.log_prior - state.log_shares, probabilities.shape)
-        # Subtypes stand in for what features would say of an item, so with both it would count twice.
-        if votes.n_classes == 2 and not features_sway(em, state) and subtypes.predict_better(em.votes, rng):
-            model = "workers who err together on subtypes of a class"
-            # They are too slow to refit for each fold of the random gold, so they are not shown it.
-            shown = gold_evidence(gold if random is None else np.where(random, -1, gold), 2)
-            evidence = combine(shown, state.answers)
-            voted = (votes.per_item > 0)[:, None]
-            probabilities = np.where(voted, subtypes.posterior(em.votes, evidence, rng), probabilities)
-            by_features = by_features * ~voted
         probabilities = softened(em.votes, state, probabilities, by_features, choice.correlation)
     if len(votes.item) >= _MIN_VOTES_TO_DOUBT_NAMES and names_are_in_doubt(
         em.votes, em.model.cells, probabilities, gold
@@ -82,7 +88,7 @@ def infer(
         model = "vote shares, since the crowd is right about as often as it is wrong"
         picked = em.votes.counts.any(axis=1)
         probabilities[picked] = shares(em.votes.counts[picked] + 1)
-    if em.nothing_checks_the_votes():
+    if em.nothing_checks_the_votes() and (pool is None or votes.n_workers == 1):
         probabilities = capped(probabilities)
 
     facts = {
@@ -97,6 +103,5 @@ def infer(
 
 def _second_opinion(votes: Votes, merged: Votes, gold: Ints) -> Floats:
     """Start from believing the suspects, so that they are found to err only if the rest of the crowd shows it."""
-    whole = Em(votes, gold)
-    believed = whole.steps(whole.vote_shares(), Shape.LOOSE, EARLY_STOP).posterior
+    believed = early_stopped(Em(votes, gold)).posterior
     return with_gold(Em(merged, gold).climb(believed, Shape.LOOSE).posterior, gold)

@@ -1,54 +1,111 @@
 """Which worker model the crowd calls for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from crowd_pipeline.aggregation.confusions import Shape
+from crowd_pipeline.aggregation.ebcc import fit_subtypes
 from crowd_pipeline.aggregation.naming import best_names
+from crowd_pipeline.aggregation.posterior import softmax
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.correction.auto.em import Em, State
+from crowd_pipeline.correction.auto.heldout import Model, lead
 from crowd_pipeline.correction.auto.pool import Pool
 
-EARLY_STOP = 3
-"""Steps for a crowd that errs together. Later ones only fit the wrong assumption of independence better."""
+SUBTYPE_ITERATIONS = 60
+_EARLY_STOP = 3
+_USUAL_CORRELATION = 0.06
 _CAUSED_BY_FEATURES = 0.03
+_VOTES_FOR_A_TEST = 4
+"""With fewer on an item, a model can explain shared errors away, and then passes any test."""
+_SWAY_FOR_A_TEST = 0.05
 
 
 @dataclass(frozen=True)
 class Choice:
     state: State
-    correlation: float
-    """Of the workers' errors; zero where they pass as independent, so that Bayes' rule holds exactly."""
+    model: str
+    correlation: float = 0
+    """Of the workers' errors, as far as the confidence should allow for it."""
+    dependent: bool = False
+    """Whether the workers were shown to err together."""
 
 
-def choose_model(em: Em, pool: Pool | None = None, start: Floats | None = None) -> Choice:
-    """Fit the simplest model whose residuals look independent. If none does, stop a flexible one early."""
-    if start is None:
-        # Free error patterns can swap classes, so the groups are first found with one accuracy a worker.
-        start = em.steps(em.vote_shares(), Shape.ACCURACY, 2, pool).posterior
-    plain = _well_named(em, em.climb(start, Shape.PATTERN, pool), pool)
+def choose_model(
+    em: Em, rng: np.random.Generator, pool: Pool | None = None, start: Floats | None = None
+) -> Choice:
+    """Fit to convergence where the workers pass as independent. Elsewhere, stop a flexible model early.
+
+    EM on a wrong model fits its wrong assumption better with every step, and drifts from the truth.
+    """
+    plain = _plain(em, pool, start)
     seen = em.dependence(plain)
     # Features that are too sure of themselves make the votes look a little dependent as well.
     dependent = seen.exceeds(3) and (pool is None or seen.correlation > _CAUSED_BY_FEATURES)
+    independent, together = "independent workers", "workers who err together"
     if not em.model.has_matrices:
-        return Choice(plain, seen.correlation if dependent else 0)
+        return Choice(plain, together, seen.correlation) if dependent else Choice(plain, independent)
+
+    informed = pool is not None and feature_sway(em, plain) > _SWAY_FOR_A_TEST
+    given = em.votes.per_item
+    testable = informed or given[given >= _VOTES_FOR_A_TEST].sum() > given[given > 1].sum() / 2
     if not dependent:
-        return Choice(em.climb(plain.posterior, Shape.FULL, pool), 0)
+        if informed or (testable and seen.correlation + 2 * seen.error < _USUAL_CORRELATION):
+            return Choice(em.climb(plain.posterior, Shape.FULL, pool), independent)
+        if lead(_as_model(_plain), _as_model(early_stopped), em.votes, rng) > 2:
+            return Choice(plain, independent)
+        doubt = float(np.clip(seen.correlation + seen.error, 0, _USUAL_CORRELATION))
+        return Choice(early_stopped(em, pool), "workers with too few votes on an item to test", doubt)
 
     # Workers who lean toward a class also look dependent, until each has a matrix of their own.
-    loose = em.steps(em.vote_shares(), Shape.LOOSE, EARLY_STOP, pool)
-    full = em.climb(loose.posterior, Shape.FULL, pool)
-    left = em.dependence(full)
-    if not left.exceeds(1.5):
-        return Choice(full, 0)
-    return Choice(loose, max(left.correlation, em.dependence(loose).correlation))
+    loose = early_stopped(em, pool)
+    correlation = max(em.dependence(loose).correlation, 0)
+    if testable:
+        full = em.climb(loose.posterior, Shape.FULL, pool)
+        left = em.dependence(full)
+        if not left.exceeds(1.5):
+            return Choice(full, independent)
+        correlation = max(correlation, left.correlation)
+    return Choice(loose, together, correlation, dependent=True)
 
 
-def _well_named(em: Em, state: State, pool: Pool | None) -> State:
-    """A rare class can end up holding its neighbour's items. Swap the names back if the votes then fit better."""
+def early_stopped(em: Em, pool: Pool | None = None) -> State:
+    return em.steps(em.vote_shares(), Shape.LOOSE, _EARLY_STOP, pool)
+
+
+def subtypes_predict_better(em: Em, rng: np.random.Generator) -> bool:
+    def subtypes(crowd: Em) -> tuple[Floats, Floats]:
+        fit = fit_subtypes(crowd.model.cells, crowd.vote_shares(), None, rng, SUBTYPE_ITERATIONS)
+        return fit.joint, fit.of_cell
+
+    return lead(subtypes, _as_model(early_stopped), em.votes, rng) > 3
+
+
+def feature_sway(em: Em, state: State) -> float:
+    """The share of a voted item's probability that the features move from one class to another, on average."""
+    moved = np.abs(state.posterior - softmax(em.likelihood(state) + state.log_shares))[em.votes.per_item > 0]
+    return float(moved.sum(axis=1).mean() / 2)
+
+
+def _plain(em: Em, pool: Pool | None = None, start: Floats | None = None) -> State:
+    """One accuracy for each worker and the crowd's pattern of errors, fitted to convergence."""
+    if start is None:
+        # Free error patterns can swap classes, so the groups are first found with one accuracy a worker.
+        start = em.steps(em.vote_shares(), Shape.ACCURACY, 2, pool).posterior
+    state = em.climb(start, Shape.PATTERN, pool)
+    # A rare class can still end up with its neighbour's items. Swap the names back if the votes then fit better.
     groups = best_names(em.model.cells, state.posterior)
     if (groups == np.arange(len(groups))).all():
         return state
-    renamed = em.climb(state.posterior[:, groups], Shape.PATTERN, pool)
-    return max(state, renamed, key=em.goodness)
+    return max(state, em.climb(state.posterior[:, groups], Shape.PATTERN, pool), key=em.goodness)
+
+
+def _as_model(fit: Callable[[Em], State]) -> Model:
+    def model(em: Em) -> tuple[Floats, Floats]:
+        state = fit(em)
+        assert state.confusions.of_cell is not None
+        return state.posterior, state.confusions.of_cell
+
+    return model

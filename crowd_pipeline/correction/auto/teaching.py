@@ -10,14 +10,14 @@ from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.correction.auto.em import Em, State
 from crowd_pipeline.correction.auto.pool import Pool
 from crowd_pipeline.correction.auto.predictors import Predictors
-from crowd_pipeline.correction.auto.selection import Choice, choose_model
+from crowd_pipeline.correction.auto.selection import Choice, choose_model, feature_sway
 from crowd_pipeline.progress import Progress
 
 _MIN_GAIN = 5
 """Nats by which features must make the votes likelier. Noise reaches a few."""
-_MIN_SWAY = 0.02
+MIN_SWAY = 0.02
 """With less, the votes drown the features, which then cannot keep further steps from drifting."""
-_ROUNDS, _DEPENDENT_ROUNDS = 3, 10
+_REFITS, _CLUSTER_ROUNDS = 2, 10
 _ROUND_BUDGET = 20_000_000
 """Items x classes x rounds."""
 _TRUST = 0.7
@@ -28,38 +28,29 @@ _TASK = "Weighing features against votes"
 
 
 def add_features(
-    em: Em, alone: Choice, predictors: Predictors, progress: Progress
+    em: Em, alone: Choice, predictors: Predictors, rng: np.random.Generator, progress: Progress
 ) -> tuple[Choice, Pool | None]:
     """Refit with the features. If they say nothing about the votes, the choice made without them stands."""
     scores = predictors.scores(em.with_gold(alone.state.posterior))
     pool = Pool(scores, predictors.present, predictors.labelled)
-    affordable = _ROUND_BUDGET // alone.state.posterior.size
-    if alone.correlation and em.model.has_matrices:
+    if alone.dependent:
         choice = replace(alone, state=em.steps(alone.state.posterior, Shape.LOOSE, 2, pool))
     else:
         # The features lead at first: from votes that are believed in full, EM never learns to doubt them.
         start = softmax(em.likelihood(alone.state) / 2 + pool.log_prior(alone.state.log_shares))
-        choice = choose_model(em, pool, start)
-        choice = replace(choice, correlation=max(choice.correlation, alone.correlation))
+        choice = choose_model(em, rng, pool, start)
 
-    if not (choice.correlation and em.model.has_matrices):
-        state, rounds = choice.state, min(affordable, _ROUNDS - 1)
+    state, affordable = choice.state, _ROUND_BUDGET // choice.state.posterior.size
+    if state.shape is not Shape.LOOSE:
+        rounds = min(affordable, _REFITS)
         for done in range(rounds):
             progress(_TASK, done, rounds)
             pool.scores = predictors.scores(em.with_gold(state.posterior))
-            state = em.climb(state.posterior, Shape.FULL, pool)
-        choice = replace(choice, state=state)
-    elif pool.gain > _MIN_GAIN and features_sway(em, choice.state):
-        rounds = int(np.clip(affordable, 2, _DEPENDENT_ROUNDS))
-        choice = replace(choice, state=_by_clusters(em, pool, predictors, rounds, progress))
+            state = em.climb(state.posterior, state.shape, pool)
+    elif choice.dependent and pool.gain > _MIN_GAIN and feature_sway(em, state) > MIN_SWAY:
+        state = _by_clusters(em, pool, predictors, int(np.clip(affordable, 2, _CLUSTER_ROUNDS)), progress)
     progress(_TASK, 1, 1)
-    return (choice, pool) if pool.gain > _MIN_GAIN else (alone, None)
-
-
-def features_sway(em: Em, state: State) -> bool:
-    """Whether the features move enough of the voted items' probability from one class to another to matter."""
-    moved = np.abs(state.posterior - softmax(em.likelihood(state) + state.log_shares))[em.votes.per_item > 0]
-    return bool(moved.sum(axis=1).mean() / 2 > _MIN_SWAY)
+    return (replace(choice, state=state), pool) if pool.gain > _MIN_GAIN else (alone, None)
 
 
 def _by_clusters(em: Em, pool: Pool, predictors: Predictors, rounds: int, progress: Progress) -> State:
