@@ -10,6 +10,7 @@ from crowd_pipeline.scoring import score
 
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 CASES = (
+    ("labelme_images", "image_encoder", None),
     ("labelme_images", "image_encoder", "microsoft/resnet-50"),
     ("labelme_images", "image_encoder", "facebook/dinov2-small"),
     ("labelme_images", "image_encoder", "google/vit-base-patch16-224"),
@@ -30,7 +31,7 @@ def measure(data: Path, name: str, setting: str, encoder: str | None) -> tuple[s
         ]
     scores = [score(result.labels, crowd.truth) for result in results]
     accuracy = mean(each["accuracy"] for each in scores)
-    return name, encoder or "none", 100 * scores[0]["majority_accuracy"], 100 * accuracy
+    return name, encoder or "default", 100 * scores[0]["majority_accuracy"], 100 * accuracy
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.features.cache import EmbeddingCache, HomeCache, load_vectors, save_vectors
-from crowd_pipeline.features.encoders import DEFAULT_IMAGE_ENCODER, Encoder
+from crowd_pipeline.features.encoders import Encoder
 from crowd_pipeline.features.images import ReadImage, decode, image_bytes, is_remote
 from crowd_pipeline.progress import Progress
 
@@ -37,7 +37,7 @@ def embed_texts(
 def embed_images(
     column: str,
     paths: pa.Array,
-    model: str | None,
+    model: str,
     read_image: ReadImage | None,
     cache: EmbeddingCache | None,
     progress: Progress,
@@ -63,7 +63,7 @@ def embed_images(
             keys |= {path: key for path, key in zip(batch, pool.map(key_of, batch), strict=True) if key}
             progress("Reading images", start + len(batch), len(distinct))
         if keys:
-            encoder = Encoder("image_encoder", model or DEFAULT_IMAGE_ENCODER, column)
+            encoder = Encoder("image_encoder", model, column)
             vectors = _through_cache(keys, encode, encoder, cache, progress, "Encoding images")
     unread = {
         path: "broken" if path in keys else "remote" if is_remote(path) else "missing"

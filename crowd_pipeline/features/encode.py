@@ -1,6 +1,8 @@
 """From a table of item features to blocks."""
 
 from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from crowd_pipeline.features.blocks import Block, Features, centred
 from crowd_pipeline.features.cache import EmbeddingCache
 from crowd_pipeline.features.columns import FEW_LEVELS, Column, recognise
 from crowd_pipeline.features.embed import embed_images, embed_texts
+from crowd_pipeline.features.encoders import DEFAULT_IMAGE_ENCODERS
 from crowd_pipeline.features.images import ReadImage
 from crowd_pipeline.features.tabular import TableBuilder
 from crowd_pipeline.features.words import words_block
@@ -81,11 +84,10 @@ def encode_features(
         vectors = embed_texts(found["text"][0].name, text, settings.text_encoder, cache, progress)
         blocks.append(_embedding("text", vectors))
     unread: dict[str, str] = {}
-    for each in found["image"]:
-        vectors, problems = embed_images(
-            each.name, each.values, settings.image_encoder, read_image, cache, progress
-        )
-        blocks.append(_embedding(f"image:{each.name}", vectors))
+    models = (settings.image_encoder,) if settings.image_encoder else DEFAULT_IMAGE_ENCODERS
+    for each, model in product(found["image"], models):
+        vectors, problems = embed_images(each.name, each.values, model, read_image, cache, progress)
+        blocks.append(_embedding(f"image:{each.name}:{Path(model).name}", vectors))
         unread |= problems
     return EncodedFeatures(items, tuple(filter(None, blocks)), taken, text, image, unread)
 

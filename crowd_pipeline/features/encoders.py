@@ -16,7 +16,9 @@ from crowd_pipeline.errors import CrowdPipelineError, InputError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-DEFAULT_IMAGE_ENCODER = "microsoft/resnet-50"
+DEFAULT_IMAGE_ENCODERS = ("microsoft/resnet-50", "facebook/dinov2-small")
+"""One trained with labels and one without: they err differently, so together they beat either."""
+
 MAX_TOKENS = 512
 
 # Raised whenever a change here or in `images.decode` changes the vectors, so that cached ones are not used.

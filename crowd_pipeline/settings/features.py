@@ -7,6 +7,6 @@ class FeatureSettings(Group):
     text_encoder: str | None = None
     """Hub name or folder of a pretrained text encoder, used beside TF-IDF. Needs the `embeddings` extra."""
     image_encoder: str | None = None
-    """Hub name or folder of a pretrained image encoder, in place of the default one."""
+    """Hub name or folder of a pretrained image encoder, in place of the default two."""
     ignore_columns: tuple[str, ...] = ()
     """Columns of the features to leave out."""

@@ -90,6 +90,13 @@ def test_like_pictures_get_like_vectors_every_time(pictures, image_model):
     assert min(close[0, 1], close[2, 3]) > 0 > close[:2, 2:].max()
 
 
+def test_each_default_encoder_gives_a_block(pictures, image_model, tmp_path, monkeypatch):
+    other = str(shutil.copytree(image_model, tmp_path / "other"))
+    monkeypatch.setattr("crowd_pipeline.features.encode.DEFAULT_IMAGE_ENCODERS", (image_model, other))
+    assert len({block.name for block in encode_features(pictures, FeatureSettings()).blocks}) == 2
+    assert len(encode_features(pictures, FeatureSettings(image_encoder=other)).blocks) == 1
+
+
 def test_a_bad_image_costs_only_its_item_and_nothing_is_fetched(pictures, image_model, tmp_path):
     (tmp_path / "cut.png").write_bytes((tmp_path / "red.png").read_bytes()[:50])
     (tmp_path / "empty.png").touch()
