@@ -51,24 +51,22 @@ def choose_model(
     informed = pool is not None and feature_sway(em, plain) > _SWAY_FOR_A_TEST
     given = em.votes.per_item
     testable = informed or given[given >= _VOTES_FOR_A_TEST].sum() > given[given > 1].sum() / 2
-    if not dependent:
+    # Workers who lean toward a class can pass for experts on it, or look dependent, until each has a matrix.
+    loose = early_stopped(em, pool)
+    free_numbers = len(em.model.cells.worker) * (em.votes.n_classes - 1)
+    if not dependent and em.goodness(loose) < em.goodness(plain) + free_numbers / 2:
         if informed or (testable and seen.correlation + 2 * seen.error < _USUAL_CORRELATION):
             return Choice(em.climb(plain.posterior, Shape.FULL, pool), independent)
         if lead(_as_model(_plain), _as_model(early_stopped), em.votes, rng) > 2:
             return Choice(plain, independent)
         doubt = float(np.clip(seen.correlation + seen.error, 0, _USUAL_CORRELATION))
-        return Choice(early_stopped(em, pool), "workers with too few votes on an item to test", doubt)
+        return Choice(loose, "workers with too few votes on an item to test", doubt)
 
-    # Workers who lean toward a class also look dependent, until each has a matrix of their own.
-    loose = early_stopped(em, pool)
-    correlation = max(em.dependence(loose).correlation, 0)
-    if testable:
-        full = em.climb(loose.posterior, Shape.FULL, pool)
-        left = em.dependence(full)
-        if not left.exceeds(1.5):
-            return Choice(full, independent)
-        correlation = max(correlation, left.correlation)
-    return Choice(loose, together, correlation, dependent=True)
+    full = em.climb(loose.posterior, Shape.FULL, pool)
+    left = em.dependence(full)
+    if not left.exceeds(1.5) and (testable or em.goodness(full) > em.goodness(loose) + free_numbers / 2):
+        return Choice(full, independent)
+    return Choice(loose, together, max(left.correlation, em.dependence(loose).correlation, 0), dependent=True)
 
 
 def early_stopped(em: Em, pool: Pool | None = None) -> State:
