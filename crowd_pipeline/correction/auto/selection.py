@@ -50,7 +50,7 @@ def choose_model(
 
     informed = pool is not None and feature_sway(em, plain) > _SWAY_FOR_A_TEST
     given = em.votes.per_item
-    testable = informed or given[given >= _VOTES_FOR_A_TEST].sum() > given[given > 1].sum() / 2
+    testable = informed or (given >= _VOTES_FOR_A_TEST).sum() > (given > 1).sum() / 2
     # Workers who lean toward a class can pass for experts on it, or look dependent, until each has a matrix.
     loose = early_stopped(em, pool)
     free_numbers = len(em.model.cells.worker) * (em.votes.n_classes - 1)
