@@ -84,10 +84,16 @@ def _check_outputs(outputs: Outputs, lake: Lake, source: Path, files: Mapping[Ro
 
 
 def _has_unsaved_labels(sheet: Path, lake: Lake) -> bool:
+    if not sheet.exists():
+        return False
     try:
         ingest.read_gold(sheet)
-    except InputError:
+    except ingest.NoLabels:
         return False
+    except InputError as error:
+        raise InputError(
+            f"{error} It may hold someone's work, so write the new sheet to another path."
+        ) from None
     digest = file_digest(sheet)
     for name in filter(is_name, dataset_names(lake)):
         with suppress(InputError):

@@ -38,9 +38,9 @@ def input_lines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 def change_sentence(changes: Mapping[str, Any]) -> str:
     then = datetime.fromisoformat(changes["previous_time"]).astimezone()
     items = "".join(
-        f", {changes[key]:,} {key.replace('_', ' ')}"
-        for key in ("items_added", "items_removed")
-        if changes[key]
+        f"; items {verb}: {changes[f'items_{verb}']:,}"
+        for verb in ("added", "removed")
+        if changes[f"items_{verb}"]
     )
     differ = "{labels_differ:,} labels ({share:.1%}) differ".format_map(changes)
     return " ".join([f"{differ} from the result of {then:%Y-%m-%d %H:%M}{items}.", *changes["causes"]])

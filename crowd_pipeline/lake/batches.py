@@ -59,7 +59,7 @@ def join_batches(batches: Sequence[Batch], workers: Mapping[str, str], classes: 
     facts = {
         "rows": {"read": read, "used": read - len(set_aside), "set_aside": reasons},
         "files": files,
-        "warnings": _warnings(batches, files, set_aside),
+        "warnings": _warnings(batches, files, set_aside, votes),
     }
     return Joined(votes, set_aside, facts)
 
@@ -100,7 +100,9 @@ def _describe(batch: Batch, set_aside: int, items: int, shared: int | None) -> d
     }
 
 
-def _warnings(batches: Sequence[Batch], files: Sequence[Mapping[str, Any]], aside: pd.DataFrame) -> list[str]:
+def _warnings(
+    batches: Sequence[Batch], files: Sequence[Mapping[str, Any]], aside: pd.DataFrame, votes: pd.DataFrame
+) -> list[str]:
     warnings = [
         f"{file['file']} shares none of its {file['items']:,} items with the other files; its item key is "
         f"{file['item_key']}. If they are the same items, add it again with --item and the right column."
@@ -108,7 +110,14 @@ def _warnings(batches: Sequence[Batch], files: Sequence[Mapping[str, Any]], asid
         if file["items_shared"] == 0
     ]
     for file, export in batches:
-        if pairs := [f"{typed!r} as {name!r}" for typed, name in export.respelled.items()]:
+        if not export.respelled:
+            continue
+        # An earlier file may spell the class in yet another way.
+        own = pd.DataFrame(
+            {"item": list(export.respelled), "label": list(export.respelled.values())}, dtype="str"
+        )
+        (final,) = agree_spellings([votes.drop_duplicates("label")], [own]).labels
+        if pairs := [f"{typed!r} as {name!r}" for typed, name in final.to_numpy() if typed != name]:
             warnings.append(f"{file.title}: read {', '.join(pairs[:5])}{', ...' * (len(pairs) > 5)}.")
     if len(outside := aside.loc[aside["reason"] == "not in the class list", "label"]):
         warnings.append(

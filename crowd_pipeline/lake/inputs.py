@@ -76,10 +76,18 @@ class Inputs:
         files = self.dataset.of("gold")
         frames = [gold for file in self.dataset.of("annotations") if len(gold := self._export(file).gold)]
         frames, outside = self._spelt([*frames, *map(self.labels_in, files)], files, self._class_names())
-        warning = (
-            f"{len(outside):,} gold labels were set aside as not in the class list: {some(outside.unique())}."
-        )
-        warnings = [warning] if len(outside) else []
+        warnings = []
+        if len(outside):
+            warnings.append(
+                f"{len(outside):,} gold labels were set aside as none of the dataset's classes: "
+                f"{some(outside.unique())}. Mend them, or give a class list that has them."
+            )
+        if frames and self.classes is None and self.dataset.of("annotations"):
+            used = {label for frame in frames for label in frame["label"].dropna().unique()}
+            if new := sorted(used - set(self._class_names())):
+                warnings.append(
+                    f"The gold labels bring classes that no vote has: {some(new)}. Check for typos."
+                )
         if len(frames) > 1 and files and self.dataset.of("annotations"):  # A lone one would be refused.
             voted = self.votes["item"].unique()
             warnings += [

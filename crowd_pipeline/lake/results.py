@@ -114,19 +114,23 @@ def report_path(lake: Lake, partition: Partition, fingerprint: str) -> UPath:
 
 def result_of(table: Callable[[str], Table], summary: dict[str, Any], id_types: dict[str, str]) -> Result:
     """A result whose ids and labels have the types that they were given with, where those were not text."""
-    labels = table("corrected_labels")
-    texts: dict[str, Callable[[], pd.Series[str]]] = {
-        "item": lambda: labels.frame("item")["item"],
-        "label": lambda: pd.Series(labels.facts["classes"]),
-        "worker": lambda: table("worker_quality").frame("worker")["worker"],
-    }
-    given = {
-        kind: [_typed(read(), id_types[kind]) if kind in id_types else pd.Series(dtype="str")]
-        for kind, read in texts.items()
-    }
-    result = Result(table, given)
+    result = Result(table, _Given(table, id_types))
     result.summary = summary
     return result
+
+
+class _Given(dict[str, list["pd.Series[Any]"]]):
+    """The items, labels or workers in their own type. Read on first use: within a run, workers come later."""
+
+    def __init__(self, table: Callable[[str], Table], id_types: dict[str, str]) -> None:
+        self._table, self._id_types = table, id_types
+
+    def __missing__(self, kind: str) -> list["pd.Series[Any]"]:
+        if kind not in self._id_types:
+            return [pd.Series(dtype="str")]
+        table = self._table("worker_quality" if kind == "worker" else "corrected_labels")
+        texts = pd.Series(table.facts["classes"]) if kind == "label" else table.frame(kind)[kind]
+        return self.setdefault(kind, [_typed(texts, self._id_types[kind])])
 
 
 def _typed(texts: "pd.Series[str]", dtype: str) -> "pd.Series[Any]":
@@ -216,7 +220,7 @@ def _stamp(moment: datetime | date | str) -> str:
             moment = date.fromisoformat(moment)
     if isinstance(moment, str):
         with suppress(ValueError):
-            moment = datetime.fromisoformat(moment)
+            moment = datetime.fromisoformat(moment.removesuffix(".json"))
     if isinstance(moment, pd.Timestamp):
         moment = moment.to_pydatetime(warn=False)
     if not isinstance(moment, date):

@@ -107,7 +107,14 @@ def test_a_review_sheet_comes_back_as_gold_and_is_never_overwritten_unread(lake,
         lake, "run", "pets", "--gold", sheet, "--review", sheet
     )
     assert (load_labels("pets", lake=lake).labels["source"] == "gold").sum() == 189
-    assert len(pd.read_excel(sheet, engine="calamine")) == 11
+    assert len(pd.read_excel(sheet, engine="openpyxl")) == 11
+
+
+def test_a_workbook_that_cannot_be_read_as_gold_is_not_overwritten_either(lake, tmp_path):
+    pd.DataFrame({"item": [None], "label": ["cat"]}).to_excel(sheet := tmp_path / "review.xlsx", index=False)
+    votes, before = csv(tmp_path / "votes.csv", "a,ann,cat"), sheet.read_bytes()
+    assert "another path" in command(lake, "run", votes, "--review", sheet, status=1)
+    assert sheet.read_bytes() == before
 
 
 def test_a_dataset_grows_and_shrinks_by_batches(lake, tmp_path):

@@ -12,6 +12,7 @@ from crowd_pipeline_tests.lakes import crowd, csv
 
 def test_between_a_warehouse_asset_and_a_training_asset(lake, tmp_path):
     votes = crowd().votes.assign(item=lambda frame: frame["item"].str[1:].astype(int))
+    votes["worker"] = votes["worker"].map({"ann": 7, "bo": 8, "cy": 10})
     warehouse = {"votes": votes, "gold": pd.DataFrame({"item": [0], "label": ["dog"]})}
     trained = []
 

@@ -182,6 +182,14 @@ def test_a_second_gold_file_with_other_ids_is_pointed_out(lake, source, tmp_path
     assert "None of the items in z.csv" in refresh(lake, "votes").summary["warnings"][0]
 
 
+def test_the_summary_names_final_spellings_and_classes_that_only_gold_has(lake, source, tmp_path):
+    add(lake, csv(tmp_path / "more.csv", "a,bo,CAT", "a,cy,CAT", "a,dee,Cat"))
+    add(lake, csv(tmp_path / "gold.csv", "b,dgo", header="item,label"), "gold")
+    respelt, typo = refresh(lake, "votes").summary["warnings"]
+    assert respelt == "more.csv: read 'Cat' as 'cat'."
+    assert "no vote has: 'dgo'" in typo
+
+
 def test_a_source_can_be_read_without_importing_it(lake, tmp_path):
     opened = open_source(lake, str(crowd().save(tmp_path / "pets")))
     assert (len(opened.votes), len(opened.features), len(opened.truth)) == (180, 60, 60)
