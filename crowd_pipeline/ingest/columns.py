@@ -35,12 +35,12 @@ def pick_column(table: Table, names: Sequence[str], mend: str) -> str:
 
 
 def refuse_rounded_ids(ids: Texts, role: str) -> None:
-    """A spreadsheet saves a long number as 1.74325E+18, which makes one id of many."""
-    suspects = ids[ids.str.contains("E+", regex=False)]
-    if len(rounded := suspects[suspects.str.fullmatch(r"\d(?:[.,]\d{1,5})?E\+(?:1[1-9]|[2-9]\d)")]):
+    """A spreadsheet or a float holds a long number as 1.74325E+18, which makes one id of many."""
+    suspects = ids[ids.str.contains("+", regex=False)]
+    if len(rounded := suspects[suspects.str.fullmatch(r"\d(?:[.,]\d+)?[eE]\+(?:1[1-9]|[2-9]\d)")]):
         raise InputError(
-            f"The {role} in row {rounded.index[0]} is {some(rounded[:1])}: a spreadsheet has rounded the "
-            "ids. Use the file as it was exported, or import that column as text."
+            f"The {role} in row {rounded.index[0]} is {some(rounded[:1])}: a spreadsheet or a column of "
+            "floats has rounded the ids. Use the file as it was exported, or import that column as text."
         )
 
 

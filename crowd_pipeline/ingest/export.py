@@ -44,8 +44,14 @@ def read_annotations(
     reading = Reading(
         format=format, question=question, item=item, worker=worker, label=label, missing=no_vote
     )
-    export = read_export(Path(path) if isinstance(path, str | os.PathLike) else path, reading)
-    return export.votes.drop(columns="row")
+    if isinstance(path, str | os.PathLike):
+        path = Path(path).expanduser()
+    elif not hasattr(path, "read_bytes"):
+        raise InputError(
+            f"read_annotations takes the path of one file, not a {type(path).__name__}. "
+            "Votes that are in a DataFrame go straight to correct_labels."
+        )
+    return read_export(path, reading).votes.drop(columns="row")
 
 
 def read_export(path: FilePath, reading: Reading | None = None, classes: ClassList | None = None) -> Export:

@@ -11,6 +11,7 @@ from crowd_pipeline.ingest.columns import (
     ITEM,
     SUGGESTED,
     TRUTH,
+    WORKER,
     has_any,
     names_truth,
     pick_column,
@@ -21,7 +22,12 @@ from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.spelling import respell, spellings_of
 from crowd_pipeline.ingest.tables import FilePath, Source, Table, arff, key, naming, to_text
 from crowd_pipeline.ingest.tables.files import read_text
+from crowd_pipeline.ingest.tables.grid import keys_of
 from crowd_pipeline.votes.tidy import MAX_CLASSES
+
+
+class NoLabels(InputError):
+    """A table that was read whole and has no label, such as a review sheet that nobody has filled in."""
 
 
 def read_features(path: FilePath, item: str | None = None) -> pd.DataFrame:
@@ -71,10 +77,10 @@ def read_gold(path: FilePath, item: str | None = None) -> pd.DataFrame:
             values = pd.DataFrame({"label": table.text(_label_column(table))})
             if table.find("sample"):
                 values["sample"] = table.text("sample")
-                is_review_sheet = table.find(SUGGESTED) is not None
+            is_review_sheet = table.find(SUGGESTED) is not None
         labelled = values["label"].notna()
         if not labelled.any():
-            raise InputError("No row has a label. Fill in the label column, and save the file.")
+            raise NoLabels("No row has a label. Fill in the label column, and save the file.")
         gold = _with_items(items[labelled], values[labelled]).drop_duplicates(ignore_index=True)
     gold.attrs["review_sheet"] = is_review_sheet
     return gold
@@ -97,6 +103,8 @@ def read_labelled_table(
         else:
             table = Source(path).any_table()
             _require_header(table)
+            _refuse_votes(table)
+            _require_class_last(table)
             labels = table.text(table.columns[-1])
             table = table.without(table.columns[-1])
             column = table.find("item", "item_id", "id")
@@ -191,6 +199,24 @@ def _require_header(table: Table) -> None:
     last = table.columns[-1] if table.columns else None
     if last is None or table.text(last).eq(last).any():
         raise InputError("Its first row is data. Add a header that names the columns, with the class last.")
+
+
+def _refuse_votes(table: Table) -> None:
+    keys = keys_of(table.columns)
+    if has_any(keys, ITEM) and has_any(keys, WORKER) and table.text(*ITEM).duplicated().any():
+        raise InputError(
+            "It holds workers' votes, and a simulated crowd needs the truth. "
+            "Give a table with one row for each item and the class last."
+        )
+
+
+def _require_class_last(table: Table) -> None:
+    *others, last = table.columns
+    if not names_truth(last) and (named := list(filter(names_truth, others))):
+        raise InputError(
+            f"The class is read from the last column, {last!r}, but {some(named)} is named like the class. "
+            "Put the class last, or rename that column."
+        )
 
 
 def _require_classes(values: pd.DataFrame, labels: "pd.Series[str]") -> None:

@@ -4,11 +4,14 @@ import re
 import unicodedata
 
 PATH_SEPARATOR = " > "
+# Soft hyphens, zero-width spaces and direction marks come with pasted text. Joiners are part of a spelling.
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
 
 
 def fold(label: str) -> str:
     """A label without its case, spacing, Unicode form, or the `.0` that pandas gives a whole number."""
-    words = unicodedata.normalize("NFKC", label).casefold().replace(">", PATH_SEPARATOR).split()
+    plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", label))
+    words = plain.casefold().replace(">", PATH_SEPARATOR).split()
     return whole_number(" ".join(words))
 
 

@@ -48,8 +48,7 @@ def write_review_sheet(review: pd.DataFrame, classes: Iterable[object], path: Pa
             "validate": "list",
             "source": f"=classes!$A$2:$A${len(names) + 1}",
             "input_message": _PROMPT,
-            "error_type": "warning",
-            "error_message": "This is not one of the classes. Keep it as a new class?",
+            "error_message": "Choose one of the classes, or leave the cell empty if none fits.",
         }
         sheet.data_validation(1, 1, max(len(shown), 1), 1, drop_down)
     write_whole(sink.getvalue(), path)

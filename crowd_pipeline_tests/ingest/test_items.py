@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import InputError
-from crowd_pipeline.ingest import read_features, read_gold, read_labelled_table
+from crowd_pipeline.ingest import NoLabels, read_features, read_gold, read_labelled_table
 from crowd_pipeline_tests.ingest.support import as_csv, as_xlsx, pairs
 
 ARFF = r"""% Pets
@@ -152,3 +152,31 @@ def test_bad_input_is_named_with_its_cause(save, message):
     read, content, name = BAD[message]
     with pytest.raises(InputError, match=f"^{name}: .*{message}"):
         read(save(content, name))
+
+
+@pytest.mark.parametrize("header", ["item,worker,label", "task,annotator,label"])
+def test_votes_are_no_labelled_table(save, header):
+    with pytest.raises(InputError, match="holds workers' votes"):
+        read_labelled_table(save(f"{header}\na,ann,cat\na,bo,dog\n"))
+
+
+def test_only_a_sheet_that_was_read_whole_counts_as_unfilled(save):
+    with pytest.raises(NoLabels):
+        read_gold(save("item,label\na,\n"))
+    with pytest.raises(InputError) as caught:
+        read_gold(save("item,label\n,cat\n"))
+    assert not isinstance(caught.value, NoLabels)
+
+
+def test_a_review_sheet_is_one_without_its_sample_column(save):
+    assert read_gold(save("item,label,suggested\na,cat,dog\n")).attrs["review_sheet"]
+
+
+def test_a_table_whose_class_is_not_last_is_refused(save):
+    with pytest.raises(InputError, match="last column, 'legs', but 'class'"):
+        read_labelled_table(save("class,mass,legs\ncat,4,4\nhen,2,2\n"))
+
+
+def test_ids_in_an_unnamed_index_are_shown_as_such(save):
+    with pytest.raises(InputError, match=r"columns are '\(no name\)', 'x', 'y'"):
+        read_features(save(",x,y\na,1,2\nb,3,4\n"))

@@ -181,7 +181,11 @@ BAD = {
     "rows above it look like data": ("a,w,x\nb,w,x\nitem,worker,label\nz,w,x\n", "v.csv"),
     "Row 2 opens a quote": ('item,worker,label\na,w,"x\nb,w,y\n', "v.csv"),
     "row 2 runs on": ('item,worker,label\na,w,"x\nb,w,y"\nc,w,y\n', "v.csv"),
-    "spreadsheet has rounded the ids": ("item,worker,label\n1.74325E+18,w,x\n", "v.csv"),
+    "has rounded the ids": ("item,worker,label\n1.74325E+18,w,x\n", "v.csv"),
+    "worker in row 2 .* rounded": ("item,worker,label\na,1.7432512345678902e+18,x\n", "v.csv"),
+    "item in row 2 .* rounded": (as_xlsx(a=[HEADER, [1743251234567890123, "w", "x"]]), "v.xlsx"),
+    "item in row 1 .* rounded": ([{"item": 1743251234567890123.0, "worker": "w", "label": "x"}], "v.json"),
+    "Unpack it": (b"\x1f\x8b", "v.gz"),
     r"None of its rows is a vote \(1 blank\)": ("item,worker,label\na,w,\n", "v.csv"),
     "free text": (FREE_TEXT, "v.csv"),
     "limit is 10,000 classes": (as_csv(HEADER, *([n, "w", n] for n in range(10_001))), "v.csv"),
@@ -192,7 +196,7 @@ BAD = {
     "deeper than the limit": ("[" * 100_000, "v.json"),
     "sheets 'a', 'b' each hold a table": (as_xlsx(a=[HEADER, *VOTES], b=[HEADER, *VOTES]), "v.xlsx"),
     "20,000 columns": (as_csv([*HEADER, *range(20_000)], VOTES[0]), "v.csv"),
-    "save it as xlsx or CSV": (b"\xd0\xcf", "v.xls"),
+    "Save it as xlsx or CSV": (b"\xd0\xcf", "v.xls"),
 }
 
 
@@ -234,3 +238,31 @@ def test_json_may_nest_to_the_stated_limit(save):
     assert len(read_annotations(nested(limits.MAX_JSON_DEPTH))) == 1
     with pytest.raises(InputError, match="deeper than the limit"):
         read_annotations(nested(limits.MAX_JSON_DEPTH + 1))
+
+
+@pytest.mark.parametrize("orient", ["columns", "records", "table"])
+def test_json_as_pandas_writes_it_gives_the_clean_votes(save, orient):
+    text = pd.DataFrame(VOTES, columns=HEADER).to_json(orient=orient)
+    assert triples(read_annotations(save(text, "votes.json"))) == sorted(VOTES)
+
+
+def test_json_with_a_list_for_each_column_gives_the_clean_votes(save):
+    columns = pd.DataFrame(VOTES, columns=HEADER).to_dict("list")
+    assert triples(read_annotations(save(columns, "votes.json"))) == sorted(VOTES)
+
+
+@pytest.mark.parametrize("name", ["votes.json", "votes.parquet"])
+def test_a_list_of_one_label_is_that_label(save, name):
+    frame = pd.DataFrame({"item": list("abcd"), "worker": "w", "label": [["cat"], [], ["cat", "dog"], None]})
+    content = frame.to_json(orient="records") if name.endswith("json") else frame.to_parquet()
+    export = read_export(save(content, name))
+    assert triples(export.votes) == [("a", "w", "cat")]
+    assert aside(export) == [(2, "blank"), (3, "several answers"), (4, "blank")]
+
+
+def test_a_path_may_start_at_home_and_other_things_are_no_paths(save, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert triples(read_annotations(f"~/{save(CLEAN).name}")) == sorted(VOTES)
+    for given in (io.StringIO(CLEAN), pd.DataFrame(VOTES), [save(CLEAN)]):
+        with pytest.raises(InputError, match="path of one file"):
+            read_annotations(given)

@@ -74,3 +74,8 @@ def test_a_spreadsheet_with_text_and_truth_beside_the_workers(save):
 def test_votes_under_no_name_are_refused(save):
     with pytest.raises(InputError, match="Column 3 has no name"):
         read(save("item,ann,,eve\na,x,y,x\nb,x,y,y\n"))
+
+
+def test_a_long_table_is_no_matrix(save):
+    with pytest.raises(InputError, match="no matrix"):
+        read_annotations(save("item,worker,label\na,ann,cat\nb,ann,cat\n"), format="matrix")

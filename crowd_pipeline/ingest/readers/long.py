@@ -1,13 +1,18 @@
 """A table with one vote in each row."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.columns import ITEM, LABEL, WORKER, has_any, pick_column
 from crowd_pipeline.ingest.readers.answers import Answers, reasons, varies
+from crowd_pipeline.ingest.readers.choices import tabulate
 from crowd_pipeline.ingest.readers.questions import no_such_question, several_questions
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import Table
+from crowd_pipeline.ingest.tables.cells import cell_text
 from crowd_pipeline.ingest.tables.table import matching
 from crowd_pipeline.votes.ids import one_of
 from crowd_pipeline.votes.tidy import ANSWERS
@@ -41,9 +46,20 @@ def read(table: Table, reading: Reading) -> Answers:
     if rest.find(*_TIME):
         rows["time"] = rest.text(*_TIME)
     question = _question(rest, rows, reading.question)
-    if question is not None:
-        rows["reason"] = reasons((rest.text("question") != question, "another question"))
+    aside = [] if question is None else [(rest.text("question") != question, "another question")]
+    labels = table.frame[columns["label"]]
+    if labels.dtype == object and any(isinstance(cell, list | np.ndarray) for cell in labels):
+        rows["label"], several = tabulate([_choices(cell) for cell in labels], labels.index)
+        aside.append((several, "several answers"))
+    if aside:
+        rows["reason"] = reasons(*aside)
     return Answers(rows, columns["item"], question, rest.frame)
+
+
+def _choices(cell: Any) -> list[str]:
+    """JSON and Parquet may hold a label as a list, usually of one."""
+    cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
+    return [text for choice in (cell if isinstance(cell, list) else [cell]) if (text := cell_text(choice))]
 
 
 def _question(rest: Table, rows: pd.DataFrame, asked: str | None) -> str | None:

@@ -6,6 +6,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import ITEM, has_any, names_truth
 from crowd_pipeline.ingest.labels import fold, whole_number
+from crowd_pipeline.ingest.readers import long
 from crowd_pipeline.ingest.readers.answers import Answers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.spelling import respell
@@ -20,6 +21,8 @@ _NOTES = ("note", "notes", "comment", "comments", "remark", "remarks")
 
 def read(source: Source, reading: Reading) -> Answers:
     table = source.records or _table(source.cells(empty_lines=False))
+    if long.recognises(keys_of(table.columns), Reading()):
+        raise InputError("It has a worker column and a label column, so it is no matrix. Leave out --format.")
     cells = {name: table.text(name) for name in table.columns}
     described = [name for name in cells if _describes_items(name, cells)]
     if reading.item:

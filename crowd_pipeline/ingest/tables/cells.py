@@ -21,7 +21,9 @@ def cell_text(value: object) -> str | None:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return None if value != value else str(int(value) if value.is_integer() else value)
+        # Past 2**53 the last digits are made up, and must not pass for an id's.
+        exact = value.is_integer() and abs(value) < 2**53
+        return None if value != value else str(int(value) if exact else value)
     if isinstance(value, datetime | date | time):
         return value.isoformat()
     if isinstance(value, list | tuple | dict | np.ndarray):

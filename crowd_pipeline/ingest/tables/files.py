@@ -20,7 +20,7 @@ def naming(path: FilePath) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path.name}: {error}") from None
+        raise type(error)(f"{path.name}: {error}") from None
 
 
 def read_bytes(path: FilePath) -> bytes:

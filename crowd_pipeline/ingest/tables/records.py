@@ -1,5 +1,6 @@
 """Files that name their own columns: Parquet, JSON and JSON Lines."""
 
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -28,7 +29,7 @@ def parquet_table(path: FilePath) -> Table:
 
 
 def json_table(path: FilePath) -> Table:
-    """A list of objects, or one object on each line."""
+    """A list of objects, one object on each line, or one object of columns."""
     text = read_text(path).strip()
     lines = text.replace("\r", "\n").split("\n") if text.startswith("{") else []
     if len(lines) > 1 and lines[0].rstrip().endswith("}"):
@@ -36,12 +37,27 @@ def json_table(path: FilePath) -> Table:
     else:
         records = parse_json(text, "It")
     if isinstance(records, dict):
-        # Label Studio's API wraps the list.
-        records = records.get("tasks", [records])
+        records = _rows_in(records)
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError("It is not a list of JSON objects. Give one object for each row.")
     limits.check_shape(len(records), len(set().union(*records)))
     return _numbered(pd.DataFrame(records, dtype=object))
+
+
+def _rows_in(whole: dict[str, Any]) -> Any:
+    """The rows of a file that is one object."""
+    if all(isinstance(column, dict) for column in whole.values()):
+        # pandas' own default: {column: {row: value}}.
+        rows: dict[str, dict[str, Any]] = {}
+        for name, column in whole.items():
+            for row, value in column.items():
+                rows.setdefault(row, {})[name] = value
+        return list(rows.values())
+    if all(isinstance(column, list) for column in whole.values()) and len(whole) > 1:
+        with suppress(ValueError):
+            return [dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)]
+    # Label Studio's API and many others wrap the list.
+    return next((whole[name] for name in ("tasks", "data") if isinstance(whole.get(name), list)), [whole])
 
 
 def parse_json(text: str, where: str) -> Any:

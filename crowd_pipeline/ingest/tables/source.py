@@ -13,7 +13,10 @@ from crowd_pipeline.ingest.tables.table import Table
 from crowd_pipeline.ingest.tables.workbook import sheet_grids
 
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_UNREAD_SUFFIXES = (".xls", ".ods", ".numbers", ".zip", ".gz", ".bz2", ".xz", ".zst")
+_UNREAD = {
+    **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save it as xlsx or CSV."),
+    **dict.fromkeys((".zip", ".gz", ".bz2", ".xz", ".zst"), "Unpack it."),
+}
 
 
 class Source:
@@ -26,8 +29,8 @@ class Source:
         self.records: Table | None = None
         self._grids: list[Grid] = []
         self._is_workbook = suffix in (".xlsx", ".xlsm")
-        if suffix in _UNREAD_SUFFIXES:
-            raise InputError(f"{suffix} files are not read. Unpack it, or save it as xlsx or CSV.")
+        if suffix in _UNREAD:
+            raise InputError(f"{suffix} files are not read. {_UNREAD[suffix]}")
         if suffix in (".parquet", ".pq"):
             self.records = parquet_table(path)
         elif suffix in _JSON_SUFFIXES:
@@ -88,7 +91,7 @@ class Source:
         if self.records is not None and self.records.columns:
             return self.records.columns
         grids = [even] if (even := self._even()) else self._grids[:1]
-        rows = [[cell.strip() for cell in row if cell.strip()] for grid in grids for row in grid.head]
+        rows = [_names_in(row) for grid in grids for row in grid.head]
         if any("\0" in cell for row in rows for cell in row):
             raise InputError("It is not text. End its name as its type does, such as .xlsx or .parquet.")
         if not any(rows):
@@ -101,6 +104,12 @@ class Source:
 
     def _even(self) -> Grid | None:
         return next((grid for grid in self._grids if _usual_width(grid) > 1), None)
+
+
+def _names_in(row: list[str]) -> list[str]:
+    """pandas leaves the index's name empty, and that row is the header all the same."""
+    names = [cell.strip() for cell in row if cell.strip()]
+    return ["(no name)", *names] if len(names) > 1 and not row[0].strip() else names
 
 
 def _with_rows(table: Table) -> Table:
