@@ -70,14 +70,15 @@ class Trial:
         return found
 
     def _run_own(self, own: Function, votes: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
-        if "features" not in inspect.signature(own).parameters:
+        takes = inspect.signature(own).parameters
+        if "features" not in takes:
             return correct_labels(votes, method=own, settings=self.settings).labels
         encoded = features_of(self.source.features)
         features = pd.DataFrame(encoded.dense(), encoded.items.rename("item"))[encoded.present]
         returned = own(
             votes=votes.assign(item=_texts(votes["item"])),
             features=features if encoded.blocks else None,
-            seed=self.settings.seed,
+            **({"seed": self.settings.seed} if "seed" in takes else {}),
         )
         labels = require_columns(returned, ("item", "label"), "labels returned")[["item", "label"]].dropna()
         items = _texts(labels["item"])

@@ -191,3 +191,12 @@ def test_someone_elses_files_are_not_overwritten(sources, tmp_path):
     with pytest.raises(InputError, match="no study wrote"):
         run_study([sources], tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"
+
+
+def test_an_own_method_need_not_take_a_seed(sources, tmp_path):
+    def first(votes, features):
+        return votes.drop_duplicates("item")
+
+    done = run_study([sources / "real_crowd"], tmp_path / "out", methods=[first], jobs=1)
+    assert done.failures == []
+    assert done.results["accuracy"].item() > 1 / 3
