@@ -8,6 +8,8 @@ from decimal import Decimal
 
 from markupsafe import Markup
 
+from crowd_pipeline.campaign import JobSpec, Status
+from crowd_pipeline.campaign.golden import fails_qualification
 from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.reports.pages import templates
 
@@ -54,6 +56,16 @@ def twice(values: Iterable[str]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
+def to_pass(spec: JobSpec) -> int:
+    """The right answers that the qualification test takes: 70% of three questions is all three."""
+    asked = spec.qualification
+    return next(right for right in range(asked + 1) if not fails_qualification(right, asked, spec))
+
+
+def out_of_budget(job: Status) -> bool:
+    return job.state == "finished" and job.settled < job.items
+
+
 def plainly(error: Exception) -> str:
     """An error's message, less the sentences that speak of the command line."""
     sentences = re.split(r"(?<=[.?])\s+(?=[A-Z`])", str(error))
@@ -63,6 +75,8 @@ def plainly(error: Exception) -> str:
 PAGES = templates("crowd_pipeline.desk")
 PAGES.auto_reload = False
 PAGES.filters.update({each.__name__: each for each in (money, duration, moment, in_order, with_keys, twice)})
+PAGES.filters["to_pass"] = to_pass
+PAGES.tests["out_of_budget"] = out_of_budget
 
 ASSETS = {
     name: (PAGES.get_template(name).render(), kind)

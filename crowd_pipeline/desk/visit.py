@@ -71,6 +71,9 @@ class Visit:
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
         given = {"person": self.person, "csrf": self.csrf, "form": self.form, "error": None}
         response = HTMLResponse(PAGES.get_template(template).render(given | values), status)
+        if template.startswith("new_"):
+            # A browser's Back button can return to a form's result only if it was allowed to keep it.
+            response.headers["Cache-Control"] = "private, no-cache"
         if self.person is None and self.request.cookies.get(LOGIN_COOKIE) != self.token:
             self.remember(response, LOGIN_COOKIE, self.token)
         return response

@@ -8,7 +8,7 @@ from crowd_pipeline import load_labels
 from crowd_pipeline.campaign import Campaign
 from crowd_pipeline.lake import import_frames, revising
 from crowd_pipeline_tests import programs
-from crowd_pipeline_tests.campaign.shop import CLASSES, TRUTH, WRONG, honest, item_of, spec, text_of
+from crowd_pipeline_tests.campaign.shop import CLASSES, TRUTH, WRONG, honest, item_of, spec, text_of, work
 from crowd_pipeline_tests.desk.visitors import PASSWORD, running_desk
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
@@ -106,6 +106,50 @@ def test_a_whole_round(lake, open_page):
     for path in ("/", "/new", "/people", "/datasets/shop", "/jobs/shop-filter-1"):
         requester.goto(path)
         assert fits(requester), path
+
+
+def test_back_and_reload_lose_nothing_and_repeat_nothing(lake, open_page):
+    page = open_page("requester")
+    page.goto("/new/sample?dataset=shop")
+    page.get_by_label("How many", exact=True).fill("4")
+    press(page, "Continue")
+    page.get_by_label("Guidelines").fill("Caps are hats.")
+    page.get_by_label("Reward per answer").press_sequentially("0,02")
+    page.get_by_label("Budget").fill("lots")
+    press(page, "See the cost")
+    expect(page.get_by_role("alert")).to_contain_text("budget cannot be 'lots'")
+    page.get_by_label("Budget").clear()
+    press(page, "See the cost")
+    page.wait_for_selector("text=Highest cost")
+    page.go_back()
+    expect(page.get_by_label("Guidelines")).to_have_value("Caps are hats.")
+    page.go_forward()
+    press(page, "Launch for at most 0.24")
+    page.wait_for_url("**/jobs/*")
+    page.go_back()
+    press(page, "Launch for at most 0.24")
+    page.wait_for_url("**/jobs/*")
+    assert len(Campaign(lake).jobs()) == 1
+
+    page.goto("/people")
+    press(page, "Make an invitation")
+    page.get_by_label("One-time link").wait_for()
+    page.wait_for_load_state()
+    page.reload()
+    expect(page.get_by_text("A new expert")).to_have_count(1)
+
+
+def test_a_jobs_page_follows_the_work(lake, open_page):
+    campaign = Campaign(lake)
+    job = campaign.launch(campaign.plan(spec(size=3, answers=1))).name
+    page = open_page("requester")
+    page.clock.install()
+    page.goto(f"/jobs/{job}")
+    page.get_by_label("Link for workers").focus()
+    work(campaign, job, "p1")
+    page.clock.run_for(10_000)
+    expect(page.locator("h1")).to_contain_text("Finished")
+    expect(page.locator(".tile").first).to_contain_text("3 of 3")
 
 
 def test_an_expert_with_hundreds_of_classes(lake, open_page):

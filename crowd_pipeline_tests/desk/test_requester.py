@@ -90,6 +90,7 @@ def test_an_upload_brings_its_pictures_and_reads_none_of_the_servers(requester, 
     picture = ("sent.png", (tmp_path / "server.png").read_bytes())
     requester.post("/new/upload", files={"table": ("photos.csv", table), "pictures": picture})
     assert len(requester.post("/new/preview", dataset="photos").page.select(".item img")) == 1
+    assert "1 of the first 2 pictures cannot be shown" in requester.text(".notice")
 
 
 def test_pictures_that_an_upload_cannot_tell_apart_are_refused(lake, requester):

@@ -80,7 +80,7 @@ def welcome(visit: Anyone, key: str) -> Response:
     worker = next((given[name] for name in ID_PARAMETERS if _is_id(given.get(name, ""))), "")
     if not worker and visit.person and visit.person.role == WORKER:
         return go("work", job)
-    return visit.page("welcome.html", spec=visit.desk.spec(job), worker=worker)
+    return _welcome(visit, job, worker)
 
 
 @router.post("/join/{key}")
@@ -93,8 +93,14 @@ def join(visit: Anyone, key: str) -> Response:
             raise InputError("Type the id that your recruiting platform gave you.")
         desk.campaign.serving.admit(key, worker)
     except InputError as error:
-        return visit.page("welcome.html", 400, spec=desk.spec(job), worker="", error=plainly(error))
+        return _welcome(visit, job, "", plainly(error))
     return visit.remember(go("work", job), guest_cookie(job), desk.accounts.log_in(job=job, worker=worker))
+
+
+def _welcome(visit: Visit, job: str, worker: str, error: str | None = None) -> Response:
+    status = visit.desk.campaign.status(job)
+    values = {"spec": status.spec, "over": status.state != "running", "worker": worker}
+    return visit.page("welcome.html", 400 if error else 200, error=error, **values)
 
 
 def _is_id(text: str) -> bool:

@@ -9,6 +9,9 @@ from crowd_pipeline.lake import refresh
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.reports import jobs as figures
 
+LIVE_ITEMS = 5_000
+"""The report of a larger job is made only when asked for, as making it slows the workers' pages."""
+
 router = APIRouter(prefix="/jobs/{job}")
 
 
@@ -21,6 +24,7 @@ def report(visit: Requester, job: str) -> Response:
         job=statistics.status,
         statistics=statistics,
         figures=figures,
+        live=statistics.status.items <= LIVE_ITEMS,
         workers=campaign.workers(job).to_dict("records"),
         link=f"{visit.site}/join/{statistics.status.key}",
         local=urlsplit(visit.site).hostname in ("127.0.0.1", "localhost", "::1"),

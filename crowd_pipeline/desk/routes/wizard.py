@@ -1,5 +1,6 @@
 """The rest of the wizard: sample, questions, preview, launch. Its state travels in the form."""
 
+import re
 from collections.abc import Mapping
 
 import pandas as pd
@@ -18,7 +19,9 @@ QUESTIONS = (
     *("max_answers", "qualification", "hidden_share", "pass_mark", "questions_per_worker", "completion_code"),
     "minutes",
 )
+DECIMALS = ("reward", "budget", "minutes")
 EXAMPLES = 3
+PICTURES_CHECKED = 100
 
 router = APIRouter(prefix="/new")
 
@@ -59,7 +62,16 @@ def spec_of(form: Mapping[str, str]) -> JobSpec:
         "max_answers": assignment in ("plan", "sequential"),
     }
     filled = (name for name in (*SAMPLE, *QUESTIONS) if form.get(name, "").strip())
-    return JobSpec(**{name: form[name] for name in filled if shown.get(name, True)})
+    typed = {name: form[name] for name in filled if shown.get(name, True)}
+    return JobSpec(**typed | {name: _decimal(name, typed[name]) for name in DECIMALS if name in typed})
+
+
+def _decimal(name: str, typed: str) -> str:
+    """Many phones' keypads have only a comma. But 1,000 is a thousand to some people and one to others."""
+    typed = typed.strip()
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed) or not re.fullmatch(r"\d*[.,]?\d+|\d+\.", typed):
+        raise InputError(f"The job's {name} cannot be {typed!r}. Write a plain number, such as 0.02 or 1000.")
+    return typed.replace(",", ".")
 
 
 def _plan(visit: Visit, launch: bool) -> Response:
@@ -84,9 +96,15 @@ def _shown(plan: Plan) -> str:
 
 def _questions(visit: Visit, error: str | None = None) -> Response:
     defaults = JobSpec(dataset=visit.get("dataset"), kind=visit.get("kind") or "filter")
-    return visit.page(
-        "new_questions.html", 400 if error else 200, defaults=defaults, carried=SAMPLE, error=error
-    )
+    values = {"defaults": defaults, "guidelines": _last_guidelines(visit), "carried": SAMPLE}
+    return visit.page("new_questions.html", 400 if error else 200, error=error, **values)
+
+
+def _last_guidelines(visit: Visit) -> str:
+    """Those of the job that the items come from, or else the latest that were written for the dataset."""
+    jobs = visit.desk.campaign.jobs(visit.get("dataset"))
+    written = {job.name: job.spec.guidelines for job in jobs if job.spec.guidelines}
+    return written.get(visit.get("after")) or next(reversed(written.values()), "")
 
 
 def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
@@ -95,6 +113,7 @@ def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
         {str(name): None if pd.isna(value) else value for name, value in row.items()}
         for row in regular.head(EXAMPLES)[["item", "text", "image", "proposed"]].to_dict("records")
     ]
+    pictures = regular["image"].dropna().head(PICTURES_CHECKED)
     return visit.page(
         "new_preview.html",
         409 if changed else 200,
@@ -102,6 +121,8 @@ def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
         shown=_shown(plan),
         examples=[(row, visit.desk.pictures.data_uri(plan.spec.dataset, row["image"])) for row in examples],
         blank=int((regular["text"].isna() & regular["image"].isna()).sum()),
+        pictures=len(pictures),
+        missing=visit.desk.pictures.count_missing(plan.spec.dataset, pictures),
         carried=(*SAMPLE, *QUESTIONS),
         error="The job has changed since you saw it, so it was not launched. Check it again."
         if changed

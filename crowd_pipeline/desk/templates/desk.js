@@ -34,11 +34,17 @@ async function copy(button) {
   button.textContent = navigator.clipboard ? "Copied" : "Selected";
 }
 
-async function refreshLivePart() {
-  if (document.hidden || one("[data-live]").contains(document.activeElement)) return;
+// A part is left alone while it has the focus or is scrolled, as a fresh one would lose the reader's place.
+async function refreshLiveParts() {
+  if (document.hidden) return;
   const response = await fetch(location.href).catch(() => null);
-  const fresh = response?.ok && one("[data-live]", parse(await response.text()));
-  if (fresh) one("[data-live]").replaceWith(fresh);
+  if (!response?.ok) return;
+  const page = parse(await response.text());
+  for (const part of all("[data-live]")) {
+    const fresh = one(`[data-live=${part.dataset.live}]`, page);
+    const scrolled = all(".scroll", part).some((box) => box.scrollTop || box.scrollLeft);
+    if (fresh && !scrolled && !part.contains(document.activeElement)) part.replaceWith(fresh);
+  }
   localTimes();
 }
 
@@ -166,5 +172,6 @@ window.addEventListener("pageshow", () => {
 localTimes();
 showWhatApplies();
 for (const button of all("[data-back]")) button.hidden = history.length < 2;
-if (one("[data-live]")) setInterval(refreshLivePart, 10000);
+if (document.body.dataset.address) history.replaceState(null, "", document.body.dataset.address);
+if (one("[data-live]")) setInterval(refreshLiveParts, 10000);
 if (one("#work")) answering(one("#work"));
