@@ -32,9 +32,16 @@ def rows(data: Path) -> Iterator[tuple[object, ...]]:
         yield name, *np.mean([run(crowd, seed) for seed in SEEDS], axis=0), "", ""
     for noise in ("gaussian", "bias"):
         tables = names(data, "uci")
-        runs = np.array([[run(simulated_crowd(data, name, noise, seed), seed) for seed in SEEDS] for name in tables])
+        runs = np.array(
+            [[run(simulated_crowd(data, name, noise, seed), seed) for seed in SEEDS] for name in tables]
+        )
         gain = runs[..., 0] - runs[..., 1]
-        yield f"{len(tables)} tables, {noise} noise", *runs.mean(axis=(0, 1)), gain.mean(axis=1).min(), gain.min()
+        yield (
+            f"{len(tables)} tables, {noise} noise",
+            *runs.mean(axis=(0, 1)),
+            gain.mean(axis=1).min(),
+            gain.min(),
+        )
 
 
 if __name__ == "__main__":

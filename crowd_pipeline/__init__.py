@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 
 if TYPE_CHECKING:
-    from crowd_pipeline.ingest import read_annotations
+    from crowd_pipeline.defs import build_definitions
+    from crowd_pipeline.ingest import read_annotations, read_features, read_gold
     from crowd_pipeline.lake import load_labels
     from crowd_pipeline.pipeline import Result, correct_labels
     from crowd_pipeline.settings import Settings
@@ -16,17 +17,23 @@ __all__ = [
     "InputError",
     "Result",
     "Settings",
+    "build_definitions",
     "correct_labels",
     "load_labels",
     "read_annotations",
+    "read_features",
+    "read_gold",
 ]
 
 _HOMES = {
     "Result": "pipeline",
     "Settings": "settings",
+    "build_definitions": "defs",
     "correct_labels": "pipeline",
     "load_labels": "lake",
     "read_annotations": "ingest",
+    "read_features": "ingest",
+    "read_gold": "ingest",
 }
 
 

@@ -41,6 +41,9 @@ def aggregate(
     if isinstance(method, str) and method not in AGGREGATORS:
         raise InputError(f"There is no aggregator called {method!r}. Choose from {', '.join(AGGREGATORS)}.")
     aggregator = AGGREGATORS[method] if isinstance(method, str) else method
+    if aggregator in (dawid_skene, ebcc) and votes.per_item.max() < 2:
+        # Without overlap a confusion matrix cannot be learnt, and would only let the commonest class win.
+        aggregator = bayesian
     if aggregator is ebcc:
         aggregator = partial(ebcc, seed=seed)
     known = combine(evidence, gold_evidence(gold, votes.n_classes))

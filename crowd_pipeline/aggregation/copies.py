@@ -1,6 +1,5 @@
 """Find workers who are one source under several names, and count them once."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,46 +7,54 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
-from crowd_pipeline.aggregation.cells import Cells
-from crowd_pipeline.aggregation.posterior import row_sum
-from crowd_pipeline.aggregation.skill import expected_accuracy
+from crowd_pipeline.aggregation.agreement import judge_by_the_rest, mean_agreement
 from crowd_pipeline.arrays import Floats, Ints, Mask
-from crowd_pipeline.intervals import wilson
 from crowd_pipeline.votes import Votes
 
 _MIN_SHARED_ITEMS = 15
-_MAX_DISAGREEMENT = 0.2
+_DISAGREEMENTS = (0.02, 0.07, 0.2)
 _MAX_PAIRS_OF_VOTES = 10_000_000
 _FALSE_ALARM = 0.01
-_MAX_RATIO = 0.25
-"""Real workers share hard items, which alone can cut their disagreement to a third."""
+_MAX_RATIO = 0.4
 
 
-def find_copies(votes: Votes, fit: Callable[[Votes], Floats]) -> Ints:
-    """For each worker, the worker whose copy they are, or -1. `fit` gives a posterior for a table of votes.
+def find_copies(votes: Votes) -> Ints:
+    """For each worker, the worker whose copy they are, or -1.
 
     Two good workers agree often too, so agreement only makes a pair suspect. Suspects are merged, which stops
-    them vouching for each other, and the rest of the crowd then shows how often they err. They are copies if
-    they disagree far less than two workers who err that often would.
+    them vouching for each other, and the rest of the crowd then shows how good they are. They are copies if
+    they disagree far less than two workers that good would.
     """
+    stride = int(np.square(votes.per_item, dtype=np.int64).sum()) // _MAX_PAIRS_OF_VOTES + 1
+    votes = votes if stride == 1 else votes.of_items(np.arange(votes.n_items) % stride == 0)
+    # A vote that is shared between repeats would differ even from its own copy.
+    votes = votes.reweighted(votes.weight * (votes.weight == 1))
     first, second, shared, differing = _pairs(votes)
     if not len(first):
         return np.full(votes.n_workers, -1)
-    needed = _FALSE_ALARM / len(first)
-    with_crowd = _disagreement_with_crowd(votes)
-    usual = np.maximum(np.minimum(with_crowd[first], with_crowd[second]), with_crowd[votes.worker].mean())
-    # Several workers with the very same items and picks are more telling than two.
-    given = np.bincount(votes.worker, votes.weight, votes.n_workers)
-    same = (differing == 0) & (shared >= np.maximum(given[first], given[second]) - 0.5)
-    twins = np.bincount(np.append(first, second), np.tile(same, 2), votes.n_workers)
-    shared = shared * np.where(same, twins[first], 1)
-    suspect = (differing <= _MAX_DISAGREEMENT * shared) & _far_below(differing, shared, usual, needed)
-    if not suspect.any():
-        return np.full(votes.n_workers, -1)
 
-    first, second, shared, differing = first[suspect], second[suspect], shared[suspect], differing[suspect]
-    expected = _least_disagreement(votes, fit(merge_copies(votes, _originals(votes, first, second))))
-    proven = _far_below(differing, shared, np.minimum(expected[first], expected[second]), needed)
+    # A good worker can pass for a perfect one, but three perfect workers are less likely than copies.
+    given = votes.picks_by_worker.sum(axis=1)
+    same = (differing == 0) & (shared >= np.maximum(given[first], given[second]) - 0.5)
+    twins = np.bincount(np.append(first, second), np.tile(same, 2), votes.n_workers)[first] * same
+    usual = 1 - mean_agreement(votes)
+    proven = (twins > 1) & _far_below(differing, shared * twins, usual / 4, len(first))
+    if proven.any():
+        original = _originals(votes, first[proven], second[proven])
+        proven &= judge_by_the_rest(merge_copies(votes, original))[1][_standing(original)[first]]
+
+    # The closest pairs go first, or a copy would hide in one group with all the good workers.
+    for limit in _DISAGREEMENTS:
+        original = _originals(votes, first[proven], second[proven])
+        left = (original[first] < 0) & (original[second] < 0)
+        if not (suspect := left & (differing <= limit * shared)).any():
+            continue
+        merged, tests = merge_copies(votes, original), int(left.sum())
+        suspect &= _far_below(differing, shared, 1 - mean_agreement(merged), tests)
+        if suspect.any():
+            group = _originals(votes, first[suspect], second[suspect])
+            expected = judge_by_the_rest(merge_copies(merged, group))[0][_standing(group)[first]]
+            proven |= suspect & _far_below(differing, shared, expected, tests)
     return _originals(votes, first[proven], second[proven])
 
 
@@ -55,7 +62,7 @@ def merge_copies(votes: Votes, copy_of: Ints) -> Votes:
     """Give copies' picks to their original, who then has one vote an item, shared where they differ."""
     if (copy_of < 0).all():
         return votes
-    worker = np.where(copy_of[votes.worker] < 0, votes.worker, copy_of[votes.worker])
+    worker = _standing(copy_of)[votes.worker]
     shape = (votes.n_items, votes.n_workers, votes.n_classes)
     picks, pick = np.unique(
         np.ravel_multi_index((votes.item, worker, votes.label), shape), return_inverse=True
@@ -69,13 +76,11 @@ def merge_copies(votes: Votes, copy_of: Ints) -> Votes:
 
 def _pairs(votes: Votes) -> tuple[Ints, Ints, Floats, Floats]:
     """Pairs of workers with enough items in common: how many, and on how many they differ."""
-    stride = int(np.square(votes.per_item, dtype=np.int64).sum()) // _MAX_PAIRS_OF_VOTES + 1
-    used = votes.item % stride == 0
-    item, worker = votes.item[used].astype(np.int64) // stride, votes.worker[used]
+    item, worker = votes.item.astype(np.int64), votes.worker
 
     def overlap(row: Ints) -> sparse.csr_array:
         seen = sparse.csr_array(
-            (votes.weight[used], (row, worker)), shape=(row.max(initial=0) + 1, votes.n_workers)
+            (votes.weight, (row, worker)), shape=(row.max(initial=0) + 1, votes.n_workers)
         )
         return seen.T.tocsr() @ seen
 
@@ -84,34 +89,20 @@ def _pairs(votes: Votes) -> tuple[Ints, Ints, Floats, Floats]:
     first, second, count = shared.row[kept], shared.col[kept], shared.data[kept]
     if not len(first):
         return first, second, count, count
-    alike = overlap(np.unique(item * votes.n_classes + votes.label[used], return_inverse=True)[1])
+    alike = overlap(np.unique(item * votes.n_classes + votes.label, return_inverse=True)[1])
     alike.sort_indices()
     return first, second, count, count - alike[first, second]
 
 
-def _disagreement_with_crowd(votes: Votes) -> Floats:
-    total, alike = row_sum(votes.counts)[votes.item], votes.counts[votes.item, votes.label]
-    others = np.bincount(votes.worker, total - votes.weight, votes.n_workers)
-    return np.bincount(votes.worker, total - alike, votes.n_workers) / np.maximum(others, 1)
-
-
-def _far_below(differing: Floats, shared: Floats, rate: Floats, needed: float) -> Mask:
-    unlikely = bdtr(np.floor(differing), np.rint(shared).astype(np.int64), np.clip(rate, 0, 1)) < needed
-    below: Mask = unlikely & (differing < _MAX_RATIO * rate * shared)
+def _far_below(differing: Floats, shared: Floats, rate: Floats | float, tests: int) -> Mask:
+    chance = bdtr(np.floor(differing), np.rint(shared).astype(np.int64), np.clip(rate, 0, 1))
+    below: Mask = (chance * tests < _FALSE_ALARM) & (differing < _MAX_RATIO * rate * shared)
     return below
 
 
-def _least_disagreement(votes: Votes, posterior: Floats) -> Floats:
-    """How often two independent workers like each of these would disagree, at the least."""
-    cells = Cells(votes)
-    counts = cells.matrix.T @ posterior
-    alike = np.bincount(
-        cells.worker, (counts**2 / np.maximum(cells.worker_totals(counts), 1e-9)).sum(axis=1), votes.n_workers
-    )
-    given, checked, accuracy = expected_accuracy(votes, posterior)
-    certain_errors = (1 - wilson(accuracy, checked)[1]) / np.maximum(1 - accuracy, 1e-9)
-    disagreement: Floats = (1 - alike / np.maximum(given, 1)) * certain_errors
-    return disagreement
+def _standing(copy_of: Ints) -> Ints:
+    """The worker who stands for each one: their original, or themself."""
+    return np.where(copy_of < 0, np.arange(len(copy_of)), copy_of)
 
 
 def _originals(votes: Votes, first: Ints, second: Ints) -> Ints:

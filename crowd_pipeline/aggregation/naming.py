@@ -1,6 +1,7 @@
 """EM finds groups of items; only the crowd's being mostly right says which class each group is."""
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import linear_sum_assignment
 
 from crowd_pipeline.aggregation.cells import Cells
@@ -14,6 +15,19 @@ def best_names(cells: Cells, posterior: Floats) -> Ints:
     """For each class, the group of `posterior` that it should name for the most votes to be right."""
     groups: Ints = linear_sum_assignment(_picks_by_group(cells, posterior), maximize=True)[1]
     return groups
+
+
+def names_by_gold(posterior: Floats, gold: Ints) -> Ints:
+    """For each class, the group of `posterior` that it names: its own, unless gold clearly says otherwise."""
+    n_classes, group = posterior.shape[1], posterior.argmax(axis=1)
+    seen = sparse.coo_array((np.ones(len(gold)), (gold, group)), shape=(n_classes, n_classes)).toarray()
+    # A class keeps its name where the gold is silent or thin.
+    groups: Ints = linear_sum_assignment(seen + 2 * np.eye(n_classes), maximize=True)[1]
+    gained, lost = (
+        ((groups[gold] == group) & (gold != group)).sum(),
+        ((groups[gold] != group) & (gold == group)).sum(),
+    )
+    return groups if gained - lost > 3 * np.sqrt(gained + lost) else np.arange(n_classes)
 
 
 def names_are_in_doubt(votes: Votes, cells: Cells, posterior: Floats, gold: Ints) -> bool:

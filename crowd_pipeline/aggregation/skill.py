@@ -31,7 +31,7 @@ class Skill:
     """Above chance, how often two items that the worker labelled alike are of one class, whichever it is."""
 
 
-def expected_accuracy(votes: Votes, posterior: Floats) -> tuple[Floats, Floats, Floats]:
+def _expected_accuracy(votes: Votes, posterior: Floats) -> tuple[Floats, Floats, Floats]:
     """Each worker's votes, their worth as trials (see `Skill.checked`), and the share expected to be right."""
     n_workers, answers = votes.n_workers, votes.answers
     worker, weight = np.append(votes.worker, answers.worker), np.append(votes.weight, answers.weight)
@@ -46,10 +46,8 @@ def expected_accuracy(votes: Votes, posterior: Floats) -> tuple[Floats, Floats, 
 
 def worker_skill(votes: Votes, posterior: Floats) -> Skill:
     n_workers, answers = votes.n_workers, votes.answers
-    given, checked, accuracy = expected_accuracy(votes, posterior)
-    picked = sparse.coo_array(
-        (votes.weight, (votes.worker, votes.label)), (n_workers, votes.n_classes)
-    ).toarray()
+    given, checked, accuracy = _expected_accuracy(votes, posterior)
+    picked = votes.picks_by_worker
     due = sparse.csr_array((votes.weight, (votes.worker, votes.item)), (n_workers, votes.n_items)) @ posterior
     picks = np.maximum(picked.sum(axis=1), 1)
     yes = np.bincount(answers.worker, answers.weight * answers.yes, n_workers)

@@ -1,8 +1,9 @@
 """The chain of stages from votes to corrected labels, as plain functions."""
 
 from crowd_pipeline.pipeline.chain import STAGES, compute, run_chain
+from crowd_pipeline.pipeline.consistency import check_inputs
 from crowd_pipeline.pipeline.correct import correct_labels
-from crowd_pipeline.pipeline.problem import ROOTS, check_inputs
+from crowd_pipeline.pipeline.problem import ROOTS
 from crowd_pipeline.pipeline.result import LABEL_COLUMNS, Result, build_result
 from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.stages.gold_labels import gold_labels

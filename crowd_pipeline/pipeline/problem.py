@@ -10,9 +10,10 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.aggregation import AGGREGATORS
 from crowd_pipeline.arrays import Floats, Ints, Mask
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError
 from crowd_pipeline.features import Features
 from crowd_pipeline.pipeline.columns import codes
+from crowd_pipeline.pipeline.consistency import check_inputs
 from crowd_pipeline.pipeline.stages.item_features import features_of
 from crowd_pipeline.pipeline.table import Table, Tables
 from crowd_pipeline.settings.method import MethodSettings
@@ -82,26 +83,6 @@ def why_no_feature_model(problem: Problem, settings: MethodSettings) -> str | No
     if len(problem.learnable) < 2:
         return "Fewer than two items have both votes and features."
     return None
-
-
-def check_inputs(tables: Tables) -> None:
-    """Refuse features or gold that have nothing to do with the votes."""
-    votes, gold, features = (tables[name].rows for name in ROOTS)
-    if not len(features) and not len(gold):
-        return
-    voted = pc.unique(votes["item"]).dictionary_decode()
-    if len(features) and not pc.any(pc.is_in(voted, features["item"])).as_py():
-        raise InputError(
-            f"The features are for none of the items with votes: they have {some(features['item'], 3)}, and "
-            f"the votes have {some(voted, 3)}. Use the same item ids in both."
-        )
-    if len(gold) and not any(
-        pc.any(pc.is_in(known, gold["item"])).as_py() for known in (voted, features["item"])
-    ):
-        raise InputError(
-            f"The gold labels are for none of the items: they have {some(gold['item'], 3)}, and the votes "
-            f"have {some(voted, 3)}. Use the same item ids in both."
-        )
 
 
 def _line_up(raw: Table, gold_table: Table, feature_table: Table, label_unvoted: bool) -> Problem:

@@ -104,6 +104,13 @@ class Votes:
         return total
 
     @cached_property
+    def picks_by_worker(self) -> Floats:
+        """Picks per worker and class, shape (workers, classes)."""
+        shape = (self.n_workers, self.n_classes)
+        dense: Floats = sparse.coo_array((self.weight, (self.worker, self.label)), shape=shape).toarray()
+        return dense
+
+    @cached_property
     def tied(self) -> Mask:
         """The items on which two or more classes have the most picks."""
         most = self.counts.max(axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 from crowd_pipeline.aggregation.confusions import Confusions, Shape, WorkerModel
 from crowd_pipeline.aggregation.dependence import Dependence, measure_dependence
 from crowd_pipeline.aggregation.evidence import answer_evidence, gold_evidence, with_gold
+from crowd_pipeline.aggregation.naming import names_by_gold
 from crowd_pipeline.aggregation.posterior import normalise
 from crowd_pipeline.aggregation.voting import majority
 from crowd_pipeline.arrays import Floats, Ints, Mask
@@ -40,13 +41,18 @@ class State:
 class Em:
     """The steps of EM on one crowd."""
 
-    def __init__(self, votes: Votes, gold: Ints) -> None:
+    def __init__(self, votes: Votes, gold: Ints, random: Mask | None = None) -> None:
         self.votes, self.gold, self.model = votes, gold, WorkerModel(votes)
         self.gold_evidence = gold_evidence(gold, votes.n_classes)
+        self._random = random
         self._checked = (votes.per_item > 1) | (gold >= 0)
 
     def vote_shares(self) -> Floats:
-        return majority(self.votes, answer_evidence(self.votes))
+        """Where EM starts. Only random gold may rename the classes: chosen gold can be all corrections."""
+        shares = majority(self.votes, answer_evidence(self.votes))
+        if self._random is None or not self._random.any():
+            return shares
+        return shares.take(names_by_gold(shares[self._random], self.gold[self._random]), axis=1)
 
     def with_gold(self, posterior: Floats) -> Floats:
         return with_gold(posterior, self.gold)

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from crowd_pipeline.aggregation.confusions import Shape
 from crowd_pipeline.aggregation.copies import find_copies, merge_copies
 from crowd_pipeline.aggregation.ebcc import ebcc
 from crowd_pipeline.aggregation.evidence import (
     combine,
     gold_evidence,
-    with_gold,
 )
 from crowd_pipeline.aggregation.naming import names_are_in_doubt
 from crowd_pipeline.aggregation.posterior import shares
@@ -22,7 +20,6 @@ from crowd_pipeline.correction.auto.predictors import Predictors
 from crowd_pipeline.correction.auto.selection import (
     SUBTYPE_ITERATIONS,
     choose_model,
-    early_stopped,
     feature_sway,
     subtypes_predict_better,
 )
@@ -61,8 +58,8 @@ def infer(
             np.full(votes.n_workers, -1),
             {},
         )
-    copy_of = find_copies(votes, lambda merged: _second_opinion(votes, merged, gold))
-    em = Em(merge_copies(votes, copy_of), gold)
+    copy_of = find_copies(votes)
+    em = Em(merge_copies(votes, copy_of), gold, random)
     choice, pool = choose_model(em, rng), None
     if predictors is not None:
         choice, pool = add_features(em, choice, predictors, rng, progress)
@@ -99,9 +96,3 @@ def infer(
     }
     original = np.where(copy_of < 0, np.arange(votes.n_workers), copy_of)
     return Fit(probabilities, state.confusions.right.mean(axis=1)[original], copy_of, facts)
-
-
-def _second_opinion(votes: Votes, merged: Votes, gold: Ints) -> Floats:
-    """Start from believing the suspects, so that they are found to err only if the rest of the crowd shows it."""
-    believed = early_stopped(Em(votes, gold)).posterior
-    return with_gold(Em(merged, gold).climb(believed, Shape.LOOSE).posterior, gold)

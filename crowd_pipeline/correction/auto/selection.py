@@ -21,6 +21,8 @@ _CAUSED_BY_FEATURES = 0.03
 _VOTES_FOR_A_TEST = 4
 """With fewer on an item, a model can explain shared errors away, and then passes any test."""
 _SWAY_FOR_A_TEST = 0.05
+_SHARP_TEST = 0.03
+_MAX_DRIFT = 0.25
 
 
 @dataclass(frozen=True)
@@ -54,12 +56,16 @@ def choose_model(
     # Workers who lean toward a class can pass for experts on it, or look dependent, until each has a matrix.
     loose = early_stopped(em, pool)
     free_numbers = len(em.model.cells.worker) * (em.votes.n_classes - 1)
+    # A fit that has drifted into one large class leaves no trace in the residuals, only in the shares.
+    drifted = np.abs(np.exp(plain.log_shares) - np.exp(loose.log_shares)).sum() / 2 > _MAX_DRIFT
     if not dependent and em.goodness(loose) < em.goodness(plain) + free_numbers / 2:
-        if informed or (testable and seen.correlation + 2 * seen.error < _USUAL_CORRELATION):
-            return Choice(em.climb(plain.posterior, Shape.FULL, pool), independent)
+        # Where the test is blunt, go by what is usual.
+        doubt = _USUAL_CORRELATION * max(1 - (_SHARP_TEST / max(seen.error, 1e-9)) ** 2, 0)
+        if informed or (testable and not drifted and seen.correlation + 2 * seen.error < _USUAL_CORRELATION):
+            return Choice(em.climb(plain.posterior, Shape.FULL, pool), independent, doubt)
         if lead(_as_model(_plain), _as_model(early_stopped), em.votes, rng) > 2:
-            return Choice(plain, independent)
-        doubt = float(np.clip(seen.correlation + seen.error, 0, _USUAL_CORRELATION))
+            return Choice(plain, independent, doubt)
+        doubt = float(np.clip(seen.correlation + seen.error, doubt, _USUAL_CORRELATION))
         return Choice(loose, "workers with too few votes on an item to test", doubt)
 
     full = em.climb(loose.posterior, Shape.FULL, pool)

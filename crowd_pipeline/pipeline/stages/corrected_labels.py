@@ -10,9 +10,10 @@ from crowd_pipeline.aggregation.evidence import with_gold
 from crowd_pipeline.aggregation.posterior import row_max, row_sum
 from crowd_pipeline.aggregation.voting import majority_labels
 from crowd_pipeline.arrays import Floats
-from crowd_pipeline.correction.calibration import Measurement, measure
+from crowd_pipeline.correction.calibration import MIN_RANDOM_GOLD, Measurement, measure
 from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
 from crowd_pipeline.pipeline.columns import TEXT, VECTOR, matrix, names, vectors
+from crowd_pipeline.pipeline.consistency import input_warnings
 from crowd_pipeline.pipeline.methods import decide
 from crowd_pipeline.pipeline.problem import ROOTS, problem_of
 from crowd_pipeline.pipeline.randomness import stream
@@ -94,17 +95,23 @@ def compute(
         "labels_changed": int(changed.sum()),
         "sources": dict(zip(SOURCES, np.bincount(source, minlength=len(SOURCES)).tolist(), strict=True)),
         "noise_rate": tables["clean_noisy_partitions"].facts.get("noise_rate"),
-        **_accuracy_facts(confidence, measurement),
+        **_accuracy_facts(confidence, measurement, int(problem.random.sum())),
         **decision.facts,
+        "warnings": [*input_warnings(tables), *decision.facts.get("warnings", ())],
     }
     if facts["noise_rate"] is None and voted.any():
         facts["noise_rate"] = float(1 - probabilities[voted, majority[voted]].mean(dtype=np.float64))
     return STAGE.table(columns, facts, **decision.parts)
 
 
-def _accuracy_facts(confidence: Floats, measured: Measurement | None) -> dict[str, Any]:
+def _accuracy_facts(confidence: Floats, measured: Measurement | None, random_gold: int) -> dict[str, Any]:
     if measured:
         basis = f"measured on {measured.size:,} random gold labels, with a 95% interval"
+    elif random_gold:
+        basis = (
+            f"the model's belief, not a measurement: that takes {MIN_RANDOM_GOLD} random gold labels, "
+            f"and there are only {random_gold}"
+        )
     else:
         basis = "the model's belief, not a measurement: only random gold labels can measure it"
     return {

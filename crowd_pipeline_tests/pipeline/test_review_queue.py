@@ -1,0 +1,39 @@
+import pandas as pd
+import pytest
+
+from crowd_pipeline import correct_labels
+from crowd_pipeline_tests.crowds import simulate, table
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    return simulate([0.75] * 5, items=1_500)
+
+
+def test_the_head_of_the_queue_holds_the_errors(crowd):
+    result = correct_labels(crowd.votes)
+    chosen = result.review.query("sample == 'chosen'")
+    assert chosen["confidence"].is_monotonic_increasing
+    head = chosen.head(100)
+    assert (head["label"] != crowd.truth[head["item"]]).mean() > 4 * (1 - crowd.accuracy(result))
+
+
+@pytest.mark.parametrize("size", [30, 200])
+def test_the_first_review_measures_the_accuracy_and_the_next_has_no_sample(crowd, size):
+    first = correct_labels(crowd.votes, settings={"review_size": size})
+    sheet = first.review.head(size)
+    second = correct_labels(
+        crowd.votes, gold=crowd.gold(sheet["item"].to_numpy(), sheet["sample"].to_numpy())
+    )
+    assert not first.summary["accuracy_measured"]
+    assert "belief" in first.summary["accuracy_basis"]
+    assert second.summary["accuracy_low"] <= crowd.accuracy(second) <= second.summary["accuracy_high"]
+    assert (second.review["sample"] == "chosen").all()
+    assert not second.review["item"].isin(sheet["item"]).any()
+
+
+def test_an_item_shows_its_votes_and_an_unsolvable_one_leaves():
+    rows = "a w1 dog pick; a w2 cat pick; a w3 dog pick; a w4 owl no; b w1 cat pick"
+    unsolvable = pd.DataFrame({"item": ["b"], "label": [None], "origin": "unsolvable"})
+    review = correct_labels(table(rows, ("item", "worker", "label", "answer")), gold=unsolvable).review
+    assert review[["item", "votes"]].to_numpy().tolist() == [["a", "dog (2), cat (1), not owl (1)"]]
