@@ -10,7 +10,7 @@ from crowd_pipeline.arrays import Ints
 def numbers(
     items: int, *, workers: int = 200, votes_each: int = 5, classes: int = 10, seed: int = 0
 ) -> Crowd:
-    """Items with 64 numeric features. Each class is three overlapping clusters, so its border is not straight."""
+    """Items with 64 numeric features. A class is three overlapping clusters, so no border is straight."""
     rng = np.random.default_rng(seed)
     cluster = rng.integers(3 * classes, size=items)
     x = rng.standard_normal((items, 64), dtype=np.float32)

@@ -13,7 +13,7 @@ from scipy.special import expit, gammaln, logit
 
 from crowd_pipeline.aggregation.cells import Cells
 from crowd_pipeline.aggregation.posterior import row_sum
-from crowd_pipeline.arrays import Floats
+from crowd_pipeline.arrays import Floats, sum_by
 from crowd_pipeline.votes import Votes
 
 UNCHECKED_ACCURACY = 0.9
@@ -64,10 +64,8 @@ class WorkerModel:
         votes, cells = self.votes, self.cells
         if not self.has_matrices:
             pooled = (self._by_label.T @ posterior).T.astype(np.float64)
-            hits = np.bincount(
-                votes.worker, votes.weight * posterior[votes.item, votes.label], votes.n_workers
-            )
-            given = np.bincount(votes.worker, votes.weight * row_sum(posterior)[votes.item], votes.n_workers)
+            hits = sum_by(votes.worker, votes.weight * posterior[votes.item, votes.label], votes.n_workers)
+            given = sum_by(votes.worker, votes.weight * row_sum(posterior)[votes.item], votes.n_workers)
             accuracy = _accuracies(hits, given, np.full(votes.n_workers, _crowd_accuracy(pooled)))
             right = np.broadcast_to(accuracy[:, None], (votes.n_workers, votes.n_classes))
             return Confusions(right, _pattern(pooled, shape), None)
@@ -131,7 +129,8 @@ def _pattern(pooled: Floats, shape: Shape) -> Floats:
 def _shrunk_shares(hits: Floats, given: Floats, base: Floats, strengths: Floats) -> Floats:
     misses = np.maximum(given - hits, 0)
     strength = _strength(np.append(hits, misses), np.append(base, 1 - base), given, strengths)
-    return np.clip((hits + strength * base) / (given + strength), 1e-4, 1 - 1e-4)
+    shrunk: Floats = (hits + strength * base) / (given + strength)
+    return shrunk.clip(1e-4, 1 - 1e-4)
 
 
 def _strength(counts: Floats, base: Floats, totals: Floats, strengths: Floats) -> float:

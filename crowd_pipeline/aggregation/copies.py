@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import bdtr
 
 from crowd_pipeline.aggregation.agreement import judge_by_the_rest, mean_agreement
-from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
 from crowd_pipeline.votes import Votes
 
 _MIN_SHARED_ITEMS = 15
@@ -36,7 +36,7 @@ def find_copies(votes: Votes) -> Ints:
     # A good worker can pass for a perfect one, but three perfect workers are less likely than copies.
     given = votes.picks_by_worker.sum(axis=1)
     same = (differing == 0) & (shared >= np.maximum(given[first], given[second]) - 0.5)
-    twins = np.bincount(np.append(first, second), np.tile(same, 2), votes.n_workers)[first] * same
+    twins = sum_by(np.append(first, second), np.tile(same, 2), votes.n_workers)[first] * same
     usual = 1 - mean_agreement(votes)
     proven = (twins > 1) & _far_below(differing, shared * twins, usual / 4, len(first))
     if proven.any():
@@ -67,9 +67,9 @@ def merge_copies(votes: Votes, copy_of: Ints) -> Votes:
     picks, pick = np.unique(
         np.ravel_multi_index((votes.item, worker, votes.label), shape), return_inverse=True
     )
-    weight = np.bincount(pick, votes.weight)
+    weight = sum_by(pick, votes.weight)
     question = np.unique(picks // votes.n_classes, return_inverse=True)[1]
-    weight /= np.bincount(question, weight)[question]
+    weight /= sum_by(question, weight)[question]
     item, worker, label = np.unravel_index(picks, shape)
     return replace(votes, item=item, worker=worker, label=label, weight=weight.astype(np.float32))
 

@@ -28,7 +28,7 @@ class Dependence:
 
 
 def measure_dependence(votes: Votes, confusions: Confusions, posterior: Floats) -> Dependence:
-    """Correlate the residuals of votes on one item. If the model is right they average zero, truth or no truth."""
+    """Correlate the residuals of votes on one item. Under a right model they average zero."""
     rows = np.flatnonzero(votes.per_item > 1)
     rows = rows[:: max(len(rows) * votes.n_classes // _MAX_CELLS, 1)]
     place = np.full(votes.n_items, -1)

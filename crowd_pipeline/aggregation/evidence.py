@@ -46,7 +46,7 @@ def answers_right(votes: Votes, posterior: Floats) -> Floats:
 
 
 def answer_evidence(votes: Votes, posterior: Floats | None = None) -> Floats | None:
-    """Each yes adds its worker's log-odds of being right to the class asked about, and each no takes them off.
+    """A yes adds its worker's log-odds of being right to the class asked about, and a no takes them off.
 
     A no thus says nothing about which of the other classes is right. Workers' accuracies are estimated from
     `posterior`; without it all workers count alike.

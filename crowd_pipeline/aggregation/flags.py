@@ -19,7 +19,9 @@ def flag_workers(votes: Votes, skill: Skill, copy_of: Ints) -> tuple[list[str | 
     # Cohen's kappa: 0 is chance and 1 is perfect.
     least, kappa, most = ((value - skill.chance) / headroom for value in (low, skill.accuracy, high))
     usual = np.average(np.clip(kappa, 0, 1), weights=skill.votes)
-    lopsided = wilson(skill.favourite_share, skill.votes, _Z_FLAG)[0] > skill.favourite_due + 0.05
+    lopsided = (
+        wilson(skill.favourite_share, skill.votes.astype(float), _Z_FLAG)[0] > skill.favourite_due + 0.05
+    )
     one_answer = lopsided & (skill.favourite_share >= 0.95) & (kappa < 0.2) & (skill.votes >= MIN_VOTES)
 
     def judge(worker: int) -> tuple[str | None, str | None]:

@@ -15,9 +15,8 @@ def row_sum(values: Floats) -> Floats:
 
 
 def row_max(values: Floats) -> Floats:
-    top: Floats
     if values.shape[1] > _FEW_COLUMNS:
-        top = values.max(axis=1)
+        top: Floats = values.max(axis=1)
         return top
     top = values[:, 0].copy()
     for column in values.T[1:]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from crowd_pipeline.aggregation.evidence import answers_right
-from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.arrays import Floats, Ints, sum_by
 from crowd_pipeline.intervals import wilson
 from crowd_pipeline.votes import Votes
 
@@ -32,14 +32,14 @@ class Skill:
 
 
 def _expected_accuracy(votes: Votes, posterior: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each worker's votes, their worth as trials (see `Skill.checked`), and the share expected to be right."""
+    """Each worker's votes, their worth as trials (`Skill.checked`), and the share expected to be right."""
     n_workers, answers = votes.n_workers, votes.answers
     worker, weight = np.append(votes.worker, answers.worker), np.append(votes.weight, answers.weight)
     right = np.append(posterior[votes.item, votes.label], answers_right(votes, posterior)).astype(np.float64)
-    given = np.bincount(worker, weight, n_workers)
-    accuracy = np.clip(np.bincount(worker, weight * right, n_workers) / np.maximum(given, 1e-9), 0, 1)
+    given = sum_by(worker, weight, n_workers)
+    accuracy = np.clip(sum_by(worker, weight * right, n_workers) / np.maximum(given, 1e-9), 0, 1)
     # Louis's identity: the information in the votes is that of known outcomes, less the doubt about them.
-    doubt = np.bincount(worker, weight * right * (1 - right), n_workers)
+    doubt = sum_by(worker, weight * right * (1 - right), n_workers)
     smoothed = (accuracy * given + 1) / (given + 2)
     return given, np.clip(given - doubt / (smoothed * (1 - smoothed)), 0, given), accuracy
 
@@ -50,9 +50,9 @@ def worker_skill(votes: Votes, posterior: Floats) -> Skill:
     picked = votes.picks_by_worker
     due = sparse.csr_array((votes.weight, (votes.worker, votes.item)), (n_workers, votes.n_items)) @ posterior
     picks = np.maximum(picked.sum(axis=1), 1)
-    yes = np.bincount(answers.worker, answers.weight * answers.yes, n_workers)
-    true = np.bincount(answers.worker, answers.weight * posterior[answers.item, answers.label], n_workers)
-    asked = np.bincount(answers.worker, answers.weight, n_workers)
+    yes = sum_by(answers.worker, answers.weight * answers.yes, n_workers)
+    true = sum_by(answers.worker, answers.weight * posterior[answers.item, answers.label], n_workers)
+    asked = sum_by(answers.worker, answers.weight, n_workers)
     lucky = (picked * due).sum(axis=1) / picks + (yes * true + (asked - yes) * (asked - true)) / np.maximum(
         asked, 1
     )
@@ -71,7 +71,7 @@ def worker_skill(votes: Votes, posterior: Floats) -> Skill:
 
 
 def main_confusions(votes: Votes, labels: Ints, most: int = 3) -> tuple[Ints, Ints, Ints, Ints]:
-    """Each worker's commonest mistakes, as parallel arrays: worker, the item's class, the pick, and how often."""
+    """Each worker's commonest mistakes, as parallel arrays: worker, true class, pick, and how often."""
     wrong = labels[votes.item] != votes.label
     shape = (votes.n_workers, votes.n_classes, votes.n_classes)
     keys = np.ravel_multi_index((votes.worker[wrong], labels[votes.item[wrong]], votes.label[wrong]), shape)
@@ -87,7 +87,7 @@ def _consistency(votes: Votes, labels: Ints) -> Floats:
 
     def pairs(key: Ints, size: int) -> Floats:
         keys, times = np.unique(worker * size + key, return_counts=True)
-        return np.bincount(keys // size, times * (times - 1.0), votes.n_workers)
+        return sum_by(keys // size, times * (times - 1.0), votes.n_workers)
 
     size = votes.n_classes
     alike = pairs(votes.label, size)

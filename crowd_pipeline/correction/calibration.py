@@ -28,15 +28,15 @@ class Measurement:
 def measure(probabilities: Floats, gold: Ints, random: Mask) -> tuple[Floats, Measurement | None]:
     """Recalibrate on the random gold, whose rows of `probabilities` must not have seen it. No label changes.
 
-    The accuracy is the mean new confidence of the items without gold, corrected by the sample's mean residual.
+    The accuracy is the mean new confidence of the items without gold, plus the sample's mean residual.
     It therefore stays right when the least sure items have been taken out as chosen gold.
     """
     size = int(random.sum())
     if not size or probabilities.shape[1] < 2:
         return probabilities, None
-    labels, confidence = probabilities.argmax(axis=1), row_max(probabilities).astype(np.float64)
+    labels = probabilities.argmax(axis=1)
     right = (labels == gold)[random]
-    confidence = _refit(confidence, random, right)
+    confidence = _refit(row_max(probabilities).astype(np.float64), random, right)
     recalibrated = with_confidence(probabilities, labels, confidence)
     if size < MIN_RANDOM_GOLD:
         return recalibrated, None
@@ -73,7 +73,7 @@ def with_confidence(probabilities: Floats, labels: Ints, confidence: Floats) -> 
     rising = after > before
     goal = np.where(rising, 1, even)
     step = np.divide(after - before, goal - before, out=np.zeros_like(after), where=goal != before)
-    moved = probabilities * (1 - step).astype(np.float32)[:, None]
+    moved: Floats = probabilities * (1 - step).astype(np.float32)[:, None]
     moved += (step * even * ~rising).astype(np.float32)[:, None]
     moved[np.arange(len(labels)), labels] += step * rising
     return moved

@@ -56,7 +56,7 @@ class Batches:
             inputs += self._noise[place : place + inputs.numel()].view_as(inputs)
             labels = self.labels.index_select(0, rows).view(-1, stack.size, 1, self.size)
             targets = inputs.new_zeros(len(labels), stack.size, stack.n_classes, self.size)
-            inputs = inputs.unflatten(0, (-1, stack.size, self.size))
+            inputs = inputs.view(len(labels), stack.size, self.size, -1)
             yield from zip(inputs, targets.scatter_(2, labels, 1), strict=True)
 
     def _draw(self, network: int, count: int) -> Ints:

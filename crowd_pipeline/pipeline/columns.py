@@ -38,7 +38,7 @@ def matrix(column: pa.ChunkedArray, width: int) -> Floats:
 
 
 def joined(group: Ints, n_groups: int, *pieces: pa.Array | str, separator: str = ", ") -> pa.Array:
-    """Glue the pieces into one phrase for each entry, and join the phrases of each group. `group` is sorted."""
+    """Glue the pieces into a phrase for each entry, and join each group's phrases. `group` is sorted."""
     texts = [
         pa.scalar(piece, TEXT) if isinstance(piece, str) else piece.cast(TEXT) for piece in (*pieces, "")
     ]

@@ -39,7 +39,7 @@ def _check_ids(what: str, given: pa.Array, known: pa.Array) -> None:
     if twin.null_count < len(twin):
         raise InputError(
             f"The {what} have the items {some(strangers.filter(twin.is_valid()), 3)} where the votes have "
-            f"{some(unmatched.take(twin.drop_null()), 3)}. One of the two had its ids turned into numbers, as "
+            f"{some(unmatched.take(twin.drop_null()), 3)}. One side's ids were turned into numbers, as "
             "spreadsheets and pandas do. Save or read that column as text."
         )
     if len(strangers) == len(given):

@@ -95,8 +95,8 @@ def _line_up(raw: Table, gold_table: Table, feature_table: Table, label_unvoted:
     votes = Votes.from_tidy(raw.frame(), more, pd.Index(known["label"].unique(), dtype="str"))
     if votes.n_items * votes.n_classes > MAX_CELLS:
         raise InputError(
-            f"There are {votes.n_items:,} items and {votes.n_classes:,} classes, and the limit on their product "
-            f"is {MAX_CELLS:,}. Split the items into several datasets, or check that the labels are classes."
+            f"There are {votes.n_items:,} items and {votes.n_classes:,} classes, and the limit on their "
+            f"product is {MAX_CELLS:,}. Split the items into several datasets."
         )
 
     rows = gold_table.rows

@@ -44,7 +44,7 @@ class Result:
 
     @cached_property
     def review(self) -> pd.DataFrame:
-        """`rank, item, label, confidence, expected_fix, sample, reason, votes`, in the order to look at them."""
+        """`rank, item, label, confidence, expected_fix, sample, reason, votes`, most urgent first."""
         return self._frame("review_queue")
 
     def __repr__(self) -> str:

@@ -34,7 +34,7 @@ def tidy_gold(gold: pd.DataFrame | None) -> pd.DataFrame:
     labelled = tidy.dropna().drop_duplicates(["item", "label"])["item"]
     if (twice := labelled.duplicated()).any():
         raise InputError(
-            f"The gold labels disagree about the items {some(labelled[twice].unique())}. Keep one label for each."
+            f"The gold labels disagree about the items {some(labelled[twice].unique())}. Keep one for each."
         )
     # Of an item's rows, keep one with a label, and then one from a random sample.
     ranked = tidy.sort_values(["item", "label", "sample", "origin"], ascending=[True, True, False, True])

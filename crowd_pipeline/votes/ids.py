@@ -9,14 +9,14 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 
 
-def as_text(column: "pd.Series[Any]") -> pd.Categorical:
+def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
     """Code a column by its values' text, with the categories sorted. Missing values stay missing."""
     codes, values = _distinct(column)
     texts = _texts(values)
     if texts.has_duplicates:
         twins = texts[texts.duplicated()]
         raise InputError(
-            f"The {column.name} column holds {some(twins)} as two different types, such as a number and text. "
+            f"The {column.name} column holds {some(twins)} as two different types, such as number and text. "
             "Convert the column to one type."
         )
     order = texts.argsort()
@@ -28,7 +28,8 @@ def as_text(column: "pd.Series[Any]") -> pd.Categorical:
 def as_given(texts: "pd.Series[Any]", *columns: "pd.Series[Any]") -> "pd.Index[Any]":
     """Undo `as_text`: the values of `columns` that have these texts. The first column to hold one wins."""
     if all(isinstance(column.dtype, pd.StringDtype) for column in columns):
-        return pd.Index(texts)
+        unchanged: pd.Index[str] = pd.Index(texts)
+        return unchanged
     given, *others = (_distinct(column)[1] for column in columns)
     known = _texts(given)
     for values in others:
@@ -58,7 +59,7 @@ def require_columns(frame: pd.DataFrame, columns: Sequence[str], what: str) -> p
     return frame
 
 
-def require_values(frame: pd.DataFrame, column: str, what: str) -> pd.Categorical:
+def require_values(frame: pd.DataFrame, column: str, what: str) -> "pd.Categorical[str]":
     """`as_text` for a column that may have no gaps."""
     coded = as_text(frame[column])
     if (gaps := coded.codes < 0).any():
@@ -69,7 +70,7 @@ def require_values(frame: pd.DataFrame, column: str, what: str) -> pd.Categorica
     return coded
 
 
-def one_of(frame: pd.DataFrame, column: str, options: Sequence[str], what: str) -> pd.Categorical:
+def one_of(frame: pd.DataFrame, column: str, options: Sequence[str], what: str) -> "pd.Categorical[str]":
     """An optional column with fixed values. The first option is the default."""
     codes = np.zeros(len(frame), dtype=np.int8)
     if column in frame.columns:
@@ -87,11 +88,12 @@ def one_of(frame: pd.DataFrame, column: str, options: Sequence[str], what: str) 
 
 def _distinct(column: "pd.Series[Any]") -> tuple[np.ndarray, "pd.Index[Any]"]:
     try:
-        codes, values = column.factorize()
+        codes, distinct = column.factorize()
     except TypeError:
         raise InputError(
             f"The {column.name} column holds lists or other containers. Give one value in each row."
         ) from None
+    values: pd.Index[Any] = pd.Index(distinct, tupleize_cols=False)
     if isinstance(values, pd.CategoricalIndex):
         values = values.categories[values.codes]
     return codes, values.infer_objects()
@@ -101,4 +103,5 @@ def _texts(values: "pd.Index[Any]") -> "pd.Index[str]":
     # One gap turns a column of whole numbers into floats, and 1.0 must still match the 1 of another table.
     if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
         values = values.astype("int64")
-    return pd.Index(values.map(str) if values.dtype == object else values, tupleize_cols=False).astype("str")
+    texts: pd.Index[str] = (values.map(str) if values.dtype == object else values).astype("str")
+    return texts

@@ -38,7 +38,7 @@ def softened(
 
 
 def capped(probabilities: Floats) -> Floats:
-    """Features can agree with a lone voter who is wrong, as with a model's own labels. Believe no more than usual."""
+    """Believe a lone voter no more than usual: features also agree with a model's own wrong labels."""
     confidence = row_max(probabilities)
     scaled = confidence * min(1.0, USUAL_ACCURACY / float(confidence.mean()))
     return with_confidence(probabilities, probabilities.argmax(axis=1), scaled)

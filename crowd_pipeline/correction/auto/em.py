@@ -58,7 +58,7 @@ class Em:
         return with_gold(posterior, self.gold)
 
     def step(self, posterior: Floats, shape: Shape, pool: Pool | None = None, trust: float = 1) -> State:
-        """Refit the workers and the pool, and then the posterior, with the votes' weight scaled by `trust`."""
+        """Refit the workers and the pool, and then the posterior. `trust` scales the votes' weight."""
         # A lone vote agrees with itself, so it says nothing of its worker unless features can check it.
         used = self._checked if pool is None else self._checked | (pool.present & (self.votes.per_item > 0))
         confusions, answers, sizes = self._refit_workers(self.with_gold(posterior), shape, used)
@@ -77,7 +77,7 @@ class Em:
         return self._likelihood(*self._refit_workers(taught, state.shape, state.used)[:2])
 
     def likelihood(self, state: State) -> Floats:
-        """`log p(votes | class)` for every item. A state does not keep it, since it is large and quick to make."""
+        """`log p(votes | class)` for every item. It is large and quick to make, so no state keeps it."""
         return self._likelihood(state.confusions, state.answers)
 
     def steps(

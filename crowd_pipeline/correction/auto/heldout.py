@@ -10,7 +10,7 @@ from crowd_pipeline.correction.auto.em import Em
 from crowd_pipeline.votes import Votes
 
 Model = Callable[[Em], tuple[Floats, Floats]]
-"""Fits a crowd. Returns each item's posterior over some hidden states, and each cell's chance under each state."""
+"""Fits a crowd. Returns the items' posterior over hidden states, and the cells' chances under each."""
 
 _FOLDS, _FOLDS_TRIED = 7, 4
 _MAX_VOTES = 50_000

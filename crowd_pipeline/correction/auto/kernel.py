@@ -1,4 +1,4 @@
-"""Kernel ridge regression whose leave-one-out predictions have a closed form, so refitting is two products."""
+"""Kernel ridge regression. Its leave-one-out predictions have a closed form, so refitting is cheap."""
 
 import numpy as np
 from scipy import linalg

@@ -1,6 +1,6 @@
 """The feature models of `auto`. Each scores an item without having seen its votes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -23,7 +23,7 @@ def corrector_probabilities(
     fold: Ints,
     train_x: Floats,
     train_labels: Ints,
-    rows: list[Ints],
+    rows: Sequence[Ints],
     n_classes: int,
     settings: ClassifierSettings,
     rng: np.random.Generator,

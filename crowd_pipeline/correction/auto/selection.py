@@ -88,7 +88,7 @@ def subtypes_predict_better(em: Em, rng: np.random.Generator) -> bool:
 
 
 def feature_sway(em: Em, state: State) -> float:
-    """The share of a voted item's probability that the features move from one class to another, on average."""
+    """The mean share of a voted item's probability that the features move between classes."""
     moved = np.abs(state.posterior - softmax(em.likelihood(state) + state.log_shares))[em.votes.per_item > 0]
     return float(moved.sum(axis=1).mean() / 2)
 
@@ -99,7 +99,7 @@ def _plain(em: Em, pool: Pool | None = None, start: Floats | None = None) -> Sta
         # Free error patterns can swap classes, so the groups are first found with one accuracy a worker.
         start = em.steps(em.vote_shares(), Shape.ACCURACY, 2, pool).posterior
     state = em.climb(start, Shape.PATTERN, pool)
-    # A rare class can still end up with its neighbour's items. Swap the names back if the votes then fit better.
+    # A rare class can still end up with its neighbour's items. Swap the names back if that fits better.
     groups = best_names(em.model.cells, state.posterior)
     if (groups == np.arange(len(groups))).all():
         return state

@@ -56,9 +56,9 @@ def add_features(
 def _by_clusters(em: Em, pool: Pool, predictors: Predictors, rounds: int, progress: Progress) -> State:
     """Teaching for a crowd that errs together.
 
-    Features predict such a crowd's shared errors too, so a pool fitted to its votes only learns what the crowd
-    would say. Instead, each round takes the classes to be compact clusters of the pooled scores, and lets the
-    workers' matrices explain how the votes differ from those.
+    Features predict such a crowd's shared errors too, so a pool fitted to its votes only learns what the
+    crowd would say. Instead, each round takes the classes to be compact clusters of the pooled scores, and
+    lets the workers' matrices explain how the votes differ from those.
     """
     state = em.steps(em.step(em.vote_shares(), Shape.ACCURACY, pool).posterior, Shape.PATTERN, 3, pool)
     posterior = state.posterior

@@ -10,7 +10,7 @@ from crowd_pipeline.arrays import Floats, Ints
 
 
 def naive_bayes(x: sparse.csr_array, rows: Ints, targets: Floats) -> Floats:
-    """`log p(terms | class) - log p(terms)` for every item, learnt from the likeliest class of the other `rows`.
+    """`log p(terms | class) - log p(terms)` for every item, learnt from the other `rows`' best classes.
 
     Each class's counts are smoothed toward those of all texts, by as many terms as an average class has.
     """

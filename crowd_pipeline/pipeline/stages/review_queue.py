@@ -29,7 +29,7 @@ REASONS = (
 
 STAGE = Stage(
     name="review_queue",
-    description="Items without gold, likeliest to be wrong first, with a random sample until accuracy is measured.",
+    description="Items without gold, least sure first, with a random sample until accuracy is measured.",
     version=1,
     schema=pa.schema(
         {
