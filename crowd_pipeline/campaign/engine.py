@@ -94,6 +94,8 @@ class Campaign:
                 fates.update(
                     platform.receive(rounds.describe(self._store, job), last, answers, reading or Reading())
                 )
+            if state == "stopped":  # Here, so that a stop that did not reach the platform is tried again.
+                platform.stop(rounds.describe(self._store, job))
             while not platform.abilities.serves:
                 fates += rounds.receive(self._store, job, platform)
                 more = 0 if state == "stopped" else rounds.send(self._store, job, platform)
@@ -106,8 +108,6 @@ class Campaign:
         """Ask nothing more. Answers that are on their way are still taken and paid."""
         with self._store.changing(job) as tally:
             tally.book.job.state = "stopped"
-        with self._store.holding(job).alone(f"job {job}"):
-            self._platform(job).stop(rounds.describe(self._store, job))
         return self.collect(job).status
 
     def exclude(self, job: str, worker: str, reason: str = "excluded by the requester") -> Status:

@@ -27,7 +27,7 @@ def golden_tasks(
     if len(tasks) < needed:
         raise InputError(
             f"The golden tasks need {needed} gold labels, and {spec.dataset} has {len(tasks)} that suit "
-            "this job. Have experts label some items first, or add gold. "
+            "this job and lie outside its sample. Ask about fewer items, or add gold. "
             f"`crowd-pipeline add {spec.dataset} FILE --as gold` adds a file of it."
         )
     tasks = tasks.head(spec.qualification + (MOST_HIDDEN if spec.hidden_share else 0))

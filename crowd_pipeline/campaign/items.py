@@ -13,7 +13,7 @@ from crowd_pipeline.lake import Inputs, Lake, Published, ledger, open_dataset
 from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.database import open_ledger
 from crowd_pipeline.pipeline.stages.item_features import features_of
-from crowd_pipeline.votes import as_text
+from crowd_pipeline.votes import as_text, tidy_gold
 
 _SHOWN_COLUMNS = 30
 
@@ -56,12 +56,10 @@ class Catalogue:
 
     @cached_property
     def gold(self) -> pd.DataFrame:
-        """`item, label`, with what experts have said since the result. Unsolvable items have no label."""
+        """`item, label`, as the files and the experts have it now. Unsolvable items have no label."""
         url = self.lake.ledger_url
         _, experts, _ = ledger.contributions(url, self.dataset, ledger.position(url, self.dataset))
-        both = pd.concat(
-            [self.result.table("gold_labels").frame("item", "label"), experts[["item", "label"]]]
-        )
+        both = pd.concat([tidy_gold(self.inputs.gold), experts])[["item", "label"]]
         return both.astype("str").drop_duplicates("item", keep="last", ignore_index=True)
 
     def review_queue(self) -> pd.DataFrame:

@@ -130,6 +130,10 @@ def _among(
     left = ~found["outcome"].isin(PASSED)
     if record.status.state in _ACTIVE:
         left &= found["outcome"] != "open"
+        if not left.any():
+            raise InputError(
+                f"{spec.after} is still running, and has left nothing for experts yet. Try later."
+            )
     return found.loc[left, ["item"]]
 
 

@@ -104,8 +104,13 @@ def make_plan(terms: Terms, catalogue: Catalogue, items: pd.DataFrame, rng: np.r
         raise InputError(
             f"A budget of {spec.budget} does not pay for one item. Raise it, or lower the reward."
         )
-    first, full = (math.ceil(sum(asked[cost].tolist()) * with_tests) for cost in ("first", "full"))
-    largest = math.ceil(full * (1 + RESERVE)) if spec.test_gap else full
+    # No answer is bought in part.
+    step = 1 if spec.workers else max(terms.top_price, 1)
+    first, full = (
+        math.ceil(round(sum(asked[cost].tolist()) * with_tests / step, 6)) * step
+        for cost in ("first", "full")
+    )
+    largest = math.ceil(full * (1 + RESERVE) / step) * step if spec.test_gap else full
     largest = largest if spec.budget is None else to_units(spec.budget)
 
     questions = asked.drop(columns=["first", "full"]).assign(settled=asked["wanted"] == 0, expected=None)

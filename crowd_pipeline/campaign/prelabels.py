@@ -124,6 +124,7 @@ def _prelabels(table: Table) -> pd.DataFrame:
     values = with_numbers(table.without(*{item, label, *filter(names_truth, table.columns)}))
     prior = values.pop(confidence) if confidence else pd.Series(float("nan"), items.index)
     as_numbers = pd.to_numeric(prior, errors="coerce").astype(float)
+    as_numbers = as_numbers.mask(table.text(confidence).str.endswith("%"), as_numbers / 100)
     if (wrong := prior.notna() & ~as_numbers.between(0, 1)).any():
         raise InputError(
             f"The confidence in row {wrong.idxmax()} is {some(prior[wrong][:1])}. "
@@ -138,6 +139,7 @@ def _prelabels(table: Table) -> pd.DataFrame:
         prelabels = prelabels.drop_duplicates()
         if (twice := prelabels["item"].duplicated()).any():
             raise InputError(
-                f"The items {some(prelabels['item'][twice])} have rows that differ. Keep one for each."
+                f"The items {some(prelabels['item'][twice].unique())} have rows that differ. Keep one for "
+                "each. A file of several workers' votes is for `crowd-pipeline run`."
             )
     return prelabels.reset_index(drop=True)

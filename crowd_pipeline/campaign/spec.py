@@ -107,6 +107,8 @@ class JobSpec(_Model):
         except ValidationError as error:
             problem = error.errors()[0]
             detail = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] == "decimal_parsing":
+                detail = "Write a plain number with a point, such as 0.02"
             where = (
                 f"The job's {problem['loc'][0]} cannot be {problem['input']!r}. " if problem["loc"] else ""
             )

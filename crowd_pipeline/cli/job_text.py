@@ -30,11 +30,12 @@ def plan_text(plan: Plan) -> str:
 
 
 def status_text(status: Status) -> str:
+    short = status.state == "finished" and status.settled < status.items
     return (
         f"{status.name} is {status.state}: {status.settled:,} of {status.items:,} items settled, "
         f"{status.answers:,} answers in, {status.awaited:,} awaited, "
         f"{status.spent:,} of {status.budget:,} spent."
-    )
+    ) + (" The budget ran out: the open items can go to experts, or to a new job." if short else "")
 
 
 def statistics_text(found: Statistics) -> str:

@@ -81,6 +81,8 @@ def replay(
         f"Bought {done.votes:,} of {done.recorded:,} votes ({done.votes / done.recorded:.1%}), "
         f"and expert labels for {done.expert_labels:,} of {len(done.labels):,} items."
     )
+    if unvoted := int((done.labels["votes"] == 0).sum()):
+        typer.echo(f"Items left without a vote: {unvoted:,}.")
     if right is None:
         summary = done.result.summary
         typer.echo(f"Accuracy: {summary['estimated_accuracy']:.1%}, {summary['accuracy_basis']}")

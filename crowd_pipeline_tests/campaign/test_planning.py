@@ -6,7 +6,7 @@ import pytest
 
 from crowd_pipeline.campaign import Campaign, JobSpec, import_prelabels
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake import Lake, revising
 from crowd_pipeline_tests.campaign.shop import GOLD, ITEMS, TRUTH, WRONG, first_label, spec, work
 
 
@@ -16,7 +16,7 @@ from crowd_pipeline_tests.campaign.shop import GOLD, ITEMS, TRUTH, WRONG, first_
         ({}, ("1.50", "1.50", "1.50")),
         ({"rules": "[3,3],[4,3]"}, ("1.50", "2.00", "2.00")),
         ({"rules": "[3,3],[4,3]", "budget": "1.7"}, ("1.50", "1.70", "1.70")),
-        ({"hidden_share": 0.2}, ("1.875", "1.875", "2.34375")),
+        ({"hidden_share": 0.2}, ("1.90", "1.90", "2.40")),
         ({"kind": "relabel", "reward": "0.333333"}, ("3.33333",) * 3),
     ],
 )
@@ -143,3 +143,17 @@ def test_an_overconfident_model_does_not_outweigh_a_crowd_that_says_no(campaign)
     for worker in "abc":
         work(campaign, job, worker, lambda item, proposed: "no" if item == "1" else "yes")
     assert campaign.plan(spec(dataset="sure", kind="relabel", after=job)).questions["item"].tolist() == ["1"]
+
+
+def test_gold_added_since_the_last_run_is_not_asked_about(campaign, tmp_path):
+    (tmp_path / "more.csv").write_text("item,label\ni59,shoe\n")
+    with revising(campaign.lake, "shop") as revision:
+        revision.add(tmp_path / "more.csv", "gold")
+        revision.commit()
+    assert campaign.plan(spec()).items == ITEMS - GOLD - 1
+
+
+def test_experts_are_told_to_wait_for_a_running_filter_job(campaign):
+    job = campaign.launch(campaign.plan(spec())).name
+    with pytest.raises(InputError, match="is still running"):
+        campaign.plan(spec(kind="relabel", after=job))

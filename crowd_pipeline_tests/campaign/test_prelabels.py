@@ -92,3 +92,7 @@ def test_a_missing_database_is_not_made(tmp_path):
     with pytest.raises(InputError, match="no SQLite database"):
         query_prelabels(f"sqlite:///{tmp_path / 'none.db'}", "SELECT 1")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_percentage_is_a_confidence(read):
+    assert read("item,label,confidence\n1,a,87%\n2,b,0.5%\n")["confidence"].tolist() == [0.87, 0.005]
