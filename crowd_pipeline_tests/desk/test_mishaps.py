@@ -1,11 +1,13 @@
 """What people are told when they mistype, come late or run out of money."""
 
 from decimal import Decimal
+from unittest.mock import Mock
 
 import pytest
 
+from crowd_pipeline.campaign.platforms.files import FilePlatform
 from crowd_pipeline.desk.routes.wizard import spec_of
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline_tests.campaign.shop import liar
 
 
@@ -64,3 +66,19 @@ def test_guidelines_need_not_be_typed_again(requester, launch):
     assert offered(kind="relabel", after=first.name) == "Caps are hats."
     assert offered() == "Boots are shoes."
     assert offered(guidelines="") == ""
+
+
+def test_a_stop_that_did_not_reach_the_platform_goes_again_with_collect(requester, launch, monkeypatch):
+    here = f"/jobs/{launch(size=2, platform='files').name}"
+    stop = Mock(side_effect=[CrowdPipelineError("The platform is down."), None])
+    monkeypatch.setattr(FilePlatform, "stop", stop)
+    assert "is down" in requester.post(f"{here}/stop").text()
+    requester.post(requester.get(here).page.select_one("form[action$=collect]")["action"])
+    assert (requester.status, stop.call_count) == (200, 2)
+
+
+def test_an_audit_with_a_wide_interval_says_that_it_tells_little(requester, visitor, launch):
+    job = launch(kind="audit", size=3, answers=1)
+    visitor().join(job.key, "p1").work()
+    for path in (f"/jobs/{job.name}", "/datasets/shop"):
+        assert "This audit says little" in requester.get(path).text()
