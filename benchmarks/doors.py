@@ -33,7 +33,7 @@ def nightly_ticks(folder: Path, music: Path) -> list[tuple[float, float, float]]
 
     lake = Lake.open(folder)
     for number in range(DATASETS):
-        import_source(lake, str(music), f"music{number}", overrides={"method": "majority"})
+        import_source(lake, str(music), f"music{number}", overrides={"method": "majority"}, save=True)
         write_text(refresh(lake, f"music{number}").report, "The tick only looks whether the report is there.")
     schedule, timings = build_definitions(lake).resolve_schedule_def("crowd_nightly"), []
     for _ in range(REPEATS):

@@ -82,12 +82,6 @@ class Inputs:
                 f"{len(outside):,} gold labels were set aside as none of the dataset's classes: "
                 f"{some(outside.unique())}. Mend them, or give a class list that has them."
             )
-        if frames and self.classes is None and self.dataset.of("annotations"):
-            used = {label for frame in frames for label in frame["label"].dropna().unique()}
-            if new := sorted(used - set(self._class_names())):
-                warnings.append(
-                    f"The gold labels bring classes that no vote has: {some(new)}. Check for typos."
-                )
         if len(frames) > 1 and files and self.dataset.of("annotations"):  # A lone one would be refused.
             voted = self.votes["item"].unique()
             warnings += [

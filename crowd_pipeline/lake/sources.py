@@ -73,7 +73,7 @@ def import_source(
 ) -> Imported:
     """Make a dataset of a source and further `files`, or bring the one that it made up to date.
 
-    `overrides` become the standing settings with `save`, or if the dataset is new and brings none.
+    `overrides` become the standing settings with `save`.
     """
     path, own_name = _locate(lake, source)
     if path is None and name not in (None, own_name):
@@ -106,7 +106,7 @@ def _choose(revision: Revision, noise_model: str, overrides: Mapping[str, object
     """Record the standing settings, and the partition unless the run is a trial."""
     dataset = revision.dataset
     chosen = parse_settings(dataset.settings, overrides)
-    if save or (revision.is_new and not dataset.config.settings):
+    if save:
         # TOML has no null, and None is always a setting's default.
         revision.configure(settings=chosen.model_dump(mode="json", exclude_unset=True, exclude_none=True))
     if revision.is_new and not dataset.of("annotations") and not dataset.config.noise_models:

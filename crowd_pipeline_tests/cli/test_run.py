@@ -35,9 +35,11 @@ def test_run_gives_the_labels_of_python_whatever_the_row_order(lake, tmp_path, m
     assert (run.is_success, run.tags["dagster/partition"]) == (True, "pets__observed")
 
 
-def test_first_settings_stand_and_others_are_a_trial_until_saved(lake, tmp_path):
+def test_other_settings_than_the_standing_ones_are_a_trial_until_saved(lake, tmp_path):
     crowd().votes.to_csv(source := tmp_path / "My pets (1).csv", index=False)
-    assert "trial" not in command(lake, "run", source, "--method", "majority")
+    assert "trial (method=majority)" in command(lake, "run", source, "--method", "majority")
+    assert not result_history(lake, "My-pets-1")
+    assert "trial" not in command(lake, "run", source)
     assert "None since" in command(lake, "run", source)
 
     printed = command(lake, "run", "My-pets-1", "--set", "method=dawid-skene", "--out", tmp_path / "t.csv")
@@ -45,7 +47,7 @@ def test_first_settings_stand_and_others_are_a_trial_until_saved(lake, tmp_path)
     assert len(pd.read_csv(tmp_path / "t.csv")) == 60
     assert len(result_history(lake, "My-pets-1")) == 1
 
-    assert "method from majority to ebcc" in command(lake, "run", source, "--method", "ebcc", "--save")
+    assert "method from auto to ebcc" in command(lake, "run", source, "--method", "ebcc", "--save")
     assert load_labels("My-pets-1", lake=lake).summary["method"] == "ebcc"
     assert 'method = "ebcc"' in command(lake, "settings", "My-pets-1")
 
@@ -142,7 +144,7 @@ def test_a_dataset_grows_and_shrinks_by_batches(lake, tmp_path):
 
 def test_a_failed_gate_fails_the_run_until_it_is_accepted(lake, tmp_path):
     source, out = csv(tmp_path / "votes.csv", "a,ann,cat", "b,ann,dog"), tmp_path / "out.csv"
-    command(lake, "run", source, "--set", "max_changed_share=0.1")
+    command(lake, "run", source, "--set", "max_changed_share=0.1", "--save")
     csv(source, "a,ann,dog", "b,ann,dog")
     assert "1 labels (50.0%) differ" in command(lake, "run", source, "--out", out, status=1)
     assert not out.exists()
