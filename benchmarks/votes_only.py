@@ -5,12 +5,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.auto import SEEDS, judge
+from benchmarks.auto import judge
 from benchmarks.data import Crowd, data_folder, load_crowd, names, print_table
 from crowd_pipeline import correct_labels
 from crowd_pipeline.aggregation import AGGREGATORS
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.votes import Votes
+
+
+SEEDS = range(10)
+"""More than elsewhere, since a sample of 100 gold labels is noisy."""
 
 
 def majority_accuracy(crowd: Crowd) -> float:

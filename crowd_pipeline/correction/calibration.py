@@ -11,7 +11,7 @@ from crowd_pipeline.intervals import wilson
 MIN_RANDOM_GOLD = 20
 """With fewer, the interval would say next to nothing."""
 
-_PRIOR_PRECISION = np.diag([2.0, 10.0])
+_PRIOR_PRECISION = np.diag([2.0, 6.0])
 """How firmly the shift and the slope of the log-odds are held to 0 and 1."""
 
 
