@@ -1,4 +1,4 @@
-"""Errors that a user can mend. Every door shows their message alone, without a traceback."""
+"""Errors that a user can mend, and how messages quote and count. Doors show a message without a traceback."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -16,3 +16,9 @@ def some(values: Iterable[object], limit: int = 5) -> str:
     """Quote the first few values for a message: `'a', 'b', ...`."""
     shown = [repr(str(value)[:60]) for value in islice(values, limit + 1)]
     return ", ".join([*shown[:limit], "..."] if len(shown) > limit else shown)
+
+
+def count(number: float, noun: str = "", plural: str = "") -> str:
+    """`1200` as `1,200`, or with a noun as `1,200 items`."""
+    whole = round(number)
+    return f"{whole:,} {noun if whole == 1 or not noun else plural or noun + 's'}".rstrip()

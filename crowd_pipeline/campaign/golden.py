@@ -6,7 +6,7 @@ from scipy.special import bdtr
 
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import NO, YES
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, count
 
 FEWEST_HIDDEN = 3
 MOST_HIDDEN = 1_000
@@ -26,8 +26,8 @@ def golden_tasks(
     needed = spec.qualification + (FEWEST_HIDDEN if spec.hidden_share else 0)
     if len(tasks) < needed:
         raise InputError(
-            f"The golden tasks need {needed} gold labels, and {spec.dataset} has {len(tasks)} that suit "
-            "this job and lie outside its sample. Ask about fewer items, or add gold. "
+            f"The golden tasks need {count(needed, 'gold label')}, and {spec.dataset} has {len(tasks)} "
+            "for this job outside its sample. Ask about fewer items, or add gold. "
             f"`crowd-pipeline add {spec.dataset} FILE --as gold` adds a file of it."
         )
     tasks = tasks.head(spec.qualification + (MOST_HIDDEN if spec.hidden_share else 0))

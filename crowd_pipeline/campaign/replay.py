@@ -11,7 +11,7 @@ from crowd_pipeline.aggregation import aggregate
 from crowd_pipeline.aggregation.evidence import USUAL_ACCURACY
 from crowd_pipeline.aggregation.voting import worker_accuracy
 from crowd_pipeline.campaign.recording import Recording
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.features import ReadImage
 from crowd_pipeline.pipeline import (
     Result,
@@ -72,7 +72,9 @@ def replay(
     chosen = parse_settings(settings)
     recording = Recording(votes, budget, np.random.default_rng(chosen.seed))
     if not recording.left:
-        raise InputError(f"A budget of {budget:g} buys none of the {len(recording.paid):,} votes. Raise it.")
+        raise InputError(
+            f"A budget of {budget:g} buys none of the {count(len(recording.paid), 'vote')}. Raise it."
+        )
     known = tidy_gold(gold)
     buy_votes(recording, known, choose_workers=choose_workers, progress=progress)
 

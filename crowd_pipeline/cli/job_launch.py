@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from crowd_pipeline.cli.options import LakeOption
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, count
 
 
 def _in(panel: str, text: str, *names: str, **more: Any) -> Any:
@@ -131,7 +131,8 @@ def import_(
 
     with progress_bars() as progress:
         summary = import_prelabels(Lake.open(lake), dataset, prelabels, source, progress, read_image).summary
-    typer.echo(f"{dataset}: {summary['items']:,} items in {len(summary['classes']):,} classes.")
+    classes = count(len(summary["classes"]), "class", "classes")
+    typer.echo(f"{dataset}: {count(summary['items'], 'item')} in {classes}.")
     typer.echo(f"Next: crowd-pipeline job launch filter {dataset}")
 
 
@@ -139,7 +140,7 @@ def _hire(text: str) -> dict[str, str | None]:
     name, equals, terms = text.rpartition("=")
     if not equals:
         raise InputError(
-            f"--hire takes NAME=PRICE or NAME=PRICE@QUALITY, as in ann=0.05@0.9, and was given {text!r}."
+            f"--hire takes NAME=PRICE or NAME=PRICE@QUALITY, as in w1=0.05@0.9, and was given {text!r}."
         )
     price, _, quality = terms.partition("@")
     return {"name": name, "price": price, "quality": quality or None}

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
+from crowd_pipeline.errors import count
 
 
 def replay(
@@ -78,8 +79,8 @@ def replay(
             progress=progress,
         )
     typer.echo(
-        f"Bought {done.votes:,} of {done.recorded:,} votes ({done.votes / done.recorded:.1%}), "
-        f"and expert labels for {done.expert_labels:,} of {len(done.labels):,} items."
+        f"Bought {done.votes:,} of {count(done.recorded, 'vote')} ({done.votes / done.recorded:.1%}), "
+        f"and expert labels for {done.expert_labels:,} of {count(len(done.labels), 'item')}."
     )
     if unvoted := int((done.labels["votes"] == 0).sum()):
         typer.echo(f"Items left without a vote: {unvoted:,}.")
@@ -92,7 +93,7 @@ def replay(
             for labels in (done.labels, correct_labels(inputs.votes, method="majority").labels)
         )
         typer.echo(
-            f"Accuracy: {ours['accuracy']:.1%} on {ours['scored_items']:,} items with truth. "
+            f"Accuracy: {ours['accuracy']:.1%} on {count(ours['scored_items'], 'item')} with truth. "
             f"Majority vote on all the votes: {baseline['accuracy']:.1%}."
         )
     if out:

@@ -53,7 +53,7 @@ def study(
     lines = [
         (
             "Runs",
-            f"{len(results):,}" + (f", of which {done.reused:,} were done before" if done.reused else ""),
+            f"{len(results):,}" + (f", with {done.reused:,} done before" if done.reused else ""),
         )
     ]
     for each in comparisons(results, list(results["method"].unique())):

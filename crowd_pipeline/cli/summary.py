@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
+from crowd_pipeline.errors import count
+
 
 def result_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Headings and sentences about a result."""
-    counts = "{items:,} items, {votes:,} votes, {workers:,} workers".format_map(summary)
-    yield "Data", f"{counts}, {len(summary['classes']):,} classes"
+    counts = [count(summary[f"{noun}s"], noun) for noun in ("item", "vote", "worker")]
+    yield "Data", ", ".join([*counts, count(len(summary["classes"]), "class", "classes")])
     yield from input_lines(summary)
     changed, share = summary["labels_changed"], summary["labels_changed"] / summary["items"]
     yield "Labels", f"{changed:,} changed from the majority vote ({share:.1%}), by {summary['method']}"
@@ -16,22 +18,21 @@ def result_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Accuracy", ("{estimated_accuracy:.1%}" + interval + ", {accuracy_basis}").format_map(summary)
     if "accuracy" in summary:
         majority = "; majority vote {majority_accuracy:.1%}" if "majority_accuracy" in summary else ""
-        yield (
-            "Truth",
-            ("{accuracy:.1%} right, measured on {scored_items:,} items" + majority).format_map(summary),
-        )
+        scored = count(summary["scored_items"], "item")
+        yield "Truth", ("{accuracy:.1%} right, measured on " + scored + majority).format_map(summary)
 
 
 def input_lines(facts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """The same about the files of votes."""
     rows = facts["rows"]
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in rows["set_aside"].items())
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in rows["set_aside"].items())
     aside = f", {rows['read'] - rows['used']:,} set aside ({reasons}); `run --set-aside FILE` lists them"
     if facts["files"]:
         yield "Rows", f"{rows['read']:,} read, {rows['used']:,} used{aside if reasons else ''}"
     for number, file in enumerate(facts["files"]):
         shared = "" if file["items_shared"] is None else ", {items_shared:,} of them in other files"
-        line = "{file} ({format}): {rows_used:,} votes on {items:,} items" + shared + "; item key: {item_key}"
+        used = f"{count(file['rows_used'], 'vote')} on {count(file['items'], 'item')}"
+        line = "{file} ({format}): " + used + shared + "; item key: {item_key}"
         yield "" if number else "Files", line.format_map(file)
 
 
@@ -42,5 +43,5 @@ def change_sentence(changes: Mapping[str, Any]) -> str:
         for verb in ("added", "removed")
         if changes[f"items_{verb}"]
     )
-    differ = "{labels_differ:,} labels ({share:.1%}) differ".format_map(changes)
+    differ = f"{count(changes['labels_differ'], 'label differs', 'labels differ')} ({changes['share']:.1%})"
     return " ".join([f"{differ} from the result of {then:%Y-%m-%d %H:%M}{items}.", *changes["causes"]])

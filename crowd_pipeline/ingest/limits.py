@@ -1,6 +1,6 @@
 """The largest input that is read. The limit on classes is `votes.tidy.MAX_CLASSES`."""
 
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, count
 
 MAX_FILE_BYTES = 4 * 10**9
 MAX_COLUMNS = 20_000
@@ -21,6 +21,6 @@ def check_size(size: int) -> None:
 def check_shape(rows: int, columns: int) -> None:
     if columns > MAX_COLUMNS or rows * columns > MAX_CELLS:
         raise InputError(
-            f"It has {rows:,} rows of {columns:,} columns, and the limits are {MAX_COLUMNS:,} columns and "
-            f"{MAX_CELLS:,} cells. Give votes one to a row, or split the file."
+            f"It has {count(rows, 'row')} of {count(columns, 'column')}, and the limits are {MAX_COLUMNS:,} "
+            f"columns and {MAX_CELLS:,} cells. Give votes one to a row, or split the file."
         )

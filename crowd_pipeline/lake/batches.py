@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowd_pipeline.errors import some
+from crowd_pipeline.errors import count, some
 from crowd_pipeline.ingest import ClassList, Export, agree_spellings
 from crowd_pipeline.lake.dataset import RawFile
 from crowd_pipeline.votes import vote_weights
@@ -55,7 +55,7 @@ def join_batches(batches: Sequence[Batch], workers: Mapping[str, str], classes: 
         dict.fromkeys(SET_ASIDE, "str") | {"row": "Int64"}
     )
     read = sum(export.rows_read for _, export in batches)
-    reasons = {str(reason): int(count) for reason, count in set_aside["reason"].value_counts().items()}
+    reasons = {str(reason): int(rows) for reason, rows in set_aside["reason"].value_counts().items()}
     facts = {
         "rows": {"read": read, "used": read - len(set_aside), "set_aside": reasons},
         "files": files,
@@ -104,23 +104,26 @@ def _warnings(
     batches: Sequence[Batch], files: Sequence[Mapping[str, Any]], aside: pd.DataFrame, votes: pd.DataFrame
 ) -> list[str]:
     warnings = [
-        f"{file['file']} shares none of its {file['items']:,} items with the other files; its item key is "
-        f"{file['item_key']}. If they are the same items, add it again with --item and the right column."
+        f"{file['file']} has {count(file['items'], 'item')} and shares none with the other files; its item "
+        f"key is {file['item_key']}. If they are the same items, add it again with --item and the right "
+        "column."
         for file in files[1:]
         if file["items_shared"] == 0
     ]
+    classes = pd.DataFrame({"item": "", "label": votes["label"].unique()}, dtype="str")
     for file, export in batches:
-        if not export.respelled:
+        spellings = export.respelled
+        if len(batches) > 1:  # Another file may spell a class in yet another way.
+            spellings = {label: label for label in export.votes["label"].unique()} | spellings
+        if not spellings:
             continue
-        # An earlier file may spell the class in yet another way.
-        own = pd.DataFrame(
-            {"item": list(export.respelled), "label": list(export.respelled.values())}, dtype="str"
-        )
-        (final,) = agree_spellings([votes.drop_duplicates("label")], [own]).labels
+        own = pd.DataFrame({"item": list(spellings), "label": list(spellings.values())}, dtype="str")
+        (final,) = agree_spellings([classes], [own]).labels
         if pairs := [f"{typed!r} as {name!r}" for typed, name in final.to_numpy() if typed != name]:
             warnings.append(f"{file.title}: read {', '.join(pairs[:5])}{', ...' * (len(pairs) > 5)}.")
     if len(outside := aside.loc[aside["reason"] == "not in the class list", "label"]):
         warnings.append(
-            f"{len(outside):,} votes were set aside as not in the class list: {some(outside.unique())}."
+            f"{count(len(outside), 'vote was', 'votes were')} set aside as not in the class list: "
+            f"{some(outside.unique())}."
         )
     return warnings

@@ -54,7 +54,7 @@ class DatasetConfig(BaseModel):
     noise_models: tuple[NoiseModel, ...] = ()
     settings: dict[str, Any] = {}
     workers: dict[str, str] = {}
-    """One name for a person whom several platforms know: `"label-studio:1" = "ann"`."""
+    """One name for a person whom several platforms know: `"label-studio:1" = "w1"`."""
     files: dict[str, FileEntry] = {}
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from crowd_pipeline import ingest
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.lake.batches import Joined, join_batches
 from crowd_pipeline.lake.dataset import Dataset, RawFile
 from crowd_pipeline.lake.frames import frame_export, read_frame
@@ -79,8 +79,8 @@ class Inputs:
         warnings = []
         if len(outside):
             warnings.append(
-                f"{len(outside):,} gold labels were set aside as none of the dataset's classes: "
-                f"{some(outside.unique())}. Mend them, or give a class list that has them."
+                f"{count(len(outside), 'gold label was', 'gold labels were')} set aside as none of the "
+                f"dataset's classes: {some(outside.unique())}. Mend them, or give a class list that has them."
             )
         if len(frames) > 1 and files and self.dataset.of("annotations"):  # A lone one would be refused.
             voted = self.votes["item"].unique()

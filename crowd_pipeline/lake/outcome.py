@@ -8,7 +8,7 @@ from typing import Any
 
 from upath import UPath
 
-from crowd_pipeline.errors import CrowdPipelineError
+from crowd_pipeline.errors import CrowdPipelineError, count
 from crowd_pipeline.lake import changes
 from crowd_pipeline.lake.build import Build
 from crowd_pipeline.lake.dataset import open_dataset
@@ -114,8 +114,8 @@ class Outcome:
             )
         if most is not None and self.changes and (facts := self.changes.facts)["share"] > most:
             problems["max_changed_share"] = (
-                f"{facts['labels_differ']:,} labels ({facts['share']:.1%}) differ from the last result, "
-                f"and max_changed_share is {most:g}. {' '.join(facts['causes'])}"
+                f"{count(facts['labels_differ'], 'label differs', 'labels differ')} ({facts['share']:.1%}) "
+                f"from the last result, and max_changed_share is {most:g}. {' '.join(facts['causes'])}"
             )
         if least is not None and (accuracy := self.summary["estimated_accuracy"]) < least:
             problems["min_accuracy"] = (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.batches import SET_ASIDE
 from crowd_pipeline.lake.inputs import latest_gold
@@ -79,10 +79,8 @@ def _gold(build: "Build") -> Table:
     _, experts, facts = _from_ledger(build)
     gold, conflicts = latest_gold([*batches, experts])
     if conflicts := sorted({*conflicts, *facts.get("expert_conflicts", ())}):
-        disagree = (
-            f"Gold labels disagree about {len(conflicts):,} items ({some(conflicts)}). The latest counts."
-        )
-        warnings = [*warnings, disagree]
+        disagree = f"Gold labels disagree about {count(len(conflicts), 'item')} ({some(conflicts)})."
+        warnings = [*warnings, f"{disagree} The latest counts."]
     return _extended(gold_labels(gold), {"conflicts": len(conflicts), "warnings": warnings})
 
 

@@ -1,8 +1,10 @@
-"""The templates that every page builds on, and the way numbers are written in them."""
+"""The templates that every page builds on, and the way shares are written in them."""
 
 from functools import cache
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from crowd_pipeline.errors import count
 
 
 def percent(share: float | None, digits: int = 1) -> str:
@@ -15,12 +17,6 @@ def percent(share: float | None, digits: int = 1) -> str:
     if 1 - step / 2 <= share < 1:
         return f">{1 - step:.{digits}%}"
     return f"{share:.{digits}%}"
-
-
-def count(number: float, noun: str = "", plural: str = "") -> str:
-    """`1200` as `1,200`, or with a noun as `1,200 items`."""
-    whole = round(number)
-    return f"{whole:,} {noun if whole == 1 or not noun else plural or noun + 's'}".rstrip()
 
 
 @cache

@@ -16,7 +16,7 @@ from typing import Any
 from joblib import Parallel, cpu_count, delayed
 from upath import UPath
 
-from crowd_pipeline.errors import CrowdPipelineError
+from crowd_pipeline.errors import CrowdPipelineError, count
 from crowd_pipeline.lake.storage import write_text
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.study.experiments import Experiment
@@ -42,7 +42,7 @@ def complete(experiments: Mapping[Path, Experiment], jobs: int | None, progress:
     def report() -> None:
         # A log shows each task's name once, so the name holds the tenths.
         done = len(found) + len(outcomes.failures)
-        progress(f"Running {total:,} experiments: {10 * (10 * done // total)}%", done, total)
+        progress(f"Running {count(total, 'experiment')}: {10 * (10 * done // total)}%", done, total)
 
     report()
     pool = Parallel(

@@ -13,7 +13,7 @@ import pandas as pd
 from joblib import cpu_count
 from upath import UPath
 
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.ingest import write_table
 from crowd_pipeline.lake import Lake
 from crowd_pipeline.lake.layout import LakeLike
@@ -102,7 +102,7 @@ def run_study(
         "seeds": [each.seed for each in seeded],
         "settings": chosen.model_dump(mode="json", exclude={"method"}),
         "versions": versions,
-        "machine": f"{platform.system()} {platform.machine()}, {cpu_count()} cores",
+        "machine": f"{platform.system()} {platform.machine()}, {count(cpu_count(), 'core')}",
         "failures": outcomes.failures,
     }
     curves = {each.source.name: found[each.title] for each in flippings if found.get(each.title)}

@@ -126,7 +126,7 @@ def test_a_dataset_grows_and_shrinks_by_batches(lake, tmp_path):
 
     command(lake, "run", csv(tmp_path / "votes.csv", "a,ann,cat"))
     second = csv(tmp_path / "second.csv", "b,bo,dog")
-    assert "shares none of its 1 items" in command(lake, "add", "votes", second)
+    assert "has 1 item and shares none" in command(lake, "add", "votes", second)
     before = contents(lake.raw("votes"))
     assert "Nothing changed" in command(lake, "add", "votes", second)
     assert contents(lake.raw("votes")) == before
@@ -146,7 +146,7 @@ def test_a_failed_gate_fails_the_run_until_it_is_accepted(lake, tmp_path):
     source, out = csv(tmp_path / "votes.csv", "a,ann,cat", "b,ann,dog"), tmp_path / "out.csv"
     command(lake, "run", source, "--set", "max_changed_share=0.1", "--save")
     csv(source, "a,ann,dog", "b,ann,dog")
-    assert "1 labels (50.0%) differ" in command(lake, "run", source, "--out", out, status=1)
+    assert "1 label differs (50.0%)" in command(lake, "run", source, "--out", out, status=1)
     assert not out.exists()
     assert load_labels("votes", lake=lake).labels["label"][0] == "cat"
     with open_instance(lake) as instance:

@@ -143,7 +143,7 @@ BAD = {
     "Line 12 has 2 values for 4": (read_labelled_table, ARFF + "1,2\n", "t.arff"),
     "Line 12 gives 'class' the value 'hud'": (read_labelled_table, ARFF + "1,2,x,hud\n", "t.arff"),
     "Line 12 gives 'body mass' the value 'big'": (read_labelled_table, ARFF + "big,2,x,hid\n", "t.arff"),
-    "1 ids for 3 rows": (read_features, ARFF + "@ID-MAP\n1\n", "t.arffx"),
+    "1 id for 3 rows": (read_features, ARFF + "@ID-MAP\n1\n", "t.arffx"),
 }
 
 

@@ -186,7 +186,7 @@ def test_the_summary_names_final_spellings_and_classes_that_only_gold_has(lake, 
     add(lake, csv(tmp_path / "more.csv", "a,bo,CAT", "a,cy,CAT", "a,dee,Cat"))
     add(lake, csv(tmp_path / "gold.csv", "b,dgo", header="item,label"), "gold")
     respelt, typo = refresh(lake, "votes").summary["warnings"]
-    assert respelt == "more.csv: read 'Cat' as 'cat'."
+    assert respelt == "more.csv: read 'CAT' as 'cat', 'Cat' as 'cat'."
     assert "classes of their own: 'dgo'" in typo
 
 
@@ -209,7 +209,7 @@ def test_the_latest_gold_counts_and_the_conflict_is_reported(lake, source, tmp_p
     add(lake, csv(tmp_path / "g2.csv", "a,DOG", header="item,label"), "gold")
     result = refresh(lake, "votes")
     assert result.table("gold_labels").frame().to_numpy().tolist() == [["a", "dog", "random", "gold"]]
-    assert "disagree about 1 items ('a')" in result.summary["warnings"][0]
+    assert "disagree about 1 item ('a')" in result.summary["warnings"][0]
 
 
 def test_a_review_sheet_saved_over_the_last_one_keeps_both_rounds(lake, source, tmp_path):

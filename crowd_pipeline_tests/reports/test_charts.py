@@ -4,9 +4,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
+from crowd_pipeline.errors import count
 from crowd_pipeline.reports.charts import axis, line_chart
 from crowd_pipeline.reports.figures import confidence_histogram, loss_curves
-from crowd_pipeline.reports.pages import count, percent
+from crowd_pipeline.reports.pages import percent
 
 
 def elements(chart, tag):

@@ -33,7 +33,7 @@ class ReplayPlatform:
             picks.merge(_picks(Inputs(open_dataset(self._lake, dataset)).votes), on=["item", "worker"])
         ):
             raise InputError(
-                f"{twice:,} of the recorded votes are in {dataset} already, and would count twice. "
+                f"{dataset} has {twice:,} of the recorded votes already, which would count twice. "
                 f"Give other votes. `crowd-pipeline replay {dataset}` shows what a budget buys of its own."
             )
         return picks

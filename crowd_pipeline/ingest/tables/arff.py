@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 from crowd_pipeline.ingest.tables.files import FilePath, read_text
 from crowd_pipeline.ingest.tables.table import require_distinct
@@ -55,7 +55,9 @@ def read_arff(path: FilePath) -> Arff:
     )
     items = [line for _, line in sections["@id-map"]] if "@id-map" in sections else None
     if items is not None and len(items) != len(frame):
-        raise InputError(f"@ID-MAP lists {len(items)} ids for {len(frame)} rows. Give one for each row.")
+        raise InputError(
+            f"@ID-MAP lists {count(len(items), 'id')} for {count(len(frame), 'row')}. Give one for each row."
+        )
     return Arff(frame, items)
 
 
@@ -74,7 +76,10 @@ def _row(number: int, line: str, zeros: list[str | None]) -> list[str | None]:
     if not line.startswith("{"):
         values = [_unquote(value) for value in _split(line)]
         if len(values) != len(zeros):
-            raise InputError(f"Line {number} has {len(values)} values for {len(zeros)} attributes. Mend it.")
+            raise InputError(
+                f"Line {number} has {count(len(values), 'value')} for {count(len(zeros), 'attribute')}. "
+                "Mend it."
+            )
         return values
     values = zeros.copy()
     for entry in filter(str.strip, _split(line[1:].rpartition("}")[0])):

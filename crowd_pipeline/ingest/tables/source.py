@@ -4,7 +4,7 @@ from statistics import median_high
 
 import pandas as pd
 
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.ingest.tables.delimited import text_grids
 from crowd_pipeline.ingest.tables.files import FilePath
 from crowd_pipeline.ingest.tables.grid import Accepts, Grid, first_row, keys_of, under_header, without_gaps
@@ -71,7 +71,7 @@ class Source:
         cells = without_gaps(self.cells()).dropna(axis=1, how="all")
         if cells.shape[1] != len(names):
             raise InputError(
-                f"It has {cells.shape[1]} columns, and should have {len(names)}: {', '.join(names)}."
+                f"It has {count(cells.shape[1], 'column')}, and should have {len(names)}: {', '.join(names)}."
             )
         return Table(cells.set_axis(list(names), axis=1), is_text=True)
 

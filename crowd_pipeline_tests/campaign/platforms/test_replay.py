@@ -94,6 +94,6 @@ def test_named_workers_are_paid_their_own_prices_and_an_absent_one_is_replaced(c
 
 
 def test_votes_that_the_dataset_has_are_refused(campaign):
-    with pytest.raises(InputError, match="60 of the recorded votes are in shop already"):
+    with pytest.raises(InputError, match="shop has 60 of the recorded votes already"):
         rehearse(campaign, {"first": 1})
     assert campaign.jobs() == []
