@@ -30,6 +30,9 @@ _ACTIVE = ("launching", "running")
 def plan_job(store: JobStore, spec: JobSpec, items: Sequence[str] | None, progress: Progress) -> Plan:
     check_names(spec)
     platform_class(spec.platform).abilities.require(spec)
+    if spec.after and "guidelines" not in spec.model_fields_set:
+        with store.reading(spec.after) as (_, earlier):
+            spec = spec.model_copy(update={"guidelines": earlier.spec.guidelines})
     # An audit is of the model as retrained on everything collected so far.
     result = None if spec.kind == "audit" else latest_result(store.lake, spec.dataset)
     catalogue = Catalogue(

@@ -16,7 +16,8 @@ from crowd_pipeline.campaign.policy import candidates, need
 from crowd_pipeline.campaign.sampling import SAMPLERS
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import Terms
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.campaign.verdicts import out_of_reach
+from crowd_pipeline.errors import InputError, count, some
 
 RESERVE = 0.25
 """Added to a job with hidden tests and no budget, to ask again what excluded workers answered."""
@@ -40,6 +41,8 @@ class Plan:
     """If every item takes all the answers that it may, and nobody is excluded."""
     largest_cost: Decimal
     """The job can never cost more."""
+    warning: str | None
+    """Says so if the answers cannot reach the threshold."""
     repeats: str | None = None
     """The job that these settings have launched already. Launching again only completes that one."""
 
@@ -130,6 +133,18 @@ def make_plan(terms: Terms, catalogue: Catalogue, items: pd.DataFrame, rng: np.r
         first_cost=to_money(min(first, largest)),
         full_cost=to_money(min(full, largest)),
         largest_cost=to_money(largest),
+        warning=_warning(terms, asked[asked["wanted"] > 0]),
+    )
+
+
+def _warning(terms: Terms, asked: pd.DataFrame) -> str | None:
+    spec, quality = terms.spec, max(worker.quality for worker in candidates(terms))
+    if not (short := out_of_reach(terms, asked, quality)):
+        return None
+    return (
+        f"With {count(spec.most_answers, 'answer')} an item from workers who are right {quality:.0%} of the "
+        f"time, {count(short, 'item')} cannot reach the threshold of {spec.threshold:g}, even if nobody "
+        "disagrees. Allow more answers, or lower the threshold."
     )
 
 

@@ -7,6 +7,7 @@ from crowd_pipeline.aggregation import Aggregator, aggregate
 from crowd_pipeline.aggregation.voting import vote_log_odds
 from crowd_pipeline.campaign.assignment import posterior
 from crowd_pipeline.campaign.consensus import apply_rules
+from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import YES, Terms
 from crowd_pipeline.lake.ledger.tables import UNSOLVABLE
 from crowd_pipeline.votes import Votes, tidy_votes
@@ -14,6 +15,10 @@ from crowd_pipeline.votes import Votes, tidy_votes
 PASSED = ("confirmed", "corrected")
 """The outcomes of a filter job that need no expert."""
 
+_Given = list[tuple[str, float]]
+"""A question's answers, each with its worker's quality."""
+
+_ROUNDING = 1e-6
 _SHARES = ("majority", "weighted")
 _CLEAR_SHARE = 2 / 3
 _SUREST_PRIOR = 0.9
@@ -30,13 +35,20 @@ def verdicts(
     """
     questions = questions.set_index("question")
     regular = questions[questions["role"] == "regular"]
+    # With one answer an item, an aggregator would find that every worker agrees with themselves.
+    lone = terms.spec.most_answers == 1 and terms.spec.aggregation not in _SHARES
     if terms.spec.kind == "relabel":
         found = answers.drop_duplicates("question", keep="last").set_index("question")
         found = found.assign(confidence=1.0, sure=True)
-    elif aggregation is None and terms.spec.assignment in ("rules", "sequential"):
-        found = _one_by_one(terms, questions, answers)
+    elif aggregation is None and terms.spec.rules:
+        found = _by_rules(terms, regular, answers)
+    elif aggregation is None and (terms.spec.assignment == "sequential" or lone):
+        found = _by_known_quality(terms, regular, answers)
     else:
-        found = _aggregated(terms, questions, answers, aggregation or terms.spec.aggregation)
+        method = aggregation or terms.spec.aggregation
+        found = _aggregated(terms, questions, answers, method)
+        if isinstance(method, str) and method != "majority":
+            found = _without_guesses(terms, questions, answers, found)
     found = found.reindex(regular.index, columns=["value", "confidence", "sure", "note"])
     count = answers["question"].value_counts().reindex(regular.index, fill_value=0)
 
@@ -61,26 +73,75 @@ def verdicts(
     )
 
 
-def _one_by_one(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    """By the same rule that decided when to stop asking."""
-    given: dict[int, list[tuple[str, float]]] = {question: [] for question in questions.index.tolist()}
-    for question, value, quality in zip(
-        *(answers[c].tolist() for c in ("question", "value", "quality")), strict=True
-    ):
+def out_of_reach(terms: Terms, questions: pd.DataFrame, quality: float) -> int:
+    """How many of a plan's items would be unsure even if all their answers, of this quality, agreed."""
+    spec = terms.spec
+    by_share = spec.aggregation in _SHARES and spec.assignment != "sequential"
+    if spec.kind == "relabel" or spec.rules or by_share:
+        return 0
+    cases = questions.assign(prior=_priors(spec, questions)).value_counts(["prior", "planned"], dropna=False)
+    proposed, short = terms.options[0], 0
+    for prior, planned, items in cases.reset_index().itertuples(index=False):
+        best = max(
+            _posterior(terms, proposed, prior, [(option, quality)] * planned)[1]
+            for option in terms.options[:2]
+        )
+        short += items * (best < spec.threshold - _ROUNDING)
+    return int(short)
+
+
+def _priors(spec: JobSpec, questions: pd.DataFrame) -> "pd.Series[float]":
+    """What the model's confidence counts for in a verdict: nothing in an audit, which judges the model."""
+    prior = questions["prior"].astype(float)
+    if spec.kind != "filter":
+        return prior * np.nan
+    return prior.clip(1 - _SUREST_PRIOR, _SUREST_PRIOR) if spec.assignment == "fixed" else prior
+
+
+def _posterior(terms: Terms, proposed: str, prior: float, given: _Given) -> tuple[str, float]:
+    return posterior(terms.options, None if np.isnan(prior) else terms.confirming(proposed), prior, given)
+
+
+def _given(questions: pd.DataFrame, answers: pd.DataFrame) -> list[_Given]:
+    given: dict[int, _Given] = {question: [] for question in questions.index.tolist()}
+    own = answers.loc[answers["question"].isin(questions.index), ["question", "value", "quality"]]
+    for question, value, quality in zip(*(own[column].tolist() for column in own), strict=True):
         given[question].append((value, quality))
-    rows: list[tuple[str | None, float, bool]] = []
-    for pairs, proposed, prior in zip(
-        given.values(), questions["proposed"].tolist(), questions["prior"].fillna(0.5).tolist(), strict=True
-    ):
-        if terms.spec.rules:
-            values = [value for value, _ in pairs]
-            winner, _ = apply_rules(terms.spec.rules, values)
-            share = max(map(values.count, values)) / len(values) if values else np.nan
-            rows.append((winner, share, winner is not None))
-        else:
-            winner, confidence = posterior(terms.options, terms.confirming(proposed), prior, pairs)
-            rows.append((winner, confidence, confidence >= terms.spec.threshold))
+    return list(given.values())
+
+
+def _by_rules(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for pairs in _given(questions, answers):
+        values = [value for value, _ in pairs]
+        winner, _ = apply_rules(terms.spec.rules, values)
+        share = max(map(values.count, values)) / len(values) if values else np.nan
+        rows.append((winner, share, winner is not None))
     return pd.DataFrame(rows, questions.index, ["value", "confidence", "sure"])
+
+
+def _by_known_quality(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """By Bayes' rule, with each worker as good as the requester and the golden tasks say."""
+    cases = questions["proposed"].tolist(), _priors(terms.spec, questions).tolist()
+    rows = [_posterior(terms, *case) for case in zip(*cases, _given(questions, answers), strict=True)]
+    found = pd.DataFrame(rows, questions.index, ["value", "confidence"])
+    return found.assign(sure=found["confidence"] >= terms.spec.threshold - _ROUNDING)
+
+
+def _without_guesses(
+    terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame, found: pd.DataFrame
+) -> pd.DataFrame:
+    """Judge even splits again, by what is known of their workers and without the prior.
+
+    An aggregator learns who is good from its own verdicts. In even splits the prior, or any small lean,
+    then makes one side look always right and the other always wrong, however little there is to go on.
+    """
+    tally = answers.value_counts(["question", "value"])
+    leaders = (tally == tally.groupby("question").transform("max")).groupby("question").sum()
+    split = questions.loc[leaders.index[leaders > 1]].assign(prior=np.nan)
+    if split.empty:
+        return found
+    return pd.concat([found.drop(split.index), _by_known_quality(terms, split, answers)])
 
 
 def _aggregated(
@@ -91,14 +152,12 @@ def _aggregated(
     options = pd.Index(sorted(terms.options), dtype="str")
     evidence = np.zeros((len(ids), len(options)), dtype=np.float32)
     by_share = method in _SHARES
-    if terms.spec.kind == "filter" and not by_share:
+    if not by_share:
         yes_no = terms.spec.question == "yes-no"
         column = options.get_indexer(pd.Index([YES] * len(ids) if yes_no else questions["proposed"]))
-        rows = np.flatnonzero(questions["prior"].notna())
-        prior = questions["prior"].to_numpy()[rows]
-        if terms.spec.assignment == "fixed":
-            prior = prior.clip(1 - _SUREST_PRIOR, _SUREST_PRIOR)
-        evidence[rows, column[rows]] = vote_log_odds(prior, len(options))
+        prior = _priors(terms.spec, questions).to_numpy()
+        rows = np.flatnonzero(~np.isnan(prior))
+        evidence[rows, column[rows]] = vote_log_odds(prior[rows], len(options))
     if answers.empty:
         probabilities = np.exp(evidence) / np.exp(evidence).sum(axis=1, keepdims=True)
     else:
@@ -109,6 +168,6 @@ def _aggregated(
         probabilities = aggregate(votes, method, gold=gold, evidence=evidence[order])[np.argsort(order)]
     confidence = probabilities.max(axis=1)
     # A share of the votes is no probability: two of three is a majority, though far below any threshold.
-    sure = confidence >= (_CLEAR_SHARE if by_share else terms.spec.threshold) - 1e-6
+    sure = confidence >= (_CLEAR_SHARE if by_share else terms.spec.threshold) - _ROUNDING
     value = options[probabilities.argmax(axis=1)]
     return pd.DataFrame({"value": value, "confidence": confidence, "sure": sure}, questions.index)

@@ -7,6 +7,7 @@ import typer
 
 from crowd_pipeline.cli import job_launch, options
 from crowd_pipeline.cli.options import LakeOption
+from crowd_pipeline.errors import count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -71,6 +72,9 @@ def collect(
 def resume(job: str, lake: LakeOption = None) -> None:
     """Complete a launch that was cut short."""
     campaign = _campaign(lake)
+    if (state := campaign.status(job).state) != "launching":
+        again = " A stopped job stays stopped: launch a new one." if state == "stopped" else ""
+        typer.echo(f"Nothing to resume: the launch of {job} was not cut short.{again}")
     _report(campaign, campaign.resume(job))
 
 
@@ -130,6 +134,6 @@ def _show(table: "pd.DataFrame", out: Path | None) -> None:
 
     if out:
         write_table(table, out)
-        typer.echo(f"Wrote {len(table):,} rows to {out}")
+        typer.echo(f"Wrote {count(len(table), 'row')} to {out}")
     else:
         typer.echo(table_text(table) if len(table) else "There are none yet.")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from crowd_pipeline.campaign import Campaign, Plan, Statistics, Status
 from crowd_pipeline.cli.terminal import plain
+from crowd_pipeline.errors import count
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 
 
@@ -14,13 +15,14 @@ def plan_text(plan: Plan) -> str:
     if plan.repeats:
         return f"These settings launched {plan.repeats} already. For another job, give it a --name."
     spec = plan.spec
-    lines = [
-        f"{spec.kind.capitalize()} job on {spec.dataset}, through {spec.platform}: {plan.items:,} items."
-    ]
+    items = count(plan.items, "item")
+    lines = [f"{spec.kind.capitalize()} job on {spec.dataset}, through {spec.platform}: {items}."]
     if plan.already_sure:
         lines.append(
             f"The prior alone settles {plan.already_sure:,} of them, so nobody is asked about those."
         )
+    if plan.warning:
+        lines.append(plan.warning)
     if plan.left_out:
         lines.append(f"The budget does not reach {plan.left_out:,} more.")
     if golden := len(plan.questions) - plan.items:
@@ -32,8 +34,8 @@ def plan_text(plan: Plan) -> str:
 def status_text(status: Status) -> str:
     short = status.state == "finished" and status.settled < status.items
     return (
-        f"{status.name} is {status.state}: {status.settled:,} of {status.items:,} items settled, "
-        f"{status.answers:,} answers in, {status.awaited:,} awaited, "
+        f"{status.name} is {status.state}: {status.settled:,} of {count(status.items, 'item')} settled, "
+        f"{count(status.answers, 'answer')} in, {status.awaited:,} awaited, "
         f"{status.spent:,} of {status.budget:,} spent."
     ) + (" The budget ran out: the open items can go to experts, or to a new job." if short else "")
 
@@ -54,7 +56,7 @@ def statistics_text(found: Statistics) -> str:
 
 
 def counts_text(counts: Mapping[str, int], most: int = 10) -> str:
-    shown = [f"{plain(name)} {count:,}" for name, count in counts.items()]
+    shown = [f"{plain(name)} {number:,}" for name, number in counts.items()]
     return ", ".join([*shown[:most], "..."] if len(shown) > most else shown)
 
 
@@ -63,7 +65,7 @@ def table_text(frame: pd.DataFrame, most: int = 40) -> str:
     return (
         shown
         if len(frame) <= most
-        else f"{shown}\n... and {len(frame) - most:,} more rows. --out FILE has all."
+        else f"{shown}\n... and {count(len(frame) - most, 'more row')}. --out FILE has all."
     )
 
 

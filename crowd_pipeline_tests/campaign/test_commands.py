@@ -49,7 +49,7 @@ def test_a_whole_round(lake, run):
 @pytest.mark.parametrize(("typed", "jobs"), [("", 0), ("n\n", 0), ("y\n", 1)])
 def test_a_launch_shows_its_cost_and_waits_for_a_yes(campaign, run, monkeypatch, typed, jobs):
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    line = "job launch filter shop --size 2 --assignment sequential --hire ann=2@0.9 --hire bob=1"
+    line = "job launch filter shop --size 2 --assignment sequential --hire w1=2@0.9 --hire w2=1"
     assert "Largest possible cost: 6.00" in run(f"{line} --dry-run") + run(line, status=1 - jobs)
     assert len(campaign.jobs()) == jobs
 
@@ -74,3 +74,26 @@ def test_replay_writes_its_labels_and_leaves_the_lake_alone(run, tmp_path):
     assert "Bought 150 of 300 votes (50.0%), and expert labels for 6 of 60 items." in shown
     assert (pd.read_csv("labels.csv")["source"] == "expert").sum() == 6
     assert not (tmp_path / "lake").exists()
+
+
+def test_a_preview_counts_one_of_a_thing_and_warns_of_too_few_answers(lake, run):
+    shown = run("job launch audit shop --size 1 --answers 1 --yes")
+    assert "desk: 1 item." in shown
+    assert "1 item cannot reach the threshold of 0.9" in shown
+    assert "0 of 1 item settled" in shown
+
+
+def test_resume_says_when_there_is_nothing_to_resume(lake, run):
+    run("job launch filter shop --name whole --yes")
+    assert "Nothing to resume" in run("job resume whole")
+    run("job stop whole")
+    assert "stays stopped" in run("job resume whole")
+
+
+def test_experts_get_the_filter_jobs_guidelines_unless_given_others(campaign, run):
+    run("job launch filter shop --name first --guidelines Look --yes")
+    run("job stop first")
+    run("job launch relabel shop --after first --size 1 --yes")
+    assert "already" in run("job launch relabel shop --after first --size 1 --yes")
+    run("job launch relabel shop --after first --guidelines Think --yes")
+    assert [job.spec.guidelines for job in campaign.jobs()] == ["Look", "Look", "Think"]
