@@ -9,7 +9,7 @@ from pathlib import Path
 from upath import UPath
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError
-from crowd_pipeline.lake import locks
+from crowd_pipeline.lake import ledger, locks
 from crowd_pipeline.lake.names import Partition, check_name
 from crowd_pipeline.lake.storage import FORMAT, check_format, is_local, write_text
 
@@ -54,7 +54,9 @@ class Lake:
     @property
     def ledger_url(self) -> str:
         """The SQLAlchemy URL of the ledger of jobs and answers."""
-        return os.environ.get(LEDGER) or f"sqlite:///{self._local('ledger.sqlite', LEDGER, 'a database URL')}"
+        return os.environ.get(LEDGER) or ledger.sqlite_url(
+            self._local("ledger.sqlite", LEDGER, "a database URL")
+        )
 
     @property
     def dagster_home(self) -> Path:

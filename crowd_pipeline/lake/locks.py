@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from crowd_pipeline.errors import CrowdPipelineError
+from crowd_pipeline.errors import CrowdPipelineError, InputError
 
 # Has the server probe a silent holder, so that the lock of a machine that vanished is free within a minute.
 _KEEPALIVE = "-c tcp_keepalives_idle=20 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
@@ -19,6 +19,8 @@ def hold(locks: str, name: str, *, wait: bool) -> AbstractContextManager[None]:
     """Hold the lock `name` in `locks`, which is a folder or a Postgres URL."""
     if locks.startswith("postgresql"):
         return _advisory_lock(locks, name, wait)
+    if "://" in locks:  # Taken for a folder, it would keep no other machine out.
+        raise InputError("The locks must be a folder, or a URL that begins with postgresql+psycopg2://.")
     return _file_lock(Path(locks), name, wait)
 
 
@@ -47,7 +49,7 @@ def _advisory_lock(url: str, name: str, wait: bool) -> Iterator[None]:
         connection = engine.connect()
     except sa.exc.OperationalError as error:
         raise CrowdPipelineError(
-            f"The database of locks at {engine.url} did not answer: {error.orig}"
+            f"The database of locks at {engine.url.set(query={})} did not answer: {error.orig}"
         ) from None
     with connection:
         if wait:

@@ -5,15 +5,21 @@ This module is what the pipeline reads. It loads SQLAlchemy only when there is a
 
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 
 SQLITE = "sqlite:///"
 
 
+def sqlite_url(path: str) -> str:
+    """A `%` or `?` in a folder's name must not be read as part of the URL's syntax."""
+    return SQLITE + path.replace("%", "%25").replace("?", "%3F")
+
+
 def exists(url: str) -> bool:
     """False for a SQLite ledger that nothing has written to yet. A server is taken to have one."""
-    return not url.startswith(SQLITE) or Path(url.removeprefix(SQLITE)).exists()
+    return not url.startswith(SQLITE) or Path(unquote(url.removeprefix(SQLITE).partition("?")[0])).exists()
 
 
 def position(url: str, dataset: str) -> int:

@@ -10,7 +10,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from crowd_pipeline.errors import CrowdPipelineError
-from crowd_pipeline.lake import ledger
+from crowd_pipeline.lake import Lake, ledger
 from crowd_pipeline.lake.ledger.database import REVISIONS, Ledger
 from crowd_pipeline.lake.ledger.tables import Base
 
@@ -57,3 +57,11 @@ def test_processes_that_start_at_once_migrate_once(tmp_path):
     code = "import sys; from crowd_pipeline.lake.ledger.database import Ledger; Ledger(sys.argv[1])"
     command = [sys.executable, "-c", code, f"sqlite:///{tmp_path / 'ledger.sqlite'}"]
     assert [process.wait() for process in [subprocess.Popen(command) for _ in range(3)]] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("folder", ["my%20lake", "which?", "100%"])
+def test_the_ledger_lies_in_its_lake_whatever_the_folder_is_called(tmp_path, folder):
+    url = Lake.open(tmp_path / folder).ledger_url
+    Ledger(url)
+    assert ledger.exists(url)
+    assert list(tmp_path.rglob("*.sqlite")) == [tmp_path / folder / "ledger.sqlite"]
