@@ -101,19 +101,22 @@ def results(
     lake: LakeOption = None,
 ) -> None:
     """Each item's outcome and label."""
-    _show(_campaign(lake).results(job, aggregation), out)
+    campaign = _campaign(lake)
+    _show(campaign, campaign.results(job, aggregation), out)
 
 
 @app.command()
 def workers(job: str, out: OutOption = None, lake: LakeOption = None) -> None:
     """Each worker's answers, golden tasks and pay owed."""
-    _show(_campaign(lake).workers(job), out)
+    campaign = _campaign(lake)
+    _show(campaign, campaign.workers(job), out)
 
 
 @app.command()
 def audits(dataset: str, out: OutOption = None, lake: LakeOption = None) -> None:
     """The history of a dataset's audited accuracy."""
-    _show(_campaign(lake).audits(dataset), out)
+    campaign = _campaign(lake)
+    _show(campaign, campaign.audits(dataset), out)
 
 
 def _campaign(lake: str | None) -> "Campaign":
@@ -128,11 +131,13 @@ def _report(campaign: "Campaign", status: "Status") -> None:
     typer.echo(f"{status_text(status)}\n{next_steps(campaign, status)}")
 
 
-def _show(table: "pd.DataFrame", out: Path | None) -> None:
+def _show(campaign: "Campaign", table: "pd.DataFrame", out: Path | None) -> None:
     from crowd_pipeline.cli.job_text import table_text
+    from crowd_pipeline.cli.outputs import check_outputs
     from crowd_pipeline.ingest import write_table
 
     if out:
+        check_outputs([out], campaign.lake)
         write_table(table, out)
         typer.echo(f"Wrote {count(len(table), 'row')} to {out}")
     else:

@@ -45,18 +45,19 @@ def replay(
     """Show what a budget would have bought on recorded votes. The lake is not changed."""
     from crowd_pipeline import ingest
     from crowd_pipeline.campaign import replay as replaying
+    from crowd_pipeline.cli.outputs import check_outputs
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.lake import Lake, open_source
     from crowd_pipeline.pipeline import correct_labels
     from crowd_pipeline.scoring import score
     from crowd_pipeline.settings import parse_settings
 
-    if out:
-        ingest.check_output(out)
+    opened = Lake.open(lake)
+    check_outputs([out], opened, [Path(source), truth])
     reading = shared.parse_reading(
         format=format, question=question, item=item, worker=worker, label=label, missing=missing
     )
-    inputs = open_source(Lake.open(lake), source, reading)
+    inputs = open_source(opened, source, reading)
     chosen = parse_settings(
         inputs.dataset.settings, shared.parse_pairs(settings), {} if seed is None else {"seed": seed}
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 import typer
 
 from crowd_pipeline import ingest
+from crowd_pipeline.cli.outputs import check_outputs
 from crowd_pipeline.cli.summary import change_sentence, result_lines
 from crowd_pipeline.cli.terminal import progress_bars, show
 from crowd_pipeline.errors import InputError
@@ -61,21 +62,13 @@ def run_source(
 
 
 def _check_outputs(outputs: Outputs, lake: Lake, source: Path, files: Mapping[Role, Path | None]) -> None:
-    """Refuse, before any work, a path that can't be written or whose content would be lost."""
+    """Only a review sheet that comes back as gold may be written over."""
     review, gold = outputs.review, files.get("gold")
     sheet_returns = review is not None and gold is not None and review.resolve() == gold.resolve()
-    taken = {
-        path.resolve() for path in (source, *files.values()) if path and not (sheet_returns and path is gold)
-    }
-    for path in filter(None, astuple(outputs)):
-        ingest.check_output(path)
-        if path.resolve() in taken or path.resolve().is_relative_to(str(lake.root / "raw")):
-            raise InputError(
-                f"Writing {path} would overwrite an input or another output. Choose another path."
-            )
-        taken.add(path.resolve())
-    if review and review.suffix.lower() != ".xlsx":
-        raise InputError(f"A review sheet is a spreadsheet, so {review.name} must end in .xlsx.")
+    inputs = [path for path in (source, *files.values()) if not (sheet_returns and path is gold)]
+    check_outputs(astuple(outputs), lake, inputs)
+    if review:
+        ingest.check_review_output(review)
     if review and not sheet_returns and _has_unsaved_labels(review, lake):
         raise InputError(
             f"{review} holds labels that the lake does not have. Use them with --gold {review}, "

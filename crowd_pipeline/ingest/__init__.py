@@ -6,7 +6,7 @@ from crowd_pipeline.ingest.items import NoLabels, read_features, read_gold, read
 from crowd_pipeline.ingest.output import check_output, table_bytes, write_table
 from crowd_pipeline.ingest.readers import FORMATS
 from crowd_pipeline.ingest.reading import Export, Reading
-from crowd_pipeline.ingest.review import write_review_sheet
+from crowd_pipeline.ingest.review import check_review_output, write_review_sheet
 from crowd_pipeline.ingest.spelling import Agreed, agree_spellings
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Reading",
     "agree_spellings",
     "check_output",
+    "check_review_output",
     "read_annotations",
     "read_classes",
     "read_export",

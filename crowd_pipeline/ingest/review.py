@@ -18,14 +18,18 @@ _PROMPT = (
 )
 
 
+def check_review_output(path: Path) -> None:
+    if path.suffix.lower() != ".xlsx":
+        raise InputError(f"A review sheet is a spreadsheet, so {path.name} must end in .xlsx.")
+    check_output(path)
+
+
 def write_review_sheet(review: pd.DataFrame, classes: Iterable[object], path: Path) -> None:
     """Write the review queue as xlsx, with an empty `label` column that offers the classes.
 
     The queue's own label is shown as `suggested`. Any further columns, such as the item's text, are kept.
     """
-    if path.suffix.lower() != ".xlsx":
-        raise InputError(f"A review sheet is a spreadsheet, so {path.name} must end in .xlsx.")
-    check_output(path)
+    check_review_output(path)
     shown = review.drop(columns=["rank", "expected_fix"], errors="ignore").rename(
         columns={"label": SUGGESTED}
     )
