@@ -118,16 +118,17 @@ def import_(
     from crowd_pipeline.campaign import import_prelabels, query_prelabels, read_prelabels
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.lake import Lake
+    from crowd_pipeline.lake.media import beside
 
     if file and not query:
-        prelabels, source, folder = read_prelabels(file), f"prelabels in {file.resolve()}", file.parent
+        prelabels, source = read_prelabels(file), f"prelabels in {file.resolve()}"
     elif query and database and not file:
-        prelabels, source, folder = query_prelabels(database, query), "prelabels from a query", Path()
+        prelabels, source = query_prelabels(database, query), "prelabels from a query"
     else:
         raise InputError("Give a FILE, or else --query with --database.")
 
     def read_image(path: str) -> bytes:
-        return (folder / Path(path.strip().replace("\\", "/")).expanduser()).read_bytes()
+        return beside(file or Path())(path.strip()).read_bytes()
 
     with progress_bars() as progress:
         summary = import_prelabels(Lake.open(lake), dataset, prelabels, source, progress, read_image).summary

@@ -44,9 +44,5 @@ class Export:
     """The labels that were taken for another spelling, with that spelling."""
 
     @property
-    def rows_used(self) -> int:
-        return len(self.votes)
-
-    @property
     def rows_read(self) -> int:
         return len(self.votes) + len(self.set_aside)

@@ -88,7 +88,7 @@ def test_options_name_the_columns_and_the_mark_for_no_vote(save):
 def test_every_row_is_used_or_set_aside_with_its_number(save):
     export = read_export(save("Title\nitem,worker,label\na,w,x\n\nb,w,\n,w,x\nc,,x\na,w,x\n"))
     assert aside(export) == [(5, "blank"), (6, "no item"), (7, "no worker"), (8, "repeated")]
-    assert (export.rows_read, export.rows_used, export.votes["row"].tolist()) == (5, 1, [3])
+    assert (export.rows_read, export.votes["row"].tolist()) == (5, [3])
 
 
 @pytest.mark.parametrize(

@@ -26,8 +26,6 @@ class Abilities:
     """It can keep a worker from further questions. Anywhere, an excluded worker's answers stop counting."""
     choose: bool = False
     """It can put a question to one named worker."""
-    top_up: bool = False
-    """It can add answers to a question that it has. Otherwise the question goes out anew in a later round."""
     serves: bool = False
     """People take questions straight from the ledger, so there are no rounds."""
     instant: bool = False

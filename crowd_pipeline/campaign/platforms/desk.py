@@ -8,9 +8,7 @@ from crowd_pipeline.lake import Lake
 
 
 class DeskPlatform:
-    abilities: ClassVar[Abilities] = Abilities(
-        qualify=True, exclude=True, choose=True, top_up=True, serves=True
-    )
+    abilities: ClassVar[Abilities] = Abilities(qualify=True, exclude=True, choose=True, serves=True)
 
     def __init__(self, lake: Lake) -> None:
         pass

@@ -22,7 +22,7 @@ _NO_IMAGE = "data:image/gif;base64,R0lGODlhAQABAAAAACwAAAAAAQABAAA="
 
 
 class LabelStudio:
-    abilities: ClassVar[Abilities] = Abilities(top_up=True)
+    abilities: ClassVar[Abilities] = Abilities()
 
     def __init__(self, lake: Lake) -> None:
         self._lake = lake

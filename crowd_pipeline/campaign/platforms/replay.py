@@ -17,7 +17,7 @@ _RECORDED = "recorded.parquet"
 
 
 class ReplayPlatform:
-    abilities: ClassVar[Abilities] = Abilities(exclude=True, choose=True, top_up=True, instant=True)
+    abilities: ClassVar[Abilities] = Abilities(exclude=True, choose=True, instant=True)
 
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
