@@ -16,8 +16,8 @@ def test_an_even_split_between_untested_workers_is_unsure(campaign, kind, questi
     settings = spec(kind=kind, question=question, answers=2, aggregation=aggregation)
     job = campaign.launch(campaign.plan(settings)).name
     work(campaign, job, "w1")
-    work(campaign, job, "w2", contrary)
-    split = campaign.results(job).query("item not in @AGREED")
+    work(campaign, job, "w2", contrary, most=35)  # Being ahead must not make w1 the better worker.
+    split = campaign.results(job).query("answers == 2 and item not in @AGREED")
     assert set(split["outcome"]) == {"unsure"}
     assert split["confidence"].max() <= 0.5
 

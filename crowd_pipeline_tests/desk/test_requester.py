@@ -46,6 +46,11 @@ def test_the_preview_shows_the_cost_and_spends_nothing(campaign, requester):
     assert (job.budget, job.items, job.spec.rules, job.spec.label) == (2, 10, ((3, 3), (4, 3)), "hat")
 
 
+def test_the_preview_warns_of_a_threshold_out_of_reach(requester):
+    requester.post("/new/preview", **JOB, assignment="fixed", answers="1", threshold="0.99")
+    assert "10 items cannot reach the threshold of 0.99" in requester.text()
+
+
 def test_confirming_twice_launches_once(campaign, requester):
     preview = requester.post("/new/preview", **JOB).page
     first = confirm(requester).path
