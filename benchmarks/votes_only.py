@@ -12,7 +12,6 @@ from crowd_pipeline.aggregation import AGGREGATORS
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.votes import Votes
 
-
 SEEDS = range(10)
 """More than elsewhere, since a sample of 100 gold labels is noisy."""
 

@@ -23,7 +23,7 @@ from crowd_pipeline.pipeline import (
 )
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import Settings, parse_settings
-from crowd_pipeline.votes import Votes, tidy_gold, tidy_votes
+from crowd_pipeline.votes import Votes, tidy_gold
 
 _CROWD_ROUNDS = 16
 _EXPERT_ROUNDS = 5
@@ -112,7 +112,7 @@ def buy_votes(
         recording.buy(np.arange(len(recording.paid)))
     while recording.left:
         progress("Buying votes", total - recording.left, total)
-        votes = Votes.from_tidy(tidy_votes(recording.bought()), recording.items, pd.Index(gold["label"]))
+        votes = Votes.from_frame(recording.bought(), recording.items, pd.Index(gold["label"]))
         right = votes.classes.get_indexer(pd.Index(gold.set_index("item")["label"].reindex(votes.items)))
         posterior = aggregate(votes, "bayesian", gold=right)
         top = np.log(np.sort(posterior, axis=1)[:, -2:] + 1e-30)

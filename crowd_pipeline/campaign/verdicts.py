@@ -10,7 +10,7 @@ from crowd_pipeline.campaign.consensus import apply_rules
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import YES, Terms
 from crowd_pipeline.lake.ledger.tables import UNSOLVABLE
-from crowd_pipeline.votes import Votes, tidy_votes
+from crowd_pipeline.votes import Votes
 
 PASSED = ("confirmed", "corrected")
 """The outcomes of a filter job that need no expert."""
@@ -162,7 +162,7 @@ def _aggregated(
         probabilities = np.exp(evidence) / np.exp(evidence).sum(axis=1, keepdims=True)
     else:
         picks = answers[["question", "worker", "value"]].set_axis(["item", "worker", "label"], axis=1)
-        votes = Votes.from_tidy(tidy_votes(picks), ids, options)
+        votes = Votes.from_frame(picks, ids, options)
         order = ids.get_indexer(votes.items)
         gold = options.get_indexer(pd.Index(questions["expected"], dtype="str"))[order]
         probabilities = aggregate(votes, method, gold=gold, evidence=evidence[order])[np.argsort(order)]

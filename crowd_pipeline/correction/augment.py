@@ -8,7 +8,7 @@ from crowd_pipeline.arrays import Floats, Ints
 from crowd_pipeline.correction.small_loss import rank_within
 from crowd_pipeline.settings.networks import AugmentSettings
 
-SAMPLE_ROWS = 10_000
+SAMPLE_ROWS = 3_000
 """Rows that a capped run searches for neighbours, at a cost that grows with their square."""
 
 

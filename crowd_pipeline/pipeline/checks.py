@@ -13,7 +13,7 @@ def one_row_an_item(table: Table, parents: Tables) -> str | None:
     if pc.all(pc.less(items[:-1], items[1:]), min_count=0).as_py():
         return None
     repeats = len(items) - pc.count_distinct(items).as_py()
-    return f"{repeats:,} rows repeat an item." if repeats else None
+    return f"Rows that repeat an item: {repeats:,}." if repeats else None
 
 
 def covers_the_items_of(parent: str) -> Check:
@@ -24,6 +24,10 @@ def covers_the_items_of(parent: str) -> Check:
         if "skipped" in table.facts or table.rows["item"].combine_chunks().equals(wanted):
             return None
         lost = wanted.filter(pc.invert(pc.is_in(wanted, table.rows["item"])))
-        return f"{len(lost):,} items of {parent} are missing, such as {some(lost, 3)}." if len(lost) else None
+        return (
+            f"Items of {parent} that are missing: {len(lost):,}, such as {some(lost, 3)}."
+            if len(lost)
+            else None
+        )
 
     return check

@@ -92,7 +92,7 @@ def _line_up(raw: Table, gold_table: Table, feature_table: Table, label_unvoted:
     if label_unvoted and features.blocks:
         described = features.items[features.present]
         more = described.append(more) if len(more) else described
-    votes = Votes.from_tidy(raw.frame(), more, pd.Index(known["label"].unique(), dtype="str"))
+    votes = Votes.from_tidy(raw.rows, more, pd.Index(known["label"].unique(), dtype="str"))
     if votes.n_items * votes.n_classes > MAX_CELLS:
         raise InputError(
             f"There are {votes.n_items:,} items and {votes.n_classes:,} classes, and the limit on their "

@@ -49,7 +49,7 @@ class Result:
 
     def __repr__(self) -> str:
         return (
-            "<Result of {method}: {items:,} items, {labels_changed:,} labels changed, "
+            "<Result of {method}: items {items:,}, changed {labels_changed:,}, "
             "accuracy {estimated_accuracy:.1%} ({accuracy_basis})>"
         ).format_map(self.summary)
 

@@ -23,7 +23,7 @@ class MethodSettings(SeedSettings):
 
 class AutoSettings(Group):
     rare_class_boost: float = Field(default=0, ge=0, le=1)
-    """Divide `auto`'s probabilities by the class shares to this power: 0.5 trades accuracy for rare recall."""
+    """Power of the class shares that divides `auto`'s probabilities. 0.5 trades accuracy for rare recall."""
 
 
 class ReviewSettings(Group):

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
-from crowd_pipeline.votes.tidy import tidy_votes
+from crowd_pipeline.votes.tidy import ANSWERS, tidy_votes
 
 
 @dataclass(frozen=True)
@@ -43,19 +45,22 @@ class Votes:
     answers: Answers
 
     @classmethod
-    def from_frame(cls, votes: pd.DataFrame) -> Self:
-        """Check and code a table of `item, worker, label`."""
-        return cls.from_tidy(tidy_votes(votes))
+    def from_frame(
+        cls, votes: pd.DataFrame, items: "pd.Index[str] | None" = None, classes: "pd.Index[str] | None" = None
+    ) -> Self:
+        """Check and code a table of `item, worker, label`, adding any `items` and `classes` without votes."""
+        return cls.from_tidy(pa.Table.from_pandas(tidy_votes(votes)), items, classes)
 
     @classmethod
     def from_tidy(
-        cls, tidy: pd.DataFrame, items: "pd.Index[str] | None" = None, classes: "pd.Index[str] | None" = None
+        cls, tidy: pa.Table, items: "pd.Index[str] | None" = None, classes: "pd.Index[str] | None" = None
     ) -> Self:
-        """Code the output of `tidy_votes`, adding any further `items` and `classes` that have no votes."""
+        """`from_frame` for votes that `tidy_votes` has already checked."""
         item, items = _recode(tidy["item"], items)
         label, classes = _recode(tidy["label"], classes)
         worker, workers = _recode(tidy["worker"], None)
-        answer = tidy["answer"].cat.set_categories(["pick", "yes", "no"]).cat.codes.to_numpy()
+        said = tidy["answer"].combine_chunks()
+        answer = pd.Index(ANSWERS).get_indexer(said.dictionary.to_pylist()).astype(np.int8)[said.indices]
 
         signature = np.zeros(len(workers), dtype=np.uint64)
         content = (item.astype(np.int64) * len(classes) + label) * 3 + answer + 1
@@ -64,7 +69,7 @@ class Votes:
         worker = np.argsort(by_content).astype(np.int32)[worker]
 
         order = np.argsort(item.astype(np.int64) * len(workers) + worker, kind="stable")
-        weight = tidy["weight"].to_numpy(np.float32)
+        weight = tidy["weight"].to_numpy()
         picks, asked = order[answer[order] == 0], order[answer[order] > 0]
         answers = Answers(item[asked], worker[asked], label[asked], answer[asked] == 1, weight[asked])
         return cls(
@@ -146,10 +151,14 @@ class Votes:
         )
 
 
-def _recode(column: "pd.Series[Any]", more: "pd.Index[str] | None") -> tuple[Ints, "pd.Index[str]"]:
-    own = column.cat.categories.astype("str")
-    codes = column.cat.codes.to_numpy(np.int32)
-    if own.is_monotonic_increasing and (more is None or more.empty or more.equals(own)):
-        return codes, own
-    names = (own if more is None else own.append(more).unique()).sort_values()
-    return names.get_indexer(own).astype(np.int32)[codes], names
+def _recode(column: pa.ChunkedArray, more: "pd.Index[str] | None") -> tuple[Ints, "pd.Index[str]"]:
+    """In Arrow, since pandas would make a Python object of every id to look it up."""
+    coded = column.combine_chunks()
+    own = names = coded.dictionary.cast(pa.large_string())
+    if more is not None and len(more):
+        names = pc.unique(pa.chunked_array([own, *pa.table({"name": more})["name"].cast(own.type).chunks]))
+    codes = coded.indices.to_numpy().astype(np.int32, copy=False)
+    if not pc.all(pc.less(names[:-1], names[1:]), min_count=0).as_py():
+        names = names.sort()
+        codes = pc.index_in(own, names).to_numpy()[codes]
+    return codes, pd.Index(pd.array(names, dtype="str"))

@@ -13,7 +13,7 @@ def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
     """Code a column by its values' text, with the categories sorted. Missing values stay missing."""
     codes, values = _distinct(column)
     texts = _texts(values)
-    if texts.has_duplicates:
+    if values.dtype == object and texts.has_duplicates:
         twins = texts[texts.duplicated()]
         raise InputError(
             f"The {column.name} column holds {some(twins)} as two different types, such as number and text. "
@@ -64,7 +64,7 @@ def require_values(frame: pd.DataFrame, column: str, what: str) -> "pd.Categoric
     coded = as_text(frame[column])
     if (gaps := coded.codes < 0).any():
         raise InputError(
-            f"{gaps.sum()} of the {what} have no {column} (at index {some(frame.index[gaps])}). "
+            f"There is no {column} in {gaps.sum():,} of the {what} (at index {some(frame.index[gaps])}). "
             "Fill it in, or drop those rows."
         )
     return coded

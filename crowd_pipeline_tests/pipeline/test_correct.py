@@ -82,7 +82,7 @@ def test_the_checks_notice_a_lost_and_a_repeated_item():
     broken = pipeline.Table(tables["corrected_labels"].rows.take([0, 0, 1, 2, 3]))
     checks = pipeline.STAGES["corrected_labels"].checks
     assert "such as '4'" in checks["no_item_is_lost"](broken, tables)
-    assert "1 rows repeat" in checks["one_row_an_item"](broken, tables)
+    assert "repeat an item: 1" in checks["one_row_an_item"](broken, tables)
 
 
 def test_votes_alone_load_neither_torch_nor_dagster():
@@ -108,4 +108,4 @@ def test_the_summary_names_bare_items_new_classes_and_the_random_gold_still_need
     summary = correct_labels(table("a w1 dog; b w1 cat; c w1 cat"), features, gold).summary
     assert "such as 'c'" in summary["warnings"][0]
     assert "'dgo'" in summary["warnings"][1]
-    assert "takes 20 random gold labels, and there are only 1" in summary["accuracy_basis"]
+    assert "takes 20 random gold labels, and the gold has 1" in summary["accuracy_basis"]

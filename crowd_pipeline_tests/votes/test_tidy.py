@@ -55,7 +55,7 @@ def test_a_gap_does_not_turn_class_1_into_class_1_point_0():
     [
         (table("a cat", ("item", "label")), "no column 'worker'"),
         (table("a w cat").iloc[:0], "no votes"),
-        (table("a w cat; b w cat").assign(worker=["w", None]), "1 of the votes have no worker"),
+        (table("a w cat; b w cat").assign(worker=["w", None]), "no worker in 1 of the votes"),
         (table("a w cat; b w cat").assign(label=[1, "1"]), "two different types"),
         (table("a w cat").assign(label=[["cat", "dog"]]), "lists"),
         (table("a w cat").assign(answer="maybe"), "only pick, yes, no"),

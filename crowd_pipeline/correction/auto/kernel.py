@@ -5,9 +5,9 @@ from scipy import linalg
 
 from crowd_pipeline.arrays import Floats, Ints
 
-MAX_TRAINING_ROWS = 40_000
+MAX_TRAINING_ROWS = 25_000
 _MAX_LANDMARKS = 1_000
-_COST = 8_000_000_000
+_COST = 2_500_000_000
 """Training rows x landmarks squared."""
 _CHUNK = 2_000
 _PENALTIES = np.geomspace(0.01, 1000, 11, dtype=np.float32)

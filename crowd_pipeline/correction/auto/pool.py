@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from crowd_pipeline.aggregation.posterior import normalise
 from crowd_pipeline.arrays import Floats, Ints, Mask
 
-_MAX_CELLS = 300_000
+_MAX_CELLS = 100_000
 _MIN_ROWS = 5_000
 _ITERATIONS = 5
 _FIRST_WEIGHT, _WEIGHT_PRECISION = 3, 0.05

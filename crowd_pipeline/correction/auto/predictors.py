@@ -15,7 +15,7 @@ from crowd_pipeline.settings.networks import ClassifierSettings
 
 def step_budget(n_items: int) -> int:
     """Training steps for a network: enough to learn a small table, and a few passes over a large one."""
-    return int(np.clip(n_items // 25, 400, 20_000))
+    return int(np.clip(n_items // 60, 400, 20_000))
 
 
 def corrector_probabilities(

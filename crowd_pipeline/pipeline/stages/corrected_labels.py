@@ -11,6 +11,7 @@ from crowd_pipeline.aggregation.posterior import row_max, row_sum
 from crowd_pipeline.aggregation.voting import majority_labels
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.correction.calibration import MIN_RANDOM_GOLD, Measurement, measure
+from crowd_pipeline.errors import count
 from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
 from crowd_pipeline.pipeline.columns import TEXT, VECTOR, matrix, names, vectors
 from crowd_pipeline.pipeline.consistency import input_warnings
@@ -33,7 +34,7 @@ def probabilities_of(table: Table) -> Floats:
 
 def _probabilities_sum_to_one(table: Table, parents: Tables) -> str | None:
     off = ~(np.abs(row_sum(probabilities_of(table)) - 1) < 1e-3)
-    return f"The probabilities of {off.sum():,} items do not sum to one." if off.any() else None
+    return f"The probabilities of {count(int(off.sum()), 'item')} do not sum to one." if off.any() else None
 
 
 STAGE = Stage(
@@ -110,7 +111,7 @@ def _accuracy_facts(confidence: Floats, measured: Measurement | None, random_gol
     elif random_gold:
         basis = (
             f"the model's belief, not a measurement: that takes {MIN_RANDOM_GOLD} random gold labels, "
-            f"and there are only {random_gold}"
+            f"and the gold has {random_gold}"
         )
     else:
         basis = "the model's belief, not a measurement: only random gold labels can measure it"
