@@ -41,7 +41,7 @@ def find_copies(votes: Votes) -> Ints:
     proven = (twins > 1) & _far_below(differing, shared * twins, usual / 4, len(first))
     if proven.any():
         original = _originals(votes, first[proven], second[proven])
-        proven &= judge_by_the_rest(merge_copies(votes, original))[1][_standing(original)[first]]
+        proven &= judge_by_the_rest(merge_copies(votes, original))[1][standing(original)[first]]
 
     # The closest pairs go first, or a copy would hide in one group with all the good workers.
     for limit in _DISAGREEMENTS:
@@ -53,7 +53,7 @@ def find_copies(votes: Votes) -> Ints:
         suspect &= _far_below(differing, shared, 1 - mean_agreement(merged), tests)
         if suspect.any():
             group = _originals(votes, first[suspect], second[suspect])
-            expected = judge_by_the_rest(merge_copies(merged, group))[0][_standing(group)[first]]
+            expected = judge_by_the_rest(merge_copies(merged, group))[0][standing(group)[first]]
             proven |= suspect & _far_below(differing, shared, expected, tests)
     return _originals(votes, first[proven], second[proven])
 
@@ -62,7 +62,7 @@ def merge_copies(votes: Votes, copy_of: Ints) -> Votes:
     """Give copies' picks to their original, who then has one vote an item, shared where they differ."""
     if (copy_of < 0).all():
         return votes
-    worker = _standing(copy_of)[votes.worker]
+    worker = standing(copy_of)[votes.worker]
     shape = (votes.n_items, votes.n_workers, votes.n_classes)
     picks, pick = np.unique(
         np.ravel_multi_index((votes.item, worker, votes.label), shape), return_inverse=True
@@ -100,7 +100,7 @@ def _far_below(differing: Floats, shared: Floats, rate: Floats | float, tests: i
     return below
 
 
-def _standing(copy_of: Ints) -> Ints:
+def standing(copy_of: Ints) -> Ints:
     """The worker who stands for each one: their original, or themself."""
     return np.where(copy_of < 0, np.arange(len(copy_of)), copy_of)
 

@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from crowd_pipeline.aggregation.copies import find_copies, merge_copies
+from crowd_pipeline.aggregation.copies import find_copies, merge_copies, standing
 from crowd_pipeline.aggregation.ebcc import ebcc
-from crowd_pipeline.aggregation.evidence import (
-    combine,
-    gold_evidence,
-)
+from crowd_pipeline.aggregation.evidence import combine, gold_evidence
 from crowd_pipeline.aggregation.naming import names_are_in_doubt
 from crowd_pipeline.aggregation.posterior import shares
 from crowd_pipeline.arrays import Floats, Ints, Mask
@@ -94,5 +91,4 @@ def infer(
         "copies": int((copy_of >= 0).sum()),
         "feature_weights": pool.weights if pool else {},
     }
-    original = np.where(copy_of < 0, np.arange(votes.n_workers), copy_of)
-    return Fit(probabilities, state.confusions.right.mean(axis=1)[original], copy_of, facts)
+    return Fit(probabilities, state.confusions.right.mean(axis=1)[standing(copy_of)], copy_of, facts)
