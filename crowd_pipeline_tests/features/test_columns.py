@@ -130,7 +130,7 @@ def test_a_repeated_row_counts_once():
     ("frame", "message"),
     [
         (pd.DataFrame({"item": ["a", "a"], "x": [1, 2]}), "different rows for the same item: 'a'"),
-        (pd.DataFrame({"item": ["a", None], "x": [1, 2]}), "have no item"),
+        (pd.DataFrame({"item": ["a", None], "x": [1, 2]}), "no item in 1 of"),
         (pd.DataFrame({"id": ["a"], "x": [1]}), "no column 'item'"),
     ],
 )
