@@ -11,8 +11,9 @@ from crowd_pipeline.intervals import wilson
 MIN_RANDOM_GOLD = 20
 """With fewer, the interval would say next to nothing."""
 
-_PRIOR_PRECISION = np.diag([2.0, 6.0])
-"""How firmly the shift and the slope of the log-odds are held to 0 and 1."""
+_STEADY, _UNBIASED = (20, 4), (0, 0.05)
+"""How firmly the shift and the slope are held to no change: for single labels, and for their mean."""
+_CEILING = 0.995
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Measurement:
 def measure(probabilities: Floats, gold: Ints, random: Mask) -> tuple[Floats, Measurement | None]:
     """Recalibrate on the random gold, whose rows of `probabilities` must not have seen it. No label changes.
 
-    The accuracy is the mean new confidence of the items without gold, plus the sample's mean residual.
+    The accuracy is what the sample says of items as sure as those without gold (a regression estimate).
     It therefore stays right when the least sure items have been taken out as chosen gold.
     """
     size = int(random.sum())
@@ -36,33 +37,31 @@ def measure(probabilities: Floats, gold: Ints, random: Mask) -> tuple[Floats, Me
         return probabilities, None
     labels = probabilities.argmax(axis=1)
     right = (labels == gold)[random]
-    confidence = _refit(row_max(probabilities).astype(np.float64), random, right)
-    recalibrated = with_confidence(probabilities, labels, confidence)
+    confidence = row_max(probabilities).astype(np.float64)
+    steady = np.minimum(_refit(confidence, random, right, _STEADY), np.maximum(confidence, _CEILING))
+    recalibrated = with_confidence(probabilities, labels, steady)
     if size < MIN_RANDOM_GOLD:
         return recalibrated, None
     rest = gold < 0
     if not rest.any():
         return recalibrated, Measurement(1, 1, 1, size)
-    accuracy = float(np.clip(confidence[rest].mean() + (right - confidence[random]).mean(), 0, 1))
+    accuracy = float(np.clip(_refit(confidence, random, right, _UNBIASED)[rest].mean(), 0, 1))
     # The rest is itself a finite draw, which widens the interval when it is small.
     bounds = (accuracy, *wilson(accuracy, 1 / (1 / size + 1 / rest.sum())))
     overall, low, high = (float(1 - rest.mean() * (1 - bound)) for bound in bounds)
     return recalibrated, Measurement(overall, low, high, size)
 
 
-def _refit(confidence: Floats, sample: Mask, right: Mask) -> Floats:
-    """Logistic regression of being right on the log-odds, held toward changing nothing."""
-    held = np.clip(confidence, 0.005, 0.995)
-    odds = np.log(held / (1 - held))
-    design = np.column_stack([np.ones(len(odds)), odds - odds[sample].mean()])
-    change = np.zeros(2)
-    for _ in range(200):
-        fitted = 1 / (1 + np.exp(-odds[sample] - design[sample] @ change))
-        gradient = design[sample].T @ (right - fitted) - _PRIOR_PRECISION @ change
-        # A quarter bounds the curvature (Boehning), so these steps cannot overshoot as Newton's can.
-        change += np.linalg.solve(design[sample].T @ design[sample] / 4 + _PRIOR_PRECISION, gradient)
+def _refit(confidence: Floats, sample: Mask, right: Mask, penalty: tuple[float, float]) -> Floats:
+    """Ridge regression of the sample's residuals on the confidence.
+
+    It is linear, not logistic, because an error that the crowd shares strikes sure items as often as others.
+    """
+    design = np.column_stack([np.ones(len(confidence)), confidence - confidence[sample].mean()])
+    seen = design[sample]
+    change = np.linalg.solve(seen.T @ seen + np.diag(penalty), seen.T @ (right - confidence[sample]))
     change[1] = max(change[1], -0.9)
-    refitted: Floats = 1 / (1 + np.exp(-odds - design @ change))
+    refitted: Floats = confidence + design @ change
     return refitted
 
 
