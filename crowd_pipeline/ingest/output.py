@@ -1,7 +1,6 @@
 """Write a table as CSV, TSV, Parquet or xlsx."""
 
 import os
-import uuid
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.files import replacing
 from crowd_pipeline.ingest.sheets import table_workbook
 from crowd_pipeline.ingest.tables.cells import escape, verbatim
 
@@ -41,22 +41,15 @@ def check_output(path: Path) -> None:
 def write_whole(data: bytes, path: Path) -> None:
     """Leave either the whole new file at the path, or what was there before."""
     path = path.resolve()
-    unfinished = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with unfinished.open("xb") as file:
+        with replacing(path) as file:
             if path.exists():
-                unfinished.chmod(path.stat().st_mode)
+                Path(file.name).chmod(path.stat().st_mode)
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
     except OSError as error:
         raise CrowdPipelineError(
             f"{path} could not be written ({error.strerror}). Close it, free space or write elsewhere."
         ) from None
-    finally:
-        unfinished.unlink(missing_ok=True)
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:

@@ -12,11 +12,12 @@ from typing import Literal
 from upath import UPath
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.files import UNFINISHED
 from crowd_pipeline.lake.config import CONFIG, DatasetConfig, FileEntry, read_config
 from crowd_pipeline.lake.digests import digests
 from crowd_pipeline.lake.layout import Lake
 from crowd_pipeline.lake.names import Partition
-from crowd_pipeline.lake.storage import UNFINISHED, AnyPath, fingerprint, listing
+from crowd_pipeline.lake.storage import AnyPath, fingerprint, listing
 from crowd_pipeline.settings import Settings, parse_settings
 
 Role = Literal["annotations", "features", "gold", "truth", "classes", "table"]

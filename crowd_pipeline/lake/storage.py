@@ -2,22 +2,19 @@
 
 import hashlib
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
-from uuid import uuid4
 
 from upath import UPath
 
 from crowd_pipeline.errors import CrowdPipelineError
+from crowd_pipeline.files import UNFINISHED, replacing
 
 FORMAT = 1
 """Version of everything that the lake stores. A later version must still open this one."""
-
-UNFINISHED = ".unfinished"
 
 AnyPath = Path | UPath
 
@@ -44,22 +41,14 @@ def writing(path: UPath) -> Iterator[IO[bytes]]:
             path.fs.put_file(spool.name, path.path)
         return
     final = Path(path.path)
-    draft = final.with_name(f".{uuid4().hex}{UNFINISHED}")
     try:
-        final.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as stream:
+        with replacing(final) as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(final)
     except OSError as error:
         raise CrowdPipelineError(
             f"Could not write {final}: {error.strerror or error}. "
             "Nothing stored was harmed; mend that and run again."
         ) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def write_text(path: UPath, text: str) -> None:

@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.pipeline.columns import TEXT
+from crowd_pipeline.pipeline.columns import TEXT, without
 from crowd_pipeline.pipeline.table import Check, Table, Tables
 
 
@@ -20,10 +20,10 @@ def covers_the_items_of(parent: str) -> Check:
     """A check that no item of the parent is missing from a table that was not skipped."""
 
     def check(table: Table, parents: Tables) -> str | None:
-        wanted = pc.unique(parents[parent].rows["item"]).cast(TEXT)
-        if "skipped" in table.facts or table.rows["item"].combine_chunks().equals(wanted):
+        if "skipped" in table.facts:
             return None
-        lost = wanted.filter(pc.invert(pc.is_in(wanted, table.rows["item"])))
+        wanted = pc.unique(parents[parent].rows["item"]).cast(TEXT)
+        lost = without(wanted, table.rows["item"].combine_chunks())
         return (
             f"Items of {parent} that are missing: {len(lost):,}, such as {some(lost, 3)}."
             if len(lost)

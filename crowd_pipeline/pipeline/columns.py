@@ -25,6 +25,11 @@ def codes(vocabulary: "pd.Index[str]", column: pa.ChunkedArray) -> Ints:
     return found
 
 
+def without(values: pa.Array, others: pa.Array) -> pa.Array:
+    """The values that are not among the others. Equal arrays, the usual case, need no look-up."""
+    return values[:0] if values.equals(others) else values.filter(pc.invert(pc.is_in(values, others)))
+
+
 def vectors(matrix: Floats) -> pa.Array:
     """A matrix as one list for each row."""
     offsets = np.arange(len(matrix) + 1) * matrix.shape[1]

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.pipeline.columns import TEXT
+from crowd_pipeline.pipeline.columns import TEXT, without
 from crowd_pipeline.pipeline.table import Tables
 
 
@@ -21,10 +21,10 @@ def check_inputs(tables: Tables) -> None:
 def input_warnings(tables: Tables) -> list[str]:
     """What is allowed, and may still be a mistake."""
     warnings, features = [], tables["item_features"].rows["item"].combine_chunks()
-    if len(features) and len(bare := _without(_distinct(tables, "item"), features)):
+    if len(features) and len(bare := without(_distinct(tables, "item"), features)):
         warnings.append(f"Items with votes and no row of features: {len(bare):,}, such as {some(bare, 3)}.")
     gold = pc.unique(tables["gold_labels"].rows["label"]).drop_null()
-    if len(gold) and len(new := _without(gold, _distinct(tables, "label"))):
+    if len(gold) and len(new := without(gold, _distinct(tables, "label"))):
         warnings.append(
             f"Gold labels that no vote has are classes of their own: {some(new)}. Check their spelling."
         )
@@ -32,9 +32,9 @@ def input_warnings(tables: Tables) -> list[str]:
 
 
 def _check_ids(what: str, given: pa.Array, known: pa.Array) -> None:
-    if not len(strangers := _without(given, known)):
+    if not len(strangers := without(given, known)):
         return
-    unmatched = _without(known, given)
+    unmatched = without(known, given)
     twin = pc.index_in(_as_a_number(strangers), _as_a_number(unmatched))
     if twin.null_count < len(twin):
         raise InputError(
@@ -51,10 +51,6 @@ def _check_ids(what: str, given: pa.Array, known: pa.Array) -> None:
 
 def _distinct(tables: Tables, column: str) -> pa.Array:
     return pc.unique(tables["raw_crowd_labels"].rows[column]).dictionary_decode().cast(TEXT)
-
-
-def _without(values: pa.Array, others: pa.Array) -> pa.Array:
-    return values[:0] if values.equals(others) else values.filter(pc.invert(pc.is_in(values, others)))
 
 
 def _as_a_number(ids: pa.Array) -> pa.Array:
