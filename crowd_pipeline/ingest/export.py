@@ -362,11 +362,11 @@ def _check(
         refuse_false_items(votes, others, answers.item_key, models)
     # A class list says what the classes are, and may well name one `cat, dog` or `None`.
     if classes is None:
-        check_labels(votes, reading, answers.question, several)
+        check_labels(votes["label"], reading, answers.question, several)
         refuse_free_text(votes, answers.question)
         refuse_unshared_labels(votes)
     elif len(several):
-        refuse_check_boxes(votes["label"], several)
+        refuse_check_boxes(votes["label"].value_counts(), several)
 
 
 def _first_reasons(rows: pd.DataFrame, missing: str | None) -> "pd.Series[str]":

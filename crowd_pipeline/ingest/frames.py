@@ -18,6 +18,7 @@ from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false
 from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, TRUTH, WORKER, has_any, pick_column
 from crowd_pipeline.ingest.containers import Part
 from crowd_pipeline.ingest.export import MAX_QUESTIONS, read_export, read_questions
+from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.spelling import follow, nearly_spelt, spellings_of
 from crowd_pipeline.ingest.layouts import long
 from crowd_pipeline.ingest.layouts.answers import SEVERAL
@@ -136,9 +137,11 @@ def _long_question(
             return Question("tags", _with_order(votes.rename(columns={label: "label"}), models))
     if not _is_long(frame):
         return None
-    votes = _named(frame, "votes", {"item": ITEM, "worker": WORKER, "label": LABEL})
+    votes = _named(frame, "votes", {"item": ITEM, "worker": WORKER, "label": LABEL}, coded="label")
     if (kind := kind or choice.recognise(votes[["item", "label"]])) == "class":
         return Question(kind, _long_votes(votes, frame, models))
+    if label and table.frame[label].dtype == STRING:
+        votes["label"] = votes["label"].astype(STRING)
     return Question(kind, _with_order(votes, models))
 
 
@@ -202,7 +205,7 @@ def _is_long(frame: pd.DataFrame) -> bool:
     columns = [table.frame[name] for names in (WORKER, LABEL) if (name := table.find(*names))]
     if frame.columns.has_duplicates:
         return True
-    return bool(columns[0].count()) and not any(map(holds_lists, columns)) and not joint_of(*columns[::-1])
+    return columns[0].notna().any() and not any(map(holds_lists, columns)) and not joint_of(*columns[::-1])
 
 
 def _long_votes(votes: pd.DataFrame, frame: pd.DataFrame, models: Sequence[str]) -> pd.DataFrame:
@@ -328,8 +331,13 @@ def _table(frame: pd.DataFrame) -> FileTable:
     return FileTable(frame.rename(columns=str))
 
 
-def _named(frame: pd.DataFrame, what: str, roles: Mapping[str, Sequence[str]]) -> pd.DataFrame:
-    """The frame with these columns under their usual names, and no white space around their values."""
+def _named(
+    frame: pd.DataFrame, what: str, roles: Mapping[str, Sequence[str]], coded: str | None = None
+) -> pd.DataFrame:
+    """The frame with these columns under their usual names, and no white space around their values.
+
+    The text of the role `coded` becomes a categorical, so that each later check is of its distinct values.
+    """
     if (
         isinstance(frame, pd.DataFrame)
         and frame.index.name in ITEM
@@ -346,27 +354,27 @@ def _named(frame: pd.DataFrame, what: str, roles: Mapping[str, Sequence[str]]) -
         elif column := table.find(*names):
             renamed[column] = role
     frame = require_columns(frame.rename(columns=renamed), list(roles), what)
-    return frame.assign(**{role: _trimmed(frame[role]) for role in roles})
+    return frame.assign(**{role: _trimmed(frame[role], role == coded) for role in roles})
 
 
 def _is_numeric(column: "pd.Series[Any]") -> bool:
     return column.dtype.kind in "biufM"
 
 
-def _trimmed(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _trimmed(column: "pd.Series[Any]", coded: bool) -> "pd.Series[Any]":
     if _is_numeric(column):
         return column
-    if isinstance(column.dtype, pd.StringDtype):
+    if isinstance(column.dtype, pd.StringDtype) and not coded:
         return to_text(column)
     # Python objects are slow to go through. As a categorical, they are gone through only this once.
     codes, values = distinct_values(column)
-    coded = pd.Series(
+    categorical = pd.Series(
         pd.Categorical.from_codes(codes, values, validate=False), index=column.index, name=column.name
     )
     texts = pd.Series(values, dtype=STRING)
     trimmed = to_text(texts)
     differs = trimmed != texts
-    return _replaced(coded, dict(zip(texts[differs], trimmed[differs], strict=True)))
+    return _replaced(categorical, dict(zip(texts[differs], trimmed[differs], strict=True)))
 
 
 def _replaced(column: "pd.Series[Any]", texts: Mapping[str, str | None]) -> "pd.Series[Any]":
@@ -379,14 +387,17 @@ def _replaced(column: "pd.Series[Any]", texts: Mapping[str, str | None]) -> "pd.
 
 
 def _one_spelling_each(votes: pd.DataFrame) -> "pd.Series[Any]":
-    labels = pd.Series(as_text(votes["label"]), index=votes.index)
-    if len(labels.cat.categories) > MAX_CLASSES:  # Free text, which `tidy_votes` refuses.
+    labels = votes["label"]
+    if not (isinstance(labels.dtype, pd.CategoricalDtype) and labels.cat.categories.dtype == STRING):
+        labels = pd.Series(as_text(labels), index=votes.index)
+    classes = labels.cat.categories
+    if len(classes) > MAX_CLASSES:  # Free text, which `tidy_votes` refuses.
         return votes["label"]
     # A table that `read_annotations` gave may have `None` as a class, and a DataFrame has its own gaps.
-    check_labels(votes.assign(label=labels), Reading(missing=""), None)
-    # Text stays coded, which spares `tidy_votes` that work.
-    given = labels if isinstance(votes["label"].dtype, pd.StringDtype) else votes["label"]
-    return _replaced(given, spellings_of(votes.assign(label=labels), None))
+    check_labels(labels, Reading(missing=""), None)
+    if classes.map(fold).is_unique:
+        return votes["label"]
+    return _replaced(votes["label"], spellings_of(votes.assign(label=labels), None))
 
 
 def _parsed_times(votes: pd.DataFrame, models: Sequence[str]) -> "pd.Series[pd.Timestamp]":

@@ -13,12 +13,11 @@ _LIST = re.compile(r"""\[\s*["'].*["']\s*,\s*["'].*\]|\{.*:\s*true\b.*:\s*true\b
 _JOINT = re.compile(r"\s*(?:[|;\n]|(?<!\d),|,(?!\d))\s*")
 
 
-def refuse_check_boxes(labels: "pd.Series[Any]", marked: "pd.Series[Any] | None" = None) -> None:
+def refuse_check_boxes(counts: "pd.Series[int]", marked: "pd.Series[Any] | None" = None) -> None:
     """Stop if most answers choose several classes: the few that choose one are no fair sample of the rest.
 
-    `marked` has the answers that the platform shows to be several, and `labels` has all the others.
+    `marked` has the answers that the platform shows to be several, and `counts` counts all the others.
     """
-    counts = labels.value_counts()
     alone = set(counts.index)
     several = {label: rows for label, rows in counts.items() if _joins_labels(str(label), alone)}
     answers = int(counts.sum())

@@ -20,35 +20,35 @@ from crowd_pipeline.votes import is_model
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 
 _SAMPLE = 20_000
+_FIRST_LABELS = 2000
 _FEWEST_ROWS = 8
 
 
 def check_labels(
-    votes: pd.DataFrame, reading: Reading, question: str | None, several: "pd.Series[Any] | None" = None
+    labels: "pd.Series[Any]", reading: Reading, question: str | None, several: "pd.Series[Any] | None" = None
 ) -> None:
     """Refuse labels that are no classes. `several` has the answers that were set aside as several."""
-    labels = votes["label"]
-    start = to_text(labels.iloc[:_SAMPLE]).dropna()
+    start, counts = to_text(labels.iloc[:_FIRST_LABELS]).dropna(), labels.value_counts()
     where = f"The answers to {question!r}" if question else "The labels"
-    refuse_regions(start, question or "label")
+    refuse_regions(to_text(counts.index.to_series()).dropna(), question or "label")
     if start.size and packed.joint_of(start):
         raise InputError(
             f"{where} each join several votes, such as {some(start.unique(), 2)}, and each row has one "
             "worker. List the workers in the same way, or say that no column names them with --worker ''."
         )
-    if (distinct := labels.nunique()) > MAX_CLASSES:
+    if (distinct := len(counts)) > MAX_CLASSES:
         raise InputError(
             f"{where} have {distinct:,} different values, and the limit is {MAX_CLASSES:,} classes. "
             "Are they free text? Choose the column that holds the class, with --label or --question. "
             "For amounts or transcripts, give --kind number or --kind text."
         )
-    refuse_check_boxes(labels, several)
+    refuse_check_boxes(counts, several)
     if start.str.match(r"""\{\s*["']|\[\s*[\[{]""").sum() > len(start) / 2:
         raise InputError(
             f"{where} are JSON, such as {some(start.unique(), 1)}, and not classes. Choose a question whose "
             "answer is one class, with --question or --label."
         )
-    ask_about_markers(labels, reading)
+    ask_about_markers(counts.index.to_series(), reading)
 
 
 def refuse_free_text(votes: pd.DataFrame, question: str | None) -> None:

@@ -53,8 +53,9 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
 
     A class may hold a comma too. Votes show by saying one thing twice, or by being as many as the workers.
     """
-    cells = to_text(labels.iloc[:_SAMPLE]).fillna("")
-    for joint in _JOINTS:
+    cells = to_text(labels.iloc[:_SAMPLE]).fillna("").tolist()
+    joined = "".join(cells)
+    for joint in (joint for joint in _JOINTS if joint in joined):
         parts = [_split(cell, joint) for cell in cells]
         if workers is None:
             fits = sum(len(set(each)) < len(each) for each in parts) > 0.3 * len(parts)
@@ -63,7 +64,7 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
             firsts = {each[0] for each in parts if each}
             fits &= sum(part in firsts for each in parts for part in each) > 0.6 * sum(map(len, parts))
         else:
-            names = [parsed(cell) for cell in workers.iloc[:_SAMPLE]]
+            names = [parsed(cell) for cell in workers.iloc[:_SAMPLE].tolist()]
             names = [each if isinstance(each, list) else _split(str(each), joint) for each in names]
             pairs = zip(parts, names, strict=True)
             fits = sum(len(said) == len(who) > 1 for said, who in pairs) > 0.3 * len(parts)

@@ -25,6 +25,8 @@ _SAMPLE = 1000
 def _region_kind(answers: Texts) -> str | None:
     """What the answers mark, such as "boxes", if they are the JSON of regions."""
     cells = answers[answers.str.startswith(("[", "{"))].iloc[:_SAMPLE]
+    if cells.empty:
+        return None
     return next((kind for kind, keys in _KINDS.items() if cells.str.contains(keys, case=False).any()), None)
 
 
