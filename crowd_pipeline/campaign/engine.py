@@ -1,32 +1,29 @@
 """The interface to a lake's jobs, for Python, the command line, the desk and Dagster."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 
 import pandas as pd
 from upath import UPath
 
+from crowd_pipeline.campaign.planning.dataset_kind import save_dataset_kind, with_dataset_kind
 from crowd_pipeline.campaign.planning.launching import enter_job, plan_job
 from crowd_pipeline.campaign.planning.plan import Plan
-from crowd_pipeline.campaign.platforms import Platform, platform_class
-from crowd_pipeline.campaign.platforms.files import FilePlatform
+from crowd_pipeline.campaign.platforms import platform_class
 from crowd_pipeline.campaign.platforms.replay import ReplayPlatform
-from crowd_pipeline.campaign.reporting import Record, Statistics, Status, status_of, worker_table
-from crowd_pipeline.campaign.running import rounds
-from crowd_pipeline.campaign.running.job_store import JobStore
+from crowd_pipeline.campaign.queries import JobQueries
+from crowd_pipeline.campaign.reporting import Status
+from crowd_pipeline.campaign.running import budgets, rounds
 from crowd_pipeline.campaign.running.model_runner import ModelRunner
 from crowd_pipeline.campaign.running.serving import Serving
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest import Reading
-from crowd_pipeline.lake import Lake, latest_result
-from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.storage.layout import LakeLike
-from crowd_pipeline.models.aggregators import Aggregator
 from crowd_pipeline.progress import Progress, silent
 
 REVIEW_SIZE = 200
@@ -50,7 +47,7 @@ class Collected:
     """Further answers that were asked for, within the budget."""
 
 
-class Campaign:
+class Campaign(JobQueries):
     """A lake's jobs. Threads may share one, and processes may share the lake.
 
     Args:
@@ -63,8 +60,7 @@ class Campaign:
     """
 
     def __init__(self, lake: LakeLike = None, clock: Callable[[], float] = time.time) -> None:
-        self.lake = Lake.open(lake)
-        self._store = JobStore(self.lake, clock)
+        super().__init__(lake, clock)
         self.serving = Serving(self._store)
 
     def plan(self, spec: JobSpec, items: Sequence[str] | None = None, progress: Progress = silent) -> Plan:
@@ -85,7 +81,7 @@ class Campaign:
             >>> Campaign().plan(JobSpec(dataset="shoes", size=10, reward="0.02")).largest_cost
             Decimal('0.60')
         """
-        return plan_job(self._store, spec, items, progress)
+        return plan_job(self._store, with_dataset_kind(self._store, spec), items, progress)
 
     def launch(self, plan: Plan, recorded: pd.DataFrame | None = None, progress: Progress = silent) -> Status:
         """Start a planned job. A repeat only completes the first launch. A model's job runs to its end.
@@ -108,6 +104,7 @@ class Campaign:
             >>> campaign.status(job).items
             5
         """
+        save_dataset_kind(self._store, plan.terms)
         platform = platform_class(plan.spec.platform)(self.lake)
         if isinstance(platform, ReplayPlatform):
             picks = platform.checked(plan.spec.dataset, recorded)
@@ -145,7 +142,7 @@ class Campaign:
                 finally:
                     check_ledger(self.lake, status.spec.dataset)  # Leaves a receipt for the new answers.
             elif status.state == "launching":
-                rounds.send(self._store, job, self._platform(job))
+                rounds.send(self._store, job, platform_class(status.spec.platform)(self.lake))
                 with self._store.changing(job) as job_state:
                     if job_state.book.job.state == "launching":
                         job_state.book.job.state = "running"
@@ -174,40 +171,35 @@ class Campaign:
             >>> campaign.collect(job).asked
             0
         """
-        platform = self._platform(job)
-        if answers is not None and not isinstance(platform, FilePlatform):
-            raise InputError(
-                f"Only a job on the platform `files` takes a file of answers, and {job} is not one."
-            )
-        if (status := self.status(job)).spec.model:  # Its answers go straight into the ledger.
-            return Collected(status, {}, 0)
-        fates: Counter[str] = Counter()
-        asked = 0
-        with self._store.holding(job).alone(f"job {job}"):
-            before = self.status(job)
-            state, dataset = before.state, before.spec.dataset
-            check_ledger(self.lake, dataset)
-            if state == "launching":
-                raise InputError(
-                    f"The launch of {job} was cut short. Complete it: crowd-pipeline job resume {job}"
-                )
-            if answers is not None and isinstance(platform, FilePlatform):
-                with self._store.reading(job) as (book, _):
-                    last = book.last_number()
-                fates.update(
-                    platform.receive(rounds.describe(self._store, job), last, answers, reading or Reading())
-                )
-            if state == "stopped":  # Here, so that a stop that did not reach the platform is tried again.
-                platform.stop(rounds.describe(self._store, job))
-            while not platform.abilities.serves:
-                fates += rounds.receive(self._store, job, platform)
-                more = 0 if state == "stopped" else rounds.send(self._store, job, platform)
-                asked += more
-                if not (more and platform.abilities.instant):
-                    break
-            if fates:
-                check_ledger(self.lake, dataset)  # Leaves a receipt for the new answers in the lake.
+        fates, asked = rounds.collect(self._store, job, answers, reading or Reading())
         return Collected(self.status(job), dict(fates), asked)
+
+    def raise_budget(self, job: str, budget: Decimal | str | float) -> Status:
+        """Let a job spend more. One that ended for lack of money goes on with its open items.
+
+        It never asks a model: `resume` does. Items that the plan left out do not join the job.
+
+        Args:
+            job: The job's name.
+            budget: The most that it may now cost, with what it has spent.
+
+        Returns:
+            The job's status.
+
+        Raises:
+            InputError: There is no such job, it was stopped, the budget is no higher, the dataset's total
+                budget has too little left, or a later job has taken its open items.
+            PlatformError: The platform is down or refuses. The budget is raised, and `collect` goes on.
+
+        Example:
+            >>> campaign = Campaign()
+            >>> job = campaign.launch(campaign.plan(JobSpec(dataset="shoes", size=5, reward="0.02"))).name
+            >>> campaign.raise_budget(job, "2.50").budget
+            Decimal('2.50')
+        """
+        budgets.raise_budget(self._store, job, budget)
+        status = self.status(job)
+        return status if status.state == "launching" else self.collect(job).status
 
     def stop(self, job: str) -> Status:
         """Ask nothing more. Answers that are on their way are still taken and paid.
@@ -233,7 +225,7 @@ class Campaign:
         return self.collect(job).status
 
     def exclude(self, job: str, worker: str, reason: str = "excluded by the requester") -> Status:
-        """Stop counting a worker's answers to a job. Their questions are asked again, within the budget.
+        """Stop counting a worker's or an expert's answers to a job. Their items are open again.
 
         Args:
             job: The job's name.
@@ -266,6 +258,8 @@ class Campaign:
     def review(self, dataset: str) -> Status:
         """Find or start the desk job in which experts work the review queue.
 
+        It keeps no item from other jobs: one that a later relabel job takes leaves the queue.
+
         Args:
             dataset: The dataset's name.
 
@@ -273,171 +267,15 @@ class Campaign:
             The running job, or a new one on the queue's next items.
 
         Raises:
-            InputError: There is no such dataset, or nothing is left to review.
+            NothingLeft: The queue is empty.
+            InputError: There is no such dataset.
 
         Example:
             >>> Campaign().review("shoes").spec.kind
             'relabel'
         """
         spec = JobSpec(dataset=dataset, kind="relabel", review=True, size=REVIEW_SIZE)
+        spec = with_dataset_kind(self._store, spec)
         with self._store.ledger.alone(f"review {dataset}"):
             running = (job for job in self.jobs(dataset) if job.spec == spec and job.state == "running")
             return next(running, None) or self.launch(self.plan(spec))
-
-    def jobs(self, dataset: str | None = None) -> list[Status]:
-        """List the jobs, oldest first.
-
-        Args:
-            dataset: Only this dataset's.
-
-        Returns:
-            The status of each.
-
-        Raises:
-            LedgerMismatch: The lake has lost its ledger.
-
-        Example:
-            >>> campaign = Campaign()
-            >>> job = campaign.launch(campaign.plan(JobSpec(dataset="shoes", size=5, seed=6))).name
-            >>> campaign.jobs("shoes")[-1].name == job
-            True
-        """
-        return [status_of(job, terms) for job, terms in self._store.jobs(dataset)]
-
-    def status(self, job: str) -> Status:
-        """Look up a job's progress and spend.
-
-        Args:
-            job: The job's name.
-
-        Returns:
-            Its status now.
-
-        Raises:
-            InputError: There is no such job.
-
-        Example:
-            >>> campaign = Campaign()
-            >>> job = campaign.launch(campaign.plan(JobSpec(dataset="shoes", size=5, seed=7))).name
-            >>> campaign.status(job).spent
-            Decimal('0.00')
-        """
-        with self._store.reading(job) as (book, terms):
-            return status_of(book.job, terms)
-
-    def results(self, job: str, aggregation: str | Aggregator | None = None) -> pd.DataFrame:
-        """Judge each of a job's items by its answers.
-
-        Args:
-            job: The job's name.
-            aggregation: An aggregator or its name, in place of the job's own rule.
-
-        Returns:
-            `item, proposed, outcome, label, confidence, answers, note`.
-
-        Raises:
-            InputError: There is no such job.
-
-        Example:
-            >>> campaign = Campaign()
-            >>> job = campaign.launch(campaign.plan(JobSpec(dataset="shoes", size=5, seed=8))).name
-            >>> set(campaign.results(job)["outcome"])
-            {'open'}
-        """
-        return self._record(job).verdicts(aggregation)
-
-    def workers(self, job: str) -> pd.DataFrame:
-        """List a job's workers, with what they are owed.
-
-        Args:
-            job: The job's name.
-
-        Returns:
-            `worker, answers, tests, tests_right, excluded, reason, owed, code`.
-
-        Raises:
-            InputError: There is no such job.
-
-        Example:
-            >>> campaign = Campaign()
-            >>> job = campaign.launch(campaign.plan(JobSpec(dataset="shoes", size=5, seed=9))).name
-            >>> len(campaign.workers(job))
-            0
-        """
-        with self._store.reading(job) as (book, terms):
-            return worker_table(book, terms)
-
-    def statistics(self, job: str) -> Statistics:
-        """Count a job's outcomes and answers.
-
-        Args:
-            job: The job's name.
-
-        Returns:
-            The counts and, for an audit, the accuracy.
-
-        Raises:
-            InputError: There is no such job.
-
-        Example:
-            >>> campaign = Campaign()
-            >>> job = campaign.launch(campaign.plan(JobSpec(dataset="shoes", size=5, seed=10))).name
-            >>> campaign.statistics(job).outcomes
-            {'open': 5}
-        """
-        return self._record(job).statistics()
-
-    def audits(self, dataset: str) -> pd.DataFrame:
-        """List a dataset's audits, oldest first.
-
-        Args:
-            dataset: The dataset's name.
-
-        Returns:
-            `job, time, result, label, state, items, accuracy, low, high`. `label` is an audit's one class.
-
-        Raises:
-            LedgerMismatch: The lake has lost its ledger.
-
-        Example:
-            >>> len(Campaign().audits("shoes"))
-            0
-        """
-        rows = []
-        for job in self.jobs(dataset):
-            if job.spec.kind == "audit" and (found := self._record(job.name).audit()):
-                about = (job.name, job.created, job.result, job.spec.label, job.state, job.settled)
-                rows.append((*about, found.accuracy, found.low, found.high))
-        columns = ["job", "time", "result", "label", "state", "items", "accuracy", "low", "high"]
-        return pd.DataFrame(rows, columns=columns)
-
-    def coverage(self, dataset: str) -> dict[str, int]:
-        """Count the items that people have answered in jobs.
-
-        Args:
-            dataset: The dataset's name.
-
-        Returns:
-            The dataset's `items`, and how many went to the `crowd` and to `experts`.
-
-        Raises:
-            LedgerMismatch: The lake has lost its ledger.
-
-        Example:
-            >>> Campaign().coverage("shoes")["experts"]
-            0
-        """
-        result = latest_result(self.lake, dataset)
-        counts = {"items": result.summary["items"] if result else 0, "crowd": 0, "experts": 0}
-        if self._store.has_ledger():
-            with self._store.ledger.read() as session:
-                counts["crowd"] = records.count_answered_items(session, dataset, "label", "filter")
-                counts["experts"] = records.count_answered_items(session, dataset, "relabel")
-        return counts
-
-    def _platform(self, job: str) -> Platform:
-        return platform_class(self.status(job).spec.platform)(self.lake)
-
-    def _record(self, job: str) -> Record:
-        with self._store.reading(job) as (book, terms):
-            return Record(book, terms)

@@ -1,9 +1,10 @@
 """What a requester decides about a job."""
 
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -19,6 +20,11 @@ from crowd_pipeline.campaign.money import Money
 from crowd_pipeline.errors import InputError
 
 MAX_ANSWERS = 15
+MAX_LEVELS = 101
+MAX_CODE = 500
+
+AnswerKind = Literal["class", "rating", "tags", "pair"]
+ANSWER_KINDS: tuple[str, ...] = get_args(AnswerKind)
 
 Quality = Annotated[float, Field(gt=0, lt=1)]
 AnswerCount = Annotated[int, Field(ge=1, le=MAX_ANSWERS)]
@@ -66,6 +72,12 @@ class JobSpec(_Model):
     guidelines: str = Field(default="", max_length=100_000)
     question: Literal["yes-no", "choice"] = "yes-no"
     """Label and relabel jobs always offer a choice."""
+    answer_kind: AnswerKind = "class"
+    """What an answer is: one class, a rating, any of the class list's tags, or the better of a pair.
+    Unset, it is the dataset's kind. For a dataset without votes, the first job decides it."""
+    levels: tuple[str, ...] = Field(default=(), max_length=MAX_LEVELS)
+    """A rating's levels, lowest first, or as `bad,fair,good`. Giving them chooses the kind `rating`. Unset,
+    they are the dataset's, or else its class list."""
 
     label: str | None = None
     """Take only the items that now have this label."""
@@ -123,14 +135,20 @@ class JobSpec(_Model):
 
     questions_per_worker: PositiveInt | None = None
     """On the desk, a worker is done after this many."""
-    completion_code: str | None = Field(default=None, max_length=100)
-    """What the desk shows a worker who is done. Unset, each gets their own."""
+    completion_code: str | None = Field(default=None, max_length=MAX_CODE)
+    """The code or URL that the desk shows a worker who is done. Unset, each gets their own."""
+    screened_out_code: str | None = Field(default=None, max_length=MAX_CODE)
+    """The same for a worker who fails the qualification test."""
+    no_work_code: str | None = Field(default=None, max_length=MAX_CODE)
+    """The same for a worker who comes when no question is free."""
     minutes: float = Field(default=10, gt=0, le=7 * 24 * 60)
     """How long the desk keeps a question for the person who has it."""
 
     def __init__(self, **values: Any) -> None:
         if values.get("rules"):
             values.setdefault("assignment", "rules")
+        if values.get("levels"):
+            values.setdefault("answer_kind", "rating")
         if values.get("kind") == "audit":
             values.setdefault("answers", 5)
         if values.get("model"):
@@ -160,6 +178,15 @@ class JobSpec(_Model):
         if len(numbers) % 2:
             raise ValueError("Write pairs of numbers, such as [3,3],[4,3]")
         return list(zip(numbers[::2], numbers[1::2], strict=True))
+
+    @field_validator("levels", mode="before")
+    @classmethod
+    def _levels_as_text(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            value = value.splitlines() if "\n" in value.strip() else value.split(",")
+        if not isinstance(value, Iterable):
+            return value
+        return [text for level in value if (text := str(level).strip())]
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -193,10 +220,26 @@ class JobSpec(_Model):
             == "label"
             and self.question != "choice",
         }
-        for message, found in (self._model_problems() | problems).items():
+        for message, found in (self._model_problems() | self._kind_problems() | problems).items():
             if found:
                 raise ValueError(message)
         return self
+
+    def _kind_problems(self) -> dict[str, bool]:
+        kind, other = self.answer_kind, self.answer_kind != "class"
+        distinct = len({level.casefold() for level in self.levels})
+        return {
+            "Levels go with the kind of answer `rating`": bool(self.levels) and kind != "rating",
+            "Give at least two levels, and each once": distinct == 1 or distinct < len(self.levels),
+            f"A job that filters or audits takes classes. For the kind {kind}, choose label or relabel": other
+            and self.kind in ("filter", "audit"),
+            f"For the kind {kind}, give a number of answers or rules, not an assignment": other
+            and self.assignment in ("plan", "sequential"),
+            f"Items of the kind {kind} cannot be chosen by one class": kind in ("tags", "pair")
+            and self.label is not None,
+            "Pairs are sampled at random, or the least sure first": kind == "pair"
+            and self.sampling in ("clusters", "topics"),
+        }
 
     def _model_problems(self) -> dict[str, bool]:
         prices = (self.input_price, self.output_price)

@@ -34,6 +34,9 @@ def verdicts(
     `answers` are those that count. The outcome is `confirmed`, `corrected` (to another label), `mislabelled`
     (a confident no), `unsure`, `rejected` (unsolvable) or `open`. In a label job, `labelled` takes
     the place of the first two. Only those have a `label`.
+
+    An item is `open` for as long as the job wants answers for it. If those that it has are clear already, its
+    `note` says what they come to, and it has their `label`.
     """
     questions = questions.set_index("question")
     regular = questions[questions["role"] == "regular"]
@@ -61,16 +64,16 @@ def verdicts(
     sure = found["sure"].eq(True) & ((count > 0) | regular["settled"])
     agrees = value == (YES if yes_no else regular["proposed"].astype(STRING))
     outcome = np.select(
-        [~sure & ~regular["settled"], ~sure, value == UNSOLVABLE, agrees],
-        ["open", "unsure", "rejected", "confirmed"],
+        [~sure, value == UNSOLVABLE, agrees],
+        ["unsure", "rejected", "confirmed"],
         "labelled" if terms.spec.kind == "label" else "mislabelled" if yes_no else "corrected",
     )
     table = regular[["item", "proposed"]].assign(
-        outcome=outcome,
+        outcome=np.where(regular["settled"], outcome, "open"),
         label=(regular["proposed"] if yes_no else value).where(np.isin(outcome, PASSED)),
         confidence=found["confidence"].astype(float),
         answers=count,
-        note=found["note"],
+        note=found["note"].astype(STRING).mask(sure & ~regular["settled"], np.char.add(outcome, " so far")),
     )
     return table.astype(dict.fromkeys(["item", "proposed", "outcome", "label", "note"], STRING)).reset_index(
         drop=True

@@ -25,6 +25,10 @@ RESERVE = 0.25
 """Added where no budget is given, to ask again after a worker's exclusion or a model's failed request."""
 
 
+class NothingLeft(InputError):
+    """No item fits a job, or all that fit have gold labels or belong to another job."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """What a launch would ask, and what it could cost.
@@ -92,7 +96,7 @@ def choose_items(
         named = among is not None and not spec.review and spec.after is None
         items = items[~items["item"].isin(busy) & (named | ~items["item"].isin(catalogue.gold["item"]))]
     if items.empty:
-        raise InputError(
+        raise NothingLeft(
             f"No item of {spec.dataset} is left for this job: none fits it, or they have gold labels, "
             "or another job has them. `crowd-pipeline job list` shows the jobs."
         )

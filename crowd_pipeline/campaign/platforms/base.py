@@ -30,10 +30,15 @@ class Abilities:
     """People take questions straight from the ledger, so there are no rounds."""
     instant: bool = False
     """A round's answers are there as soon as it is sent."""
+    answer_kinds: tuple[str, ...] = ("class",)
+    """The kinds of answer that it can ask for."""
 
     def require(self, spec: JobSpec) -> None:
         """Refuse a job that needs more."""
         lacks = {
+            f"ask for answers of the kind {spec.answer_kind}. Collect those elsewhere and `add` the file": (
+                spec.answer_kind not in self.answer_kinds
+            ),
             "give a qualification test. Use hidden tests": spec.qualification and not self.qualify,
             "keep workers out. Exclude them once they have answered": spec.blocked and not self.exclude,
             "choose workers. Leave the names out": spec.workers and not self.choose,

@@ -8,17 +8,62 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from statistics import mode
 
+from upath import UPath
+
+from crowd_pipeline.campaign.platforms import platform_class
 from crowd_pipeline.campaign.platforms.base import Ask, Order, Platform, Reply
+from crowd_pipeline.campaign.platforms.files import FilePlatform
 from crowd_pipeline.campaign.running.job_state import JobState
 from crowd_pipeline.campaign.running.job_store import JobStore
 from crowd_pipeline.campaign.terms import Terms
+from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake.ledger.book import Book
+from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE, Question
 
 _REPLIES_AT_ONCE = 2_000
 """In one transaction, so that people at the desk never wait long for the ledger."""
+
+
+def collect(
+    store: JobStore, name: str, delivery: Path | UPath | None, reading: Reading
+) -> tuple[Counter[str], int]:
+    """Take in answers and send top-ups. Returns what became of the answers, and how many were asked for."""
+    with store.reading(name) as (_, terms):
+        platform, dataset = platform_class(terms.spec.platform)(store.lake), terms.spec.dataset
+    if delivery is not None and not isinstance(platform, FilePlatform):
+        raise InputError(
+            f"Only a job on the platform `files` takes a file of answers, and {name} is not one."
+        )
+    fates: Counter[str] = Counter()
+    asked = 0
+    if terms.spec.model:  # Its answers go straight into the ledger.
+        return fates, asked
+    with store.holding(name).alone(f"job {name}"):
+        with store.reading(name) as (book, _):
+            state, last = book.job.state, book.last_number()
+        check_ledger(store.lake, dataset)
+        if state == "launching":
+            raise InputError(
+                f"The launch of {name} was cut short. Complete it: crowd-pipeline job resume {name}"
+            )
+        if delivery is not None and isinstance(platform, FilePlatform):
+            fates.update(platform.receive(describe(store, name), last, delivery, reading))
+        if state == "stopped":  # Here, so that a stop that did not reach the platform is tried again.
+            platform.stop(describe(store, name))
+        while not platform.abilities.serves:
+            fates += receive(store, name, platform)
+            more = 0 if state == "stopped" else send(store, name, platform)
+            asked += more
+            if not (more and platform.abilities.instant):
+                break
+        if fates:
+            check_ledger(store.lake, dataset)  # Leaves a receipt for the new answers in the lake.
+    return fates, asked
 
 
 def send(store: JobStore, name: str, platform: Platform) -> int:

@@ -128,6 +128,10 @@ class Book:
     def awaited(self) -> Sequence[Question]:
         return self._questions(Question.awaited > 0)
 
+    def open_items(self) -> list[str]:
+        query = select(Question.item).where(Question.job_id == self.job.id, ~Question.settled)
+        return sorted(self.session.scalars(query))
+
     def in_round(self, number: int) -> Sequence[Question]:
         return self._questions(Question.round == number)
 

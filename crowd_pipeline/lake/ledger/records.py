@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import and_, delete, func, insert, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -12,9 +12,16 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.lake.ledger.schema import Answer, Base, DatasetRow, Job, Prelabel, Question, Worker
 from crowd_pipeline.lake.ledger.snapshot import frame
 
+_REVIEW_QUEUE = and_(
+    Job.kind == "relabel", Job.platform == "desk", Job.budget == 0, Job.terms["spec"]["review"].as_boolean()
+)
+"""An unpaid job that an expert starts just by opening the queue. It keeps no item from other jobs."""
+
 
 def add_job(session: Session, job: Job, questions: pd.DataFrame) -> None:
     _know_dataset(session, job.dataset)
+    if job.kind == "relabel":
+        _leave_review_queues(session, job.dataset, set(questions["item"]))
     session.add(job)
     session.flush()
     _insert(session, Question, questions.assign(job_id=job.id, awaited=0, asked=0, round=0, ordered=0))
@@ -58,7 +65,8 @@ def prelabels(session: Session, dataset: str) -> pd.DataFrame:
 
 
 def unsettled_items(session: Session, job_ids: Sequence[int]) -> list[str]:
-    query = select(Question.item).where(Question.job_id.in_(job_ids), ~Question.settled)
+    """The open items that these jobs keep from others."""
+    query = select(Question.item).join(Job).where(Job.id.in_(job_ids), ~_REVIEW_QUEUE, ~Question.settled)
     return list(session.scalars(query))
 
 
@@ -83,13 +91,14 @@ def close_budgets(session: Session, job_ids: Sequence[int]) -> int:
 
 
 def count_answered_items(session: Session, dataset: str, *kinds: str) -> int:
-    """The items that a person has answered in a job of these kinds."""
+    """The items that have a person's answer that counts, in a job of these kinds."""
     query = (
         select(func.count(Question.item.distinct()))
         .join(Job)
         .join(Answer, Answer.question_id == Question.id)
+        .join(Worker, (Worker.job_id == Answer.job_id) & (Worker.name == Answer.worker))
         .where(Job.dataset == dataset, Job.kind.in_(kinds), Job.platform != "model")
-        .where(Question.role == "regular")
+        .where(Question.expected.is_(None), Worker.excluded.is_(None))
         .where(Answer.withdrawn.is_(None), Answer.set_aside.is_(None))
     )
     return session.scalar(query) or 0
@@ -132,6 +141,16 @@ def golden_records(session: Session, dataset: str, platform: str) -> dict[str, t
     query = select(Worker.name, func.sum(right), func.sum(taken)).join(Job).group_by(Worker.name)
     rows = session.execute(query.where(Job.dataset == dataset, Job.platform == platform))
     return {name: (int(right), int(taken)) for name, right, taken in rows}
+
+
+def _leave_review_queues(session: Session, dataset: str, items: set[str]) -> None:
+    """Take open items out of the queue. An expert who has one in hand can still answer it."""
+    queues = select(Job).where(Job.dataset == dataset, Job.state == "running", _REVIEW_QUEUE)
+    for queue in session.scalars(queues.order_by(Job.id).with_for_update()).all():
+        for question in session.scalars(select(Question).filter_by(job_id=queue.id, settled=False)).all():
+            if question.item in items:
+                question.role, question.wanted, question.settled = "moved", 0, True
+                queue.questions -= 1
 
 
 def _know_dataset(session: Session, name: str) -> None:

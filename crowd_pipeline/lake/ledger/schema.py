@@ -117,7 +117,7 @@ class Question(Base):
     number: Mapped[int]
     """Its name on a platform. Shuffled, so that it does not give a golden task away."""
     role: Mapped[str]
-    """`regular`, `hidden` or `qualification`."""
+    """`regular`, `hidden`, `qualification`, or `moved` once another job has taken it from a review queue."""
     item: Mapped[str]
     text: Mapped[str | None]
     image: Mapped[str | None]
@@ -130,6 +130,7 @@ class Question(Base):
     planned: Mapped[int]
     crew: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))
     settled: Mapped[bool]
+    """It is done: the job wants no more answers for it. Otherwise it is open."""
     wanted: Mapped[int]
     """Answers to ask for. They become `awaited` when asked for, and count in `asked` from then on."""
     only_for: Mapped[str]
