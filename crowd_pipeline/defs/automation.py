@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import dagster as dg
 
 from crowd_pipeline.defs.instance import end_dead_runs
-from crowd_pipeline.defs.resources import FINGERPRINT_TAG, LAKE_TAG, OUTCOME_TAG
+from crowd_pipeline.defs.resources import FINGERPRINT_TAG, LAKE_TAG, OUTCOME_TAG, PARTITION_TAG
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Lake, Outcome, Partition, open_dataset
@@ -131,7 +131,7 @@ def new_requests(
 def _last_run(scope: Scope, instance: dg.DagsterInstance, partition: Partition) -> dg.DagsterRun | None:
     """Not counting trials that went well, nor the host project's own runs."""
     if scope.partitions:
-        runs = dg.RunsFilter(tags={"dagster/partition": partition.key})
+        runs = dg.RunsFilter(tags={PARTITION_TAG: partition.key})
     else:
         runs = dg.RunsFilter(job_name=scope.job.name)
     for run in instance.get_runs(runs, limit=_RECENT_RUNS):

@@ -9,6 +9,7 @@ from pathlib import Path
 import dagster as dg
 
 from crowd_pipeline.defs.history import quick_history
+from crowd_pipeline.defs.history_tables import shorten_log
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Lake, Outcome, Partition
@@ -25,14 +26,26 @@ FINGERPRINT_TAG = "crowd/fingerprint"
 OUTCOME_TAG = "crowd/outcome"
 """`published`, `trial` or `held`."""
 
+DATASET_TAG = "crowd/dataset"
+"""Names the dataset, also in a run of unpartitioned assets."""
+LOG_TAG = "crowd/log"
+"""`shortened`, once a successful run has lost its routine events."""
+PARTITION_TAG = "dagster/partition"
+
 _LOG_SECONDS = 10
+_RUNS_TO_SHORTEN = 20
 
 
 class LakeRun:
     """Gives every step of a Dagster run the same `Outcome`, under the partition's lock."""
 
     def __init__(
-        self, scope: Scope, context: dg.InitResourceContext, held: ExitStack, outcome: Outcome | None
+        self,
+        scope: Scope,
+        context: dg.InitResourceContext,
+        held: ExitStack,
+        outcome: Outcome | None,
+        own_instance: bool,
     ) -> None:
         assert context.instance is not None
         assert context.log is not None
@@ -42,6 +55,7 @@ class LakeRun:
         self._outcomes = {outcome.build.partition: outcome} if outcome else {}
         self._locked: set[Partition] = set()
         self._logged = ("", 0.0)
+        self._own_instance = own_instance
 
     def outcome(self, partition: Partition) -> Outcome:
         if partition not in self._outcomes:
@@ -60,6 +74,8 @@ class LakeRun:
 
     def release(self) -> None:
         """Free the partition once nothing more will be written: a project's long training may follow."""
+        for partition in self._outcomes if self._own_instance else ():
+            self._shorten_earlier_logs(partition)
         self._held.close()
 
     def materialised(self) -> dict[str, str]:
@@ -86,6 +102,15 @@ class LakeRun:
             self.tag(lock_tags(self.scope.lake, partition.key, self._run_id))
             self._held.callback(self.tag, {LOCK_TAG: "released"})
 
+    def _shorten_earlier_logs(self, partition: Partition) -> None:
+        """Dagster stores over 200 events for a run, and most only say that a value was passed on."""
+        earlier = dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], tags={PARTITION_TAG: partition.key})
+        for run in self._instance.get_runs(earlier, limit=_RUNS_TO_SHORTEN):
+            # With the run's id, because a re-execution inherits its tags.
+            if run.tags.get(LOG_TAG) != (shortened := f"shortened {run.run_id[:8]}"):
+                shorten_log(self._instance, run.run_id)
+                self._instance.add_run_tags(run.run_id, {LOG_TAG: shortened})
+
     def _progress(self, task: str, done: int, total: int) -> None:
         if task != self._logged[0] or time.monotonic() - self._logged[1] > _LOG_SECONDS:
             self._logged = (task, time.monotonic())
@@ -102,7 +127,7 @@ def lake_resource(scope: Scope, outcome: Outcome | None = None) -> dg.ResourceDe
         # Set by `crowd-pipeline ui`. Another project's instance is left as it is.
         home = os.environ.get(DAGSTER_HOME) if outcome is None else None
         with quick_history(Path(home)) if home else nullcontext(), ExitStack() as held:
-            yield LakeRun(scope, context, held, outcome)
+            yield LakeRun(scope, context, held, outcome, own_instance=bool(home or outcome))
 
     return lake_run
 
@@ -114,8 +139,9 @@ def current_run(scope: Scope, context: dg.AssetExecutionContext | dg.InitResourc
 
 
 def lock_tags(lake: Lake, partition_key: str, run_id: str | None) -> dict[str, str]:
+    dataset = Partition.parse(partition_key).dataset
     # With the run's id, because a retry inherits its tags.
-    return {LAKE_TAG: lake.url, LOCK_TAG: f"{partition_key} {run_id}"}
+    return {LAKE_TAG: lake.url, DATASET_TAG: dataset, LOCK_TAG: f"{partition_key} {run_id}"}
 
 
 @contextmanager
