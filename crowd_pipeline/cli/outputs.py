@@ -23,7 +23,7 @@ def check_outputs(outputs: Iterable[Path | None], lake: Lake, inputs: Iterable[P
     taken = list(inputs)
     for output in filter(None, outputs):
         ingest.check_output(output)
-        _refuse_taken(output, lake, taken)
+        refuse_taken(output, lake, taken)
         taken.append(output)
         if not _may_hold_work(output):
             continue
@@ -44,7 +44,7 @@ def check_review_path(
 ) -> None:
     """A new review sheet takes the place only of one that holds nothing but labels that are in use."""
     ingest.check_review_output(path)
-    _refuse_taken(path, lake, inputs)
+    refuse_taken(path, lake, inputs)
     if not _may_hold_work(path):
         return
     try:
@@ -84,7 +84,7 @@ def _require_labels_used(sheet: Path, lake: Lake) -> None:
     raise _refusal(sheet, "holds labels that the lake does not have", f"Use them with --gold {sheet}")
 
 
-def _refuse_taken(output: Path, lake: Lake, inputs: Iterable[Path | None]) -> None:
+def refuse_taken(output: Path, lake: Lake, inputs: Iterable[Path | None] = ()) -> None:
     taken, path = {each.expanduser().resolve() for each in inputs if each}, output.resolve()
     in_folder = path.parent in taken and path.exists() and role_of(path.name)
     in_lake = any(path.is_relative_to(str(lake.root / folder)) for folder in _LAKE_FOLDERS)

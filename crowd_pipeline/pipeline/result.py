@@ -1,5 +1,7 @@
 """What a run gives back."""
 
+import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +15,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.pipeline.columns import codes
 from crowd_pipeline.pipeline.fitted import FittedModel
+from crowd_pipeline.pipeline.provenance import Provenance
 from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.stages.worker_quality import MODEL_COLUMNS
 from crowd_pipeline.pipeline.summary import Summary
@@ -20,6 +23,8 @@ from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.votes.ids import as_given
 
 if TYPE_CHECKING:
+    from crowd_pipeline.export import Exported
+    from crowd_pipeline.export.splits import Split
     from crowd_pipeline.pipeline.model import Model
 
 LABEL_COLUMNS = ("item", "label", "confidence", "source", "majority_label", "votes")
@@ -42,9 +47,15 @@ class Result:
     """
 
     def __init__(
-        self, table: Callable[[str], Table], given: "Mapping[str, Sequence[pd.Series[Any]]] | None" = None
+        self,
+        table: Callable[[str], Table],
+        given: "Mapping[str, Sequence[pd.Series[Any]]] | None" = None,
+        provenance: Provenance | None = None,
     ) -> None:
-        self._table, self._given = table, given
+        self.table, self._given = table, given
+        """Gives a stage's table by its name, with ids and labels as text."""
+        self.provenance = provenance or Provenance()
+        """The settings, the time and the items' own columns, for exports and the report."""
         self.summary = cast(Summary, {"kind": "class", **table("corrected_labels").facts})
         """Counts, and the accuracy if it was measured."""
 
@@ -56,7 +67,7 @@ class Result:
     @cached_property
     def probabilities(self) -> pd.DataFrame:
         """Items x classes. Each row sums to one. Beyond 1,000 classes, `auto`'s columns are sparse."""
-        found = probabilities_of(self._table("corrected_labels"))
+        found = probabilities_of(self.table("corrected_labels"))
         index, columns = pd.Index(self.labels["item"]), self._classes.rename("label")
         if found.candidates.complete or len(columns) <= MAX_DENSE_CLASSES:
             return pd.DataFrame(found.to_dense(), index=index, columns=columns)
@@ -70,7 +81,7 @@ class Result:
 
         The given label is the majority's, which for one label an item is that label.
         """
-        table = self._table("corrected_labels")
+        table = self.table("corrected_labels")
         if "error_probability" in table.rows.column_names:
             error = table.rows["error_probability"].to_numpy()
         else:  # Lake format 1.
@@ -86,7 +97,7 @@ class Result:
     @cached_property
     def shares(self) -> pd.DataFrame:
         """`label, share, low, high`: each class's share, with a 95% interval if random gold measures it."""
-        table = self._table("corrected_labels")
+        table = self.table("corrected_labels")
         if "shares" not in table.parts:  # Lake format 1.
             believed = self.probabilities.mean().to_numpy(float)
             return pd.DataFrame({"label": self._classes, "share": believed, "low": np.nan, "high": np.nan})
@@ -116,7 +127,7 @@ class Result:
         """The fitted model, which labels new items and can be saved."""
         from crowd_pipeline.pipeline.model import Model  # Its predictions are results.
 
-        parts = self._table("corrected_labels").parts
+        parts = self.table("corrected_labels").parts
         if "model" not in parts:
             raise InputError("This result is from version 0.1, which kept no model. Run the dataset again.")
         labels = self._classes.tolist()
@@ -154,6 +165,46 @@ class Result:
             f"There is no question {name!r}: this result is that of one question. Use it as it is."
         )
 
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        soft: bool = False,
+        min_confidence: float = 0,
+        split: "Split" = None,
+        *,
+        items: pd.DataFrame | None = None,
+    ) -> "Exported":
+        """Write a training set: each item's own columns and its label, with a card that describes them.
+
+        Unsolvable items and tied pairs are left out. A file that you edited is renamed, never overwritten.
+
+        Args:
+            path: A .jsonl, .parquet, .csv, .tsv or .xlsx file, or a folder for Hugging Face `datasets`.
+            soft: Add the probability of each class.
+            min_confidence: Leave out the labels that are less sure than this.
+            split: Shares for train and test, or for train, validation and test, such as `(80, 10, 10)`; or
+                a dict that names them. A hash of the item decides, so an item keeps its split.
+            items: `item` and the columns to write, in place of the features that the result was made from.
+
+        Returns:
+            The paths, the number of rows in each split, and what was left out.
+
+        Raises:
+            InputError: An argument cannot be used, or no label is left.
+
+        Example:
+            >>> from crowd_pipeline import correct_labels
+            >>> votes = pd.DataFrame({"item": [1, 1, 2, 2], "worker": ["a", "b"] * 2, "label": list("xxyy")})
+            >>> correct_labels(votes).export("train.jsonl", soft=True).rows
+            2
+        """
+        from crowd_pipeline.export.writing import export_result
+
+        exported = export_result(self, path, soft, min_confidence, split, items)
+        for note in exported.notes:
+            warnings.warn(note, stacklevel=2)
+        return exported
+
     @cached_property
     def _classes(self) -> "pd.Index[Any]":
         return self._restore(pd.Series(self.summary["classes"], dtype=STRING), "label")
@@ -164,7 +215,7 @@ class Result:
         return text.format_map(self.summary)
 
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
-        frame = self._table(stage).frame(*columns)
+        frame = self.table(stage).frame(*columns)
         for column in frame.columns.intersection(["item", "worker", "label", "majority_label"]):
             frame[column] = self._restore(frame[column], column.removeprefix("majority_"))
         return frame

@@ -1,1 +1,1 @@
-"""Write tables as CSV, TSV, Parquet and xlsx."""
+"""Write tables as CSV, TSV, JSON Lines, Parquet and xlsx."""

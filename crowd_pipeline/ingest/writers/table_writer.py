@@ -1,18 +1,23 @@
-"""Write a table as CSV, TSV, Parquet or xlsx."""
+"""Write a table as CSV, TSV, JSON Lines, Parquet or xlsx."""
 
+import json
+import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+from pyarrow import csv, parquet
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.files import replacing
-from crowd_pipeline.ingest.tables.cells import escape, verbatim
+from crowd_pipeline.ingest.tables.cells import cell_text, escape, verbatim
 from crowd_pipeline.ingest.writers.workbook_writer import table_workbook
 
 
@@ -33,23 +38,64 @@ def check_output(path: Path) -> None:
         raise InputError(f"{path.name} must end in one of {', '.join(_WRITERS)}, which sets its format.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give the name of a file.")
+    check_writable(path)
+
+
+def check_writable(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path} can't be written, as {folder} is not a folder that you may write to.")
 
 
 def write_whole(data: bytes, path: Path) -> None:
+    with writing_whole(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def writing_whole(path: Path) -> Iterator[IO[bytes]]:
     """Leave either the whole new file at the path, or what was there before."""
     path = path.resolve()
     try:
         with replacing(path) as file:
             if path.exists():
                 Path(file.name).chmod(path.stat().st_mode)
-            file.write(data)
+            yield file
     except OSError as error:
         raise CrowdPipelineError(
             f"{path} could not be written ({error.strerror}). Close it, free space or write elsewhere."
         ) from None
+
+
+def arrow_table(frame: pd.DataFrame) -> pa.Table:
+    """A column that mixes types, such as numbers and text, becomes text."""
+
+    def array(column: "pd.Series[Any]") -> pa.Array:
+        try:
+            return pa.array(column, from_pandas=True)
+        except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
+            return pa.array(verbatim(column))
+
+    return pa.table({str(name): array(column) for name, column in frame.items()})
+
+
+def _parquet(frame: pd.DataFrame) -> bytes:
+    sink = pa.BufferOutputStream()
+    parquet.write_table(arrow_table(frame), sink)
+    return bytes(sink.getvalue())
+
+
+def _json_lines(frame: pd.DataFrame) -> bytes:
+    """Not `to_json`, which rounds numbers."""
+
+    def plain(value: object) -> object:
+        return value.tolist() if isinstance(value, np.ndarray | np.generic) else cell_text(value)
+
+    names, encode = list(map(str, frame.columns)), json.JSONEncoder(ensure_ascii=False, default=plain).encode
+    finite = (c.mask(c.abs() == math.inf) if c.dtype.kind == "f" else c for _, c in frame.items())
+    columns = [column.astype(object).where(column.notna(), None).tolist() for column in finite]
+    rows = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
+    return "".join(f"{encode(row)}\n" for row in rows).encode()
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
@@ -76,6 +122,7 @@ def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
 _WRITERS: dict[str, Callable[[pd.DataFrame], bytes]] = {
     ".csv": partial(_delimited, separator=","),
     ".tsv": partial(_delimited, separator="\t"),
-    ".parquet": lambda frame: frame.to_parquet(index=False),
+    ".jsonl": _json_lines,
+    ".parquet": _parquet,
     ".xlsx": table_workbook,
 }

@@ -9,6 +9,7 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.pipeline.columns import matrix
+from crowd_pipeline.pipeline.provenance import Provenance
 from crowd_pipeline.pipeline.questions.kind_stages import kind_in
 from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, unstack
 from crowd_pipeline.pipeline.result import Result
@@ -23,10 +24,12 @@ Given = Mapping[str, Sequence["pd.Series[Any]"]]
 """The user's own columns of items, workers and labels, whose types a result gives back."""
 
 
-def result_for(table: Callable[[str], Table], given: Given | None = None) -> Result:
+def result_for(
+    table: Callable[[str], Table], given: Given | None = None, provenance: Provenance | None = None
+) -> Result:
     """The result that suits the kind of `corrected_labels`."""
     kind = kind_of(table("corrected_labels").facts)
-    return {"class": Result, SEVERAL: SeveralQuestionsResult}.get(kind, KindResult)(table, given)
+    return {"class": Result, SEVERAL: SeveralQuestionsResult}.get(kind, KindResult)(table, given, provenance)
 
 
 def build_result(tables: Tables) -> Result:
@@ -71,7 +74,7 @@ class KindResult(_WithoutClasses):
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
-        table = self._table("corrected_labels")
+        table = self.table("corrected_labels")
         if "probabilities" not in table.rows.column_names:
             raise InputError(f"The kind {self.summary['kind']} has no probabilities. See result.labels.")
         names, kind = pd.Series(self.summary["classes"], dtype=STRING), kind_in(table.facts)
@@ -85,7 +88,7 @@ class KindResult(_WithoutClasses):
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        if "scores" not in (parts := self._table("corrected_labels").parts):
+        if "scores" not in (parts := self.table("corrected_labels").parts):
             return super().scores
         scores: pd.DataFrame = parts["scores"].to_pandas()
         return scores.assign(item=self._as_sides(scores["item"]))
@@ -94,7 +97,7 @@ class KindResult(_WithoutClasses):
         return "<Result of kind {kind}: items {items:,}, changed {labels_changed:,}>".format_map(self.summary)
 
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
-        table = self._table(stage)
+        table = self.table(stage)
         frame, kind = self._with_ids(table.frame()), kind_in(table.facts)
         for column in frame.columns.intersection(["left", "right", "label", "majority_label"]):
             frame[column] = self._as_sides(frame[column]) if "left" in frame else kind.values(frame[column])
@@ -114,7 +117,7 @@ class SeveralQuestionsResult(_WithoutClasses):
         given = self._given
         if given and f"label of {name}" in given:
             given = {**given, "label": given[f"label of {name}"]}
-        result = result_for(lambda stage: unstack(self._table(stage))[name], given)
+        result = result_for(lambda stage: unstack(self.table(stage))[name], given, self.provenance)
         result.summary = cast(Summary, questions[name])
         return result
 
@@ -133,7 +136,7 @@ class SeveralQuestionsResult(_WithoutClasses):
     @cached_property
     def workers(self) -> pd.DataFrame:
         each = []
-        for name, table in unstack(self._table("worker_quality")).items():
+        for name, table in unstack(self.table("worker_quality")).items():
             rows = table.frame()
             if "skill" not in rows.columns:
                 chance = 1 / max(len(self.summary["questions"][name]["classes"]), 2)
@@ -160,7 +163,7 @@ class SeveralQuestionsResult(_WithoutClasses):
         return f"<Result of the questions {some(self.summary['questions'], 10)}>"
 
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
-        return self._with_ids(self._table(stage).frame())
+        return self._with_ids(self.table(stage).frame())
 
     def _refuse(self, what: str) -> NoReturn:
         raise InputError(
