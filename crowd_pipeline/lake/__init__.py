@@ -2,6 +2,7 @@
 
 from crowd_pipeline.lake.datasets.dataset import Dataset, dataset_names, open_dataset
 from crowd_pipeline.lake.datasets.inputs import Inputs
+from crowd_pipeline.lake.housekeeping import remove_dataset, rename_dataset
 from crowd_pipeline.lake.importing.revision import revising
 from crowd_pipeline.lake.importing.snapshots import import_frames
 from crowd_pipeline.lake.importing.sources import import_source, open_source
@@ -16,6 +17,7 @@ from crowd_pipeline.lake.results.published import (
 )
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition, check_name, name_from
+from crowd_pipeline.lake.workers.bans import ban_worker, banned_workers, unban_worker
 
 __all__ = [
     "Build",
@@ -26,6 +28,8 @@ __all__ = [
     "Outcome",
     "Partition",
     "Published",
+    "ban_worker",
+    "banned_workers",
     "check_name",
     "dataset_names",
     "find_result",
@@ -37,6 +41,9 @@ __all__ = [
     "open_dataset",
     "open_source",
     "refresh",
+    "remove_dataset",
+    "rename_dataset",
     "result_history",
     "revising",
+    "unban_worker",
 ]

@@ -10,14 +10,17 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, count, some
-from crowd_pipeline.ingest import ClassList, agree_spellings
+from crowd_pipeline.ingest import ClassList, Export, agree_spellings
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
-from crowd_pipeline.lake.datasets.worker_names import Batch, with_worker_names
+from crowd_pipeline.lake.datasets.config import DatasetConfig
+from crowd_pipeline.lake.datasets.refused_workers import RefusedWorkers, is_erased
+from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
 from crowd_pipeline.pipeline.consistency import check_id_spelling
 from crowd_pipeline.votes.repeats import needless_repeats
 
 SET_ASIDE = ("file", "row", "reason", "item", "worker", "label")
+ERASED = "erased"
 
 
 @dataclass(frozen=True)
@@ -29,15 +32,21 @@ class Joined:
 
 def join_batches(
     batches: Sequence[Batch],
-    workers: Mapping[str, str],
+    config: DatasetConfig,
     classes: ClassList | None,
     models: Sequence[str] = (),
 ) -> Joined:
     """One table of votes, with one spelling for each class and one name for each worker."""
-    frames, notes = with_worker_names(batches, workers)
-    _check_ids(batches, frames)
+    named, notes = with_worker_names(batches, config.workers)
+    _check_ids(batches, [each.votes for each in named])
     _check_row_numbers(batches)
-    aside = [[export.set_aside] for _, export in batches]
+    split = [_without_refused(each, export, config) for each, (_, export) in zip(named, batches, strict=True)]
+    frames, aside = [votes for votes, _ in split], [lost for _, lost in split]
+    if all(frame.empty for frame in frames) and any(len(each.votes) for each in named):
+        asked = f" on {question!r}" if (question := batches[0][1].question) else ""
+        raise InputError(
+            f"No vote{asked} is left without the banned and erased workers. Add other workers' votes."
+        )
     # Any other kind has its own rules for spellings and repeats.
     are_classes = batches[0][1].kind == "class"
     if are_classes and (len(frames) > 1 or (classes is not None and batches[0][0].entry.exact)):
@@ -48,7 +57,7 @@ def join_batches(
     votes = frames[0]
     if len(frames) > 1:
         votes = pd.concat([frame.assign(batch=n) for n, frame in enumerate(frames)], ignore_index=True)
-    if are_classes and (len(frames) > 1 or workers or batches[0][0].entry.exact):
+    if are_classes and (len(frames) > 1 or config.workers or batches[0][0].entry.exact):
         repeated = needless_repeats(votes, models)
         for number, lost in enumerate(aside):
             own = repeated & (votes["batch"] == number) if len(frames) > 1 else repeated
@@ -73,6 +82,25 @@ def join_batches(
         "warnings": [*notes, *_warnings(batches, set_aside, votes if are_classes else None)],
     }
     return Joined(votes, set_aside, facts)
+
+
+def _without_refused(
+    named: NamedVotes, export: Export, config: DatasetConfig
+) -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    """A file's votes that count, and the rows that do not. An erased worker's keep only their numbers."""
+    votes, aside = named.votes, [export.set_aside]
+    if not (refused := RefusedWorkers.of(config)):
+        return votes, aside
+    out = {name: full for full, name in named.names.items() if full in refused or name in refused}
+    erased = [name for name, full in out.items() if is_erased(full, config) or is_erased(name, config)]
+    is_out, is_gone = votes["worker"].isin(out), votes["worker"].isin(erased)
+    typed = export.set_aside["worker"]
+    gone = [worker for worker in typed.dropna().unique() if is_erased(f"{export.format}:{worker}", config)]
+    return votes[~is_out], [
+        export.set_aside[~typed.isin(gone)],
+        votes[is_out & ~is_gone].assign(reason="banned"),
+        pd.concat([votes[is_gone], export.set_aside[typed.isin(gone)]])[["row"]].assign(reason=ERASED),
+    ]
 
 
 def join_questions(questions: Mapping[str, Joined], answered: Sequence[Collection[str]]) -> Joined:
@@ -172,6 +200,11 @@ def _describe(batch: Batch, set_aside: int, items: int, shared: int | None) -> d
 def _warnings(batches: Sequence[Batch], aside: pd.DataFrame, votes: pd.DataFrame | None) -> list[str]:
     """`votes` is None where they are no classes."""
     warnings = [f"{file.title}: {note}" for file, export in batches for note in export.notes]
+    if len(holding := aside.loc[aside["reason"] == ERASED, "file"].unique()):
+        warnings.append(
+            f"An erased worker's votes are in {some(holding)}, and are not used. "
+            "`crowd-pipeline workers erase` takes them out of a file that was put into the lake by hand."
+        )
     if votes is None:
         return warnings
     classes = pd.DataFrame({"item": "", "label": votes["label"].unique()}, dtype=STRING)

@@ -57,6 +57,11 @@ class DatasetConfig(BaseModel):
     settings: dict[str, Any] = {}
     workers: dict[str, str] = {}
     """One name for a person whom several platforms know: `"label-studio:1" = "w1"`."""
+    banned: tuple[str, ...] = ()
+    """The workers whose votes are set aside."""
+    erased: tuple[str, ...] = ()
+    """Hashes of the ids of erased workers, by which their votes in later batches are refused."""
+    erasure_salt: str = ""
     files: dict[str, FileEntry] = {}
 
 

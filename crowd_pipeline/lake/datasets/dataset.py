@@ -20,6 +20,7 @@ from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.lake.datasets.config import CONFIG, DatasetConfig, FileEntry, read_config
 from crowd_pipeline.lake.storage.digests import digests
 from crowd_pipeline.lake.storage.file_io import AnyPath, fingerprint, listing
+from crowd_pipeline.lake.storage.journal import unfinished
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.settings import Settings, parse_settings
@@ -108,16 +109,18 @@ class Dataset:
     @property
     def in_transit(self) -> bool:
         """Whether a raw file is being copied in: it has a name such as `gold.csv.part`, and is recent."""
-        unfinished = (self.folder / name for name in self.unread if _ROLE.match(name))
-        return any(datetime.now(UTC) - path.fs.modified(path.path) < _STALLED for path in unfinished)
+        copies = (self.folder / name for name in self.unread if _ROLE.match(name))
+        return any(datetime.now(UTC) - path.fs.modified(path.path) < _STALLED for path in copies)
 
     def of(self, *roles: Role) -> list[RawFile]:
         return [file for file in self.files if file.role in roles]
 
     def inputs(self, *roles: Role) -> list[dict[str, object]]:
         """All that decides what is read from the files of some roles, or from all, as JSON values."""
+        refused = [*self.config.banned, *self.config.erased]
         return [
             {"file": file.name, "title": file.title, "sha256": file.digest}
+            | ({"refused": fingerprint(refused)} if refused and file.role == "annotations" else {})
             | file.entry.model_dump(exclude_defaults=True, exclude={"source", "added", "sha256", "batch"})
             for file in (self.of(*roles) if roles else self.files)
         ]
@@ -145,7 +148,8 @@ def manifest_names(results: UPath) -> list[str]:
 
 
 def scan_lake(lake: Lake, name: str) -> Dataset:
-    """`scan` for a dataset of the lake."""
+    """`scan` for a dataset of the lake, unless an erasure, renaming or removal has left it half changed."""
+    unfinished(lake, name)
     return replace(scan(lake.raw(name), name, lake.digests(name)), results=lake.results(Partition(name)))
 
 
@@ -224,9 +228,9 @@ def check_files(dataset: Dataset) -> Dataset:
 
 def check_all_read(dataset: Dataset) -> None:
     """Refuse to publish from a part of what was put into a dataset's folder."""
-    if unfinished := [name for name in dataset.unread if name.endswith(_IN_TRANSIT)]:
+    if copies := [name for name in dataset.unread if name.endswith(_IN_TRANSIT)]:
         raise InputError(
-            f"{dataset.folder} holds {some(unfinished)}, named like a copy that has not finished. "
+            f"{dataset.folder} holds {some(copies)}, named like a copy that has not finished. "
             "Run again once it has, or delete it."
         )
     if dataset.unread:

@@ -23,6 +23,7 @@ from crowd_pipeline.lake.datasets.dataset import Dataset, RawFile
 from crowd_pipeline.lake.datasets.gold_files import current_gold, hinting_withdrawal
 from crowd_pipeline.lake.datasets.media import with_stored_images
 from crowd_pipeline.lake.datasets.stored_frames import frame_exports, read_frame
+from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
 from crowd_pipeline.pipeline.questions.roots import rows_for
 from crowd_pipeline.settings import Settings
@@ -92,20 +93,24 @@ class Inputs:
 
     @cached_property
     def _joined(self) -> dict[str, Joined]:
-        if not (files := self.dataset.of("annotations")):
+        if not self.dataset.of("annotations"):
             raise InputError(
                 f"The dataset {self.dataset.name} has no votes. Add a file of them, "
                 "or simulate a crowd from its truth with --noise-model gaussian or bias."
             )
         return {
-            name: join_batches(
-                [(file, self.exports(file)[name]) for file in files if name in self.exports(file)],
-                self.dataset.config.workers,
-                self.classes,
-                self.models,
-            )
+            name: join_batches(self.batches(name), self.dataset.config, self.classes, self.models)
             for name in self.kinds
         }
+
+    def batches(self, question: str) -> list[Batch]:
+        """The files that answer a question, each as it is read alone."""
+        files = self.dataset.of("annotations")
+        return [(file, self.exports(file)[question]) for file in files if question in self.exports(file)]
+
+    def named_votes(self, question: str) -> list[NamedVotes]:
+        """The votes of each of `batches`, those of banned workers too."""
+        return with_worker_names(self.batches(question), self.dataset.config.workers)[0]
 
     @property
     def votes(self) -> pd.DataFrame:

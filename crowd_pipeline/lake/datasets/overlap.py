@@ -10,7 +10,9 @@ from crowd_pipeline.pipeline.consistency import check_id_spelling
 
 
 def votes_in(inputs: Inputs, file: RawFile) -> pd.DataFrame:
-    alone = replace(inputs.dataset, files=(file, *inputs.dataset.of("classes")))
+    """All of one file's votes. Bans have no bearing on whether two files belong together."""
+    config = inputs.dataset.config.model_copy(update={"banned": (), "erased": ()})
+    alone = replace(inputs.dataset, config=config, files=(file, *inputs.dataset.of("classes")))
     votes = Inputs(alone, earlier=inputs, settings=inputs.settings).votes
     if "question" in votes.columns:  # Answers are comparable only within a question.
         votes = votes.assign(item=votes["question"] + "\n" + votes["item"])

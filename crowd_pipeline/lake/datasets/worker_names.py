@@ -1,6 +1,7 @@
 """What each file's workers are called once a dataset's files are joined."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 from pathlib import PurePath
 
@@ -16,9 +17,17 @@ from crowd_pipeline.votes.workers import GIVEN, made_up_workers
 Batch = tuple[RawFile, Export]
 
 
+@dataclass(frozen=True)
+class NamedVotes:
+    votes: pd.DataFrame
+    """One file's votes, under the workers' names in the dataset."""
+    names: dict[str, str]
+    """Those names, by the format and the id that the file gives, as in `mturk:A17`."""
+
+
 def with_worker_names(
     batches: Sequence[Batch], renames: Mapping[str, str]
-) -> tuple[list[pd.DataFrame], list[str]]:
+) -> tuple[list[NamedVotes], list[str]]:
     """Each file's votes under the workers' names in the dataset, and notes on the names that were made up."""
     own_instances = _own_instances(batches)
     stems = _stems([file for file, _ in batches])
@@ -83,14 +92,14 @@ def _stems(files: Sequence[RawFile]) -> list[str]:
     ]
 
 
-def _renamed(votes: pd.DataFrame, format: str, renames: Mapping[str, str], apart: bool) -> pd.DataFrame:
+def _renamed(votes: pd.DataFrame, format: str, renames: Mapping[str, str], apart: bool) -> NamedVotes:
     """Label Studio's user 1 is not a spreadsheet's worker 1, unless `dataset.toml` says so."""
-    if not apart and not renames:
-        return votes
     codes, typed = votes["worker"].factorize(use_na_sentinel=False)
     full = [f"{format}:{worker}" for worker in typed]
     names = [
         renames.get(long, long if apart else renames.get(short, short))
         for short, long in zip(typed, full, strict=True)
     ]
-    return votes.assign(worker=pd.array(names, dtype=STRING).take(codes))
+    if apart or renames:
+        votes = votes.assign(worker=pd.array(names, dtype=STRING).take(codes))
+    return NamedVotes(votes, dict(zip(full, names, strict=True)))

@@ -93,13 +93,14 @@ def check_name_reuse(lake: Lake, inputs: Inputs) -> None:
         raise InputError(
             f"The ledger holds the answers to the jobs of an earlier dataset called {name}, and these votes "
             f"look like another project's: {reason}. Give them another name, with --name or as their "
-            f"folder's in raw/. If it is the same project, restore its earlier votes and `add` these."
+            f"folder's in raw/. If it is the same project, restore its earlier votes and `add` these. "
+            f"`crowd-pipeline remove {name}` deletes all that the lake has under the name."
         )
     if reason:
         raise InputError(
             f"The lake holds the results of an earlier dataset called {name}, and these votes look like "
             f"another project's: {reason}. Give them another name, with --name or as their folder's in "
-            f"raw/, or delete {lake.results(last.partition).parent}."
+            f"raw/, or delete all that the lake has under the name with `crowd-pipeline remove {name}`."
         )
 
 
@@ -108,7 +109,8 @@ def check_name_is_free(lake: Lake, name: str) -> None:
     if latest_result(lake, name) is None and ledger.position(lake.ledger_url, name):
         raise InputError(
             f"The ledger holds the answers to the jobs of a deleted dataset called {name}, and they would be "
-            f"applied to these votes. Choose another name with --name, or restore {lake.raw(name)}."
+            f"applied to these votes. Choose another name with --name, restore {lake.raw(name)}, or "
+            f"delete those answers with `crowd-pipeline remove {name}`."
         )
 
 

@@ -110,9 +110,12 @@ def _same(old: Table, new: Table, with_parts: bool) -> bool:
 def _file_causes(previous: Published, build: Build) -> list[_Cause]:
     old, new = previous.manifest.inputs, build.dataset.inputs()
     before, after = ({str(file["title"]) for file in files} for files in (old, new))
-    edited = {str(file["title"]) for file in new if file not in old} & before
+    earlier = [file | {"refused": None} for file in old]
+    edited = {str(file["title"]) for file in new if file | {"refused": None} not in earlier} & before
     groups = {"New files": after - before, "Changed files": edited, "Files no longer in use": before - after}
-    return [_Cause("files", f"{kind}: {some(sorted(names))}.") for kind, names in groups.items() if names]
+    causes = [_Cause("files", f"{kind}: {some(sorted(names))}.") for kind, names in groups.items() if names]
+    then, now = ({file["refused"] for file in files if "refused" in file} for files in (old, new))
+    return causes if then == now else [*causes, _Cause("bans", "A worker was banned, or a ban was lifted.")]
 
 
 def _other_causes(previous: Published, build: Build) -> list[_Cause]:

@@ -101,8 +101,18 @@ def listing(folder: UPath) -> dict[str, dict[str, Any]]:
 
 
 def remove(path: UPath) -> None:
-    with storage_errors(path, "delete"), suppress(FileNotFoundError):
+    with storage_errors(path, "delete"), suppress(FileNotFoundError, NotADirectoryError):
         path.fs.rm(path.path, recursive=True)
+
+
+def move(folder: UPath, place: UPath) -> None:
+    """Move a folder, if it is there. An object store moves file by file, and a repeat moves the rest."""
+    with storage_errors(folder, "move"):
+        if not is_local(folder):
+            for path in folder.fs.find(folder.path):
+                folder.fs.mv(path, place.path + path.removeprefix(folder.path))
+        elif folder.exists():
+            Path(folder.path).replace(place.path)
 
 
 def remove_drafts(folder: UPath) -> None:

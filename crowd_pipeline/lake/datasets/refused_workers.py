@@ -1,0 +1,48 @@
+"""The workers whose votes a dataset does not take: the banned by name, and the erased by a hash."""
+
+import hmac
+from collections.abc import Iterable
+from typing import Self
+
+from crowd_pipeline.lake.datasets.config import DatasetConfig
+
+
+def spellings(worker: str) -> list[str]:
+    """`desk:ann` is also `ann`: a name without a platform stands for that id on every platform."""
+    return [worker, *filter(None, [worker.partition(":")[2]])]
+
+
+def erasure_hash(worker: str, salt: str) -> str:
+    """The salt is the dataset's own, so that two datasets' hashes do not show that they erased one person."""
+    return hmac.digest(salt.encode(), worker.encode(errors="surrogatepass"), "sha256").hex()[:32]
+
+
+def is_erased(worker: str, config: DatasetConfig) -> bool:
+    return bool(config.erased) and any(
+        erasure_hash(name, config.erasure_salt) in config.erased for name in spellings(worker)
+    )
+
+
+class RefusedWorkers(frozenset[str]):
+    """The banned names. `in` also finds them behind a platform's prefix, and finds erased workers."""
+
+    _config: DatasetConfig
+
+    def __new__(cls, names: Iterable[str] = (), config: DatasetConfig | None = None) -> Self:
+        refused = super().__new__(cls, names)
+        refused._config = config or DatasetConfig()
+        return refused
+
+    @classmethod
+    def of(cls, config: DatasetConfig) -> Self:
+        """With the other names that `[workers]` gives the same people."""
+        banned = cls(config.banned)
+        return cls([*banned, *(old for old, new in config.workers.items() if new in banned)], config)
+
+    def __contains__(self, worker: object) -> bool:
+        return isinstance(worker, str) and (
+            not self.isdisjoint(spellings(worker)) or is_erased(worker, self._config)
+        )
+
+    def __bool__(self) -> bool:
+        return bool(len(self) or self._config.erased)

@@ -1,0 +1,1 @@
+"""A dataset's workers: list them, ban them, and erase all that is stored of one."""
