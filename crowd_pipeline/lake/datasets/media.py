@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from uuid import uuid4
 
@@ -22,8 +24,35 @@ Find = Callable[[str], Path]
 """Gives the local file of an image from its path in a table."""
 
 
+class FileNames:
+    """Matches names as Windows and macOS do: `p1.JPG` is `p1.jpg`, however an accent is encoded."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._spellings: dict[str, list[str]] = {}
+        for name in names:
+            self._spellings.setdefault(_folded(name), []).append(name)
+
+    def find(self, name: str) -> str | None:
+        """The very name, or else the only one that is spelt like it."""
+        alike = self._spellings.get(_folded(name), [])
+        return name if name in alike else alike[0] if len(alike) == 1 else None
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
 def beside(file: Path) -> Find:
-    return lambda path: file.parent / Path(path.replace("\\", "/")).expanduser()
+    """Finds images from a table's folder, also where the table spells a name in another letter case."""
+    names_in = cache(lambda folder: FileNames(each.name for each in folder.iterdir()))
+
+    def respelt(path: Path) -> Path:
+        if path.exists() or path == path.parent:
+            return path
+        folder = respelt(path.parent)
+        return folder / (names_in(folder).find(path.name) or path.name)
+
+    return lambda path: respelt(file.parent / Path(path.replace("\\", "/")).expanduser())
 
 
 def spooled(read_image: ReadImage, folder: Path) -> Find:

@@ -1,6 +1,7 @@
 """Names of datasets and partitions. They become paths, so each is checked before it is used."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
@@ -14,7 +15,7 @@ _NAME = re.compile(r"[^\W_]+(?:[-_.]+[^\W_]+)*")
 
 
 def is_name(name: str) -> bool:
-    return len(name.encode()) <= _LONGEST and _NAME.fullmatch(name) is not None
+    return len(name.encode()) <= _LONGEST and _NAME.fullmatch(_marks_as_letters(name)) is not None
 
 
 def check_name(name: str) -> str:
@@ -28,7 +29,18 @@ def check_name(name: str) -> str:
 
 def name_from(text: str) -> str:
     """The valid name that is closest to some text, such as a file's stem."""
-    return "-".join(_NAME.findall(text.encode()[:_LONGEST].decode(errors="ignore"))) or "dataset"
+    text = unicodedata.normalize("NFC", text).encode()[:_LONGEST].decode(errors="ignore")
+    words = _NAME.finditer(_marks_as_letters(text))
+    return "-".join(text[word.start() : word.end()] for word in words) or "dataset"
+
+
+def _marks_as_letters(text: str) -> str:
+    """Hindi, Thai and many others write vowels as marks on a letter, and `re` takes no mark for a letter."""
+    letters: list[str] = []
+    for each in text:
+        on_a_letter = letters and letters[-1].isalpha() and unicodedata.category(each) in ("Mn", "Mc")
+        letters.append("a" if on_a_letter else each)
+    return "".join(letters)
 
 
 @dataclass(frozen=True)
