@@ -54,6 +54,8 @@ class Status:
     last_answer: datetime | None
     descriptions: dict[str, str]
     """Of the classes that have one."""
+    endpoint: str | None = None
+    """The server that a model's job sends the items to."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,7 @@ def status_of(job: Job, terms: Terms) -> Status:
         created=datetime.fromtimestamp(job.created, UTC),
         last_answer=None if job.last_answer is None else datetime.fromtimestamp(job.last_answer, UTC),
         descriptions=terms.descriptions,
+        endpoint=terms.endpoint,
     )
 
 
@@ -115,6 +118,11 @@ def worker_table(book: Book, terms: Terms) -> pd.DataFrame:
     ]
     columns = ["worker", "answers", "tests", "tests_right", "excluded", "reason", "owed", "code"]
     return pd.DataFrame(rows, columns=columns).astype({"worker": STRING, "reason": STRING, "excluded": bool})
+
+
+def pay_for(workers: pd.DataFrame, suffix: str) -> pd.DataFrame:
+    """The table of workers for a file: a workbook can sum only floats, and other formats keep decimals."""
+    return workers.astype({"owed": float}) if suffix.lower() == ".xlsx" else workers
 
 
 class Record:

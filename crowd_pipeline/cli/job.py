@@ -109,8 +109,10 @@ def results(
 @app.command()
 def workers(job: str, out: OutOption = None, lake: LakeOption = None) -> None:
     """Each worker's answers, golden tasks and pay owed."""
+    from crowd_pipeline.campaign.reporting import pay_for
+
     campaign = _campaign(lake)
-    _show(campaign, campaign.workers(job), out)
+    _show(campaign, pay_for(campaign.workers(job), out.suffix if out else ""), out)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """`crowd-pipeline job launch` and `job import`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -111,7 +112,8 @@ def launch(
         return
     if not (yes or plan.repeats):
         action = f"Send the items to {plan.terms.endpoint}" if spec.model else "Launch it"
-        typer.confirm(f"{action}, for at most {plan.largest_cost:,}?", abort=True)
+        cost = f", for at most {plan.largest_cost:,}" if plan.largest_cost else ""
+        typer.confirm(f"{action}{cost}?", abort=True)
     with progress_bars() as progress:
         status = campaign.launch(plan, votes, progress)
     typer.echo(f"{status_text(status)}\n{next_steps(campaign, status)}")
@@ -123,9 +125,10 @@ def import_(
         Path | None, typer.Argument(help="A table of item, text or image, and any label and confidence.")
     ] = None,
     classes: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
-            metavar="FILE", help="The class list, with any descriptions. Items without labels need it."
+            metavar="FILE|A,B,...",
+            help="The classes: a file, which may describe them, or their names. Unlabelled items need them.",
         ),
     ] = None,
     query: Annotated[
@@ -142,6 +145,7 @@ def import_(
     from crowd_pipeline.lake import Lake
     from crowd_pipeline.lake.datasets.media import beside
 
+    listed = _classes(classes) if classes else None
     if file and not query:
         prelabels, source = read_prelabels(file, need_labels=not classes), f"prelabels in {file.resolve()}"
     elif query and database and not file:
@@ -152,20 +156,28 @@ def import_(
     else:
         raise InputError("Give a FILE, or else --query with --database.")
 
+    find = beside(file or Path())
+
     def read_image(path: str) -> bytes:
-        return beside(file or Path())(path.strip()).read_bytes()
+        return find(path.strip()).read_bytes()
 
     opened = Lake.open(lake)
-    if classes and not prelabels["label"].count():
-        import_items(opened, dataset, prelabels, classes, source, read_image)
+    if listed and not prelabels["label"].count():
+        import_items(opened, dataset, prelabels, listed, source, read_image)
         typer.echo(f"{dataset}: {count(len(prelabels), 'item')} to label.")
         typer.echo(f"Next: crowd-pipeline job launch label {dataset}")
         return
     with progress_bars() as progress:
-        summary = import_prelabels(opened, dataset, prelabels, source, progress, read_image, classes).summary
+        summary = import_prelabels(opened, dataset, prelabels, source, progress, read_image, listed).summary
     in_classes = count(len(summary["classes"]), "class", "classes")
     typer.echo(f"{dataset}: {count(summary['items'], 'item')} in {in_classes}.")
     typer.echo(f"Next: crowd-pipeline job launch filter {dataset}")
+
+
+def _classes(text: str) -> Path | list[str]:
+    if "," not in text or os.path.exists(text):  # noqa: PTH110  `Path.exists` raises for a long name.
+        return Path(text)
+    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _hire(text: str) -> dict[str, str | None]:

@@ -1,11 +1,12 @@
 """Jobs in words, for the terminal."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 import pandas as pd
 
 from crowd_pipeline.campaign import Campaign, Plan, Statistics, Status
+from crowd_pipeline.campaign.planning.cascade import next_in_cascade
 from crowd_pipeline.cli.terminal import plain
 from crowd_pipeline.errors import count
 from crowd_pipeline.lake.ledger.exchange import JobFolder
@@ -31,12 +32,14 @@ def plan_text(plan: Plan) -> str:
         lines.append(f"The budget does not reach {plan.left_out:,} more.")
     if golden := len(plan.questions) - plan.items:
         lines.append(f"Golden tasks to draw on: {golden:,}.")
+    if spec.model and spec.input_price is None:
+        lines.append("No prices were given, so this local server is taken to be free.")
+    if not plan.largest_cost:
+        return "\n".join([*lines, "It costs nothing."])
     if not spec.model:
         lines.append(
             f"Cost: {plan.first_cost:,} for the first answers, {plan.full_cost:,} with every top-up."
         )
-    elif spec.input_price is None:
-        lines.append("No prices were given, so this local server is taken to be free.")
     else:
         lines.append("The largest cost counts each byte as a token, and allows for failed requests.")
     return "\n".join([*lines, f"Largest possible cost: {plan.largest_cost:,}"])
@@ -44,10 +47,10 @@ def plan_text(plan: Plan) -> str:
 
 def status_text(status: Status) -> str:
     short = status.state == "finished" and status.settled < status.items
+    spend = f", {status.spent:,} of {status.budget:,} spent" if status.budget else ""
     return (
         f"{status.name} is {status.state}: {status.settled:,} of {count(status.items, 'item')} settled, "
-        f"{count(status.answers, 'answer')} in, {status.awaited:,} awaited, "
-        f"{status.spent:,} of {status.budget:,} spent."
+        f"{count(status.answers, 'answer')} in, {status.awaited:,} awaited{spend}."
     ) + (" The budget ran out: the open items can go to experts, or to a new job." if short else "")
 
 
@@ -85,20 +88,27 @@ def next_steps(campaign: Campaign, status: Status) -> str:
     if status.state == "launching" or (spec.model and status.state == "running"):
         return f"Next: crowd-pipeline job resume {status.name}"
     if status.state != "running":
-        if spec.model and status.answers < status.settled * spec.answers:
-            aside = f"Some items were set aside. See why: crowd-pipeline job results {status.name}"
-            return f"{aside}\nNext: crowd-pipeline run {spec.dataset}"
-        return {
-            "label": f"Next: crowd-pipeline run {spec.dataset}",
-            "filter": f"Next: crowd-pipeline job launch relabel {spec.dataset} --after {status.name}",
-            "relabel": f"Next, to retrain: crowd-pipeline run {spec.dataset}",
-            "audit": f"Next: crowd-pipeline job audits {spec.dataset}",
-        }[spec.kind]
+        return "\n".join(_after_the_end(campaign, status))
     if spec.platform == "files":
         folder = JobFolder(campaign.lake, status.name)
         latest = folder.path / folder.names("questions-")[-1]
         return f"The latest round for the vendor is {latest}\nNext: {collect} --answers FILE"
     return "Next: crowd-pipeline desk" if spec.platform == "desk" else f"Next: {collect}"
+
+
+def _after_the_end(campaign: Campaign, status: Status) -> Iterator[str]:
+    spec = status.spec
+    if spec.model and status.answers < status.settled * spec.answers:
+        yield f"Some items were set aside. See why: crowd-pipeline job results {status.name}"
+    yield {
+        "label": f"Next: crowd-pipeline run {spec.dataset}",
+        "filter": f"Next: crowd-pipeline job launch relabel {spec.dataset} --after {status.name}",
+        "relabel": f"Next, to retrain: crowd-pipeline run {spec.dataset}",
+        "audit": f"Next: crowd-pipeline job audits {spec.dataset}",
+    }[spec.kind]
+    if spec.kind == "label" and (step := next_in_cascade(campaign.jobs(spec.dataset))):
+        options = f"--sampling {step.sampling} --size {step.size} --reward AMOUNT"
+        yield f"{step.title}: crowd-pipeline job launch {step.kind} {spec.dataset} {options}"
 
 
 def _cell(value: object) -> str:

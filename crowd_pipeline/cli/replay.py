@@ -59,11 +59,11 @@ def replay(
     from crowd_pipeline.cli.outputs import check_outputs
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.evaluation.scoring import score
-    from crowd_pipeline.lake import Lake, open_source
+    from crowd_pipeline.lake import Build, Lake, ledger, open_source
     from crowd_pipeline.pipeline import correct_labels
     from crowd_pipeline.settings import parse_settings
     from crowd_pipeline.study import replay as replaying
-    from crowd_pipeline.votes import is_model
+    from crowd_pipeline.votes import is_model, tidy_gold
 
     opened = Lake.open(lake)
     check_outputs([out], opened, [Path(source), truth])
@@ -71,25 +71,28 @@ def replay(
     inputs.require_classes("A replay")
     flags = {name: value for name, value in {"seed": seed, "models": models}.items() if value is not None}
     chosen = parse_settings(inputs.dataset.settings, shared.parse_pairs(settings), flags)
-    if chosen.models and not is_model(inputs.votes["worker"], chosen.models).any():
-        workers = some(inputs.votes["worker"].unique())
+    if inputs.dataset.results is not None and ledger.position(opened.ledger_url, inputs.dataset.name):
+        build = Build(opened, inputs, overrides=chosen)  # Joins the jobs' answers with the files.
+        votes, gold = (build.make(name, {}).frame() for name in ("raw_crowd_labels", "gold_labels"))
+    else:
+        votes, gold = inputs.votes, tidy_gold(inputs.gold)
+    if chosen.models and not is_model(votes["worker"], chosen.models).any():
+        workers = some(votes["worker"].unique(), 20)
         raise InputError(f"No worker is called {some(chosen.models)}. The workers are {workers}.")
     right = inputs.truth
     if truth:
         right = ingest.agree_spellings(
-            [inputs.votes], [ingest.read_gold(truth, reading.item)], inputs.classes
+            [votes], [ingest.read_gold(truth, reading.item)], inputs.classes
         ).labels[0]
-    if plot and (right is None or plot.suffix.lower() != ".svg" or not plot.parent.is_dir()):
-        raise InputError(
-            "--plot takes an .svg file in a folder that exists, and needs the truth: --truth FILE."
-        )
+    if plot:
+        _check_plot(plot, has_truth=right is not None)
     with progress_bars() as progress:
         done = replaying.replay(
-            inputs.votes,
+            votes,
             budget,
             expert_budget,
             features=inputs.features,
-            gold=inputs.gold,
+            gold=gold,
             truth=right,
             choose_workers=choose_workers,
             prices=replaying.Prices(model_price, person_price, expert_price),
@@ -114,8 +117,7 @@ def replay(
         typer.echo(f"Accuracy: {basis if basis.lower().startswith(measured) else f'{measured}, {basis}'}")
     else:
         ours, baseline = (
-            score(labels, right)
-            for labels in (done.labels, correct_labels(inputs.votes, method="majority").labels)
+            score(labels, right) for labels in (done.labels, correct_labels(votes, method="majority").labels)
         )
         typer.echo(
             f"Accuracy: {ours['accuracy']:.1%} on {count(ours['scored_items'], 'item')} with truth. "
@@ -127,3 +129,12 @@ def replay(
     if out:
         ingest.write_table(done.labels, out)
         typer.echo(f"Wrote the labels to {out}")
+
+
+def _check_plot(plot: Path, has_truth: bool) -> None:
+    if plot.suffix.lower() != ".svg":
+        raise InputError(f"The plot is an SVG picture. Give --plot {plot.stem}.svg")
+    if not plot.parent.is_dir():
+        raise InputError(f"There is no folder {plot.parent} for the plot. Make it, or give another.")
+    if not has_truth:
+        raise InputError("The plot shows the accuracy, which needs the truth. Give it with --truth FILE.")

@@ -112,3 +112,28 @@ def test_the_commands_send_nothing_before_the_user_agrees(tmp_path, server, name
     assert server.requests == []
     assert "60 of 60 items settled" in run(*launch.split(), typed="y\n").output
     assert line in server.requests[0]["messages"][0]["content"]
+
+
+def test_the_commands_lead_through_a_cascade_and_replay_it_from_the_ledger(campaign, tmp_path):
+    def run(*words):
+        done = CliRunner().invoke(app, [*map(str, words), "--lake", campaign.lake.url])
+        assert done.exit_code == 0, done.exception
+        return done.output
+
+    launched = run("job", "launch", "label", "shop", "--model", "tiny", "--yes")
+    assert "It costs nothing." in launched
+    assert "job launch label shop --sampling random --size 20" in launched
+    sample = campaign.launch(plan(campaign, size=20, answers=1, reward="0.05")).name
+    assert "random sample" in plan(campaign, sampling="least-sure").warning
+    work(campaign, sample, "ann")
+    assert "label shop --sampling least-sure" in run("job", "collect", sample)
+
+    replayed = run("replay", "shop", "--budget", "0.5")
+    assert "The models gave 60 votes" in replayed
+    assert "Bought 10 of 20 votes" in replayed
+    run("job", "workers", sample, "--out", tmp_path / "pay.xlsx")
+    assert pd.read_excel(tmp_path / "pay.xlsx", engine="calamine", dtype=object)["owed"].tolist() == [1]
+
+    ITEMS.to_csv(tmp_path / "items.csv", index=False)
+    run("job", "import", "mail", tmp_path / "items.csv", "--classes", "bug, a wish")
+    assert plan(campaign, dataset="mail").terms.options == ("a wish", "bug")

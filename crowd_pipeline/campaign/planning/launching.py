@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.campaign.money import to_units
+from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.campaign.planning.cascade import allowance, claim, sample_warning
 from crowd_pipeline.campaign.planning.catalogue import Catalogue
 from crowd_pipeline.campaign.planning.plan import Plan, check_names, choose_items, make_plan
 from crowd_pipeline.campaign.platforms import platform_class
 from crowd_pipeline.campaign.platforms.model.completions import NOT_AN_OPTION, REFUSED
-from crowd_pipeline.campaign.platforms.model.endpoint import configured_address, is_local
+from crowd_pipeline.campaign.platforms.model.endpoint import current_server, is_local
 from crowd_pipeline.campaign.reporting import Record
 from crowd_pipeline.campaign.running.job_state import ACTIVE, state_of
 from crowd_pipeline.campaign.running.job_store import JobStore
@@ -40,20 +40,24 @@ def plan_job(store: JobStore, spec: JobSpec, items: Sequence[str] | None, progre
     endpoint = _endpoint(spec) if spec.model else None
     catalogue = _catalogue(store, spec, progress)
     ids = None if items is None else sorted(set(map(str, items)))
+    among = _among(store, spec, catalogue, ids)
+    given = sorted(among["item"]) if among is not None and spec.after else ids
     terms = Terms(
         spec=spec,
         classes=catalogue.classes,
         result=catalogue.published.id if catalogue.published else "",
         descriptions=catalogue.descriptions,
         endpoint=endpoint,
-        given_items=None if ids is None else hashlib.sha256(repr(ids).encode()).hexdigest(),
+        given_items=None if given is None else hashlib.sha256(repr(given).encode()).hexdigest(),
         qualities=_qualities(store, spec),
     )
     twin = find_twin(store, terms)
     jobs = store.jobs(spec.dataset)
-    if twin is None and spec.kind == "label" and ids is None:
-        labelled = _labelled(store, terms, jobs)
-        if catalogue.every_item["item"].isin(labelled.union(pd.Index(catalogue.gold["item"]))).all():
+    if twin is None and ids is None and (spec.after or spec.kind == "label"):
+        # The labels or the doubtful items have changed, but the same settings would find nothing new.
+        covered = _labelled(store, terms, jobs).union(pd.Index(catalogue.gold["item"]))
+        covered = covered.union(_busy(store, spec, jobs))
+        if (catalogue.every_item if among is None else among)["item"].isin(covered).all():
             twin = next((job for job, its in reversed(jobs) if its.spec == spec), None)
     others = [(job, its) for job, its in jobs if twin is None or job.id < twin.id]
     taken = _busy(store, spec, others)
@@ -61,16 +65,20 @@ def plan_job(store: JobStore, spec: JobSpec, items: Sequence[str] | None, progre
         taken = taken.union(_labelled(store, terms, others))
     # Each job draws a fresh sample, though a preview and its launch draw the same.
     rng = np.random.default_rng([spec.seed, len(others)])
-    chosen = choose_items(spec, catalogue, _among(store, spec, catalogue, ids), taken, rng)
+    chosen = choose_items(spec, catalogue, among, taken, rng)
     plan = make_plan(terms, catalogue, chosen, None if twin else allowance(spec, others), rng)
     warnings = [plan.warning, sample_warning(spec, chosen, others)]
     return replace(
-        plan, repeats=twin.name if twin else None, warning=" ".join(filter(None, warnings)) or None
+        plan,
+        repeats=twin.name if twin else None,
+        warning=" ".join(filter(None, warnings)) or None,
+        # Where answers are free, a budget can never be spent.
+        largest_cost=plan.largest_cost if plan.full_cost else to_money(0),
     )
 
 
 def _endpoint(spec: JobSpec) -> str:
-    address = configured_address()
+    address = current_server().address
     if spec.input_price is None and not is_local(address):
         raise InputError(
             f"To know what {spec.model} at {address} can cost, give the prices of a million tokens with "
@@ -106,7 +114,10 @@ def find_twin(store: JobStore, terms: Terms) -> Job | None:
     """The job that these terms launched before, if launching them now would be a repeat."""
     spec = terms.spec
     for job, its in reversed(store.jobs(None if spec.name else spec.dataset)):
-        same = (its.spec, its.given_items, its.endpoint) == (spec, terms.given_items, terms.endpoint)
+        alike = (its.spec, its.endpoint) == (spec, terms.endpoint)
+        same = alike and its.given_items == terms.given_items
+        if alike and spec.after and (job.name == spec.name or job.state == "launching"):
+            return job  # More items may have become doubtful since, but this job is the one that is meant.
         if job.name == spec.name:
             if not same:
                 raise InputError(

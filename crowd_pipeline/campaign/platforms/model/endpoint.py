@@ -8,11 +8,13 @@ import os
 import re
 import threading
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from ipaddress import ip_address
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import httpx
 from pydantic import ValidationError
@@ -50,9 +52,56 @@ class Failure:
     retry_after: float = 0
 
 
-def configured_address() -> str:
-    """The endpoint in `OPENAI_BASE_URL`, without a query, which can hold a secret."""
-    return str(_base_url().copy_with(query=None, fragment=None)).rstrip("/")
+@dataclass(frozen=True)
+class ModelServer:
+    """Where a model's job is sent, and with which key."""
+
+    url: httpx.URL = field(repr=False)
+    key: str = field(repr=False)
+
+    @classmethod
+    def at(cls, url: str, setting: str, key_variable: str) -> Self:
+        """The server at a URL that came from `setting`, with the key in an environment variable."""
+        key = os.environ.get(key_variable, "").strip()
+        if not re.fullmatch(r"[!-~]*", key):
+            raise InputError(
+                f"{key_variable} has a space or another character that no key has. Copy it again."
+            )
+        with suppress(httpx.InvalidURL):
+            parsed = httpx.URL(url.strip())
+            if parsed.userinfo:
+                raise InputError(
+                    f"{setting} holds a name or password. Take it out, and put the key in {key_variable}."
+                )
+            if parsed.scheme in ("http", "https") and parsed.host:
+                return cls(parsed, key)
+        raise InputError(
+            f"Set {setting} to the endpoint that is to see your items, such as http://127.0.0.1:11434/v1 for "
+            f"Ollama. There is no default. If it needs a key, put that in {key_variable}."
+        )
+
+    @property
+    def address(self) -> str:
+        """The URL without its query, which can hold a secret."""
+        return str(self.url.copy_with(query=None, fragment=None)).rstrip("/")
+
+
+_CHOSEN: ContextVar[ModelServer | None] = ContextVar("model server", default=None)
+
+
+def current_server() -> ModelServer:
+    """The one that `using` has chosen, or else the one in `OPENAI_BASE_URL`."""
+    return _CHOSEN.get() or ModelServer.at(os.environ.get(URL, ""), URL, KEY)
+
+
+@contextmanager
+def using(server: ModelServer | None) -> Iterator[None]:
+    """Plan and ask with this server, in this thread alone: a desk serves several at once."""
+    token = _CHOSEN.set(server)
+    try:
+        yield
+    finally:
+        _CHOSEN.reset(token)
 
 
 def is_local(address: str) -> bool:
@@ -67,16 +116,14 @@ class Endpoint:
     """The server that the user agreed to. Threads may share it. Close it after use."""
 
     def __init__(self, agreed: str) -> None:
-        if (address := configured_address()) != agreed:
+        server = current_server()
+        if server.address != agreed:
             raise InputError(
-                f"This job was agreed for {agreed}, and {URL} is now {address}. "
+                f"This job was agreed for {agreed}, and {URL} is now {server.address}. "
                 "Set it back, or stop the job and launch another."
             )
-        base = _base_url()
-        self._url = base.copy_with(path=base.path.rstrip("/") + "/chat/completions")
-        self._key = os.environ.get(KEY, "").strip()
-        if not re.fullmatch(r"[!-~]*", self._key):
-            raise InputError(f"{KEY} has a space or another character that no key has. Copy it again.")
+        self._url = server.url.copy_with(path=server.url.path.rstrip("/") + "/chat/completions")
+        self._key = server.key
         self._options: dict[str, Any] = {
             "headers": {"Authorization": f"Bearer {self._key}"} if self._key else {},
             "timeout": _timeout(),
@@ -142,19 +189,6 @@ class Endpoint:
             return "rejected"
         # A redirect is not followed: the items go only where the user agreed.
         return "broken" if response.is_success or response.is_server_error or status == 408 else "fatal"
-
-
-def _base_url() -> httpx.URL:
-    with suppress(httpx.InvalidURL):
-        url = httpx.URL(os.environ.get(URL, "").strip())
-        if url.userinfo:
-            raise InputError(f"{URL} holds a name or password. Take it out, and put the key in {KEY}.")
-        if url.scheme in ("http", "https") and url.host:
-            return url
-    raise InputError(
-        f"Set {URL} to the endpoint that is to see your items, such as http://127.0.0.1:11434/v1 for "
-        f"Ollama. There is no default. If it needs a key, put that in {KEY}."
-    )
 
 
 def _timeout() -> float:

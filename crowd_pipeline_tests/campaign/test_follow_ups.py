@@ -1,0 +1,32 @@
+"""Jobs that take up where another left off."""
+
+from crowd_pipeline_tests.campaign.shop import liar, spec, work
+
+
+def test_items_that_become_doubtful_later_get_a_job_of_their_own(campaign):
+    crowd = campaign.launch(campaign.plan(spec(size=12, answers=1, aggregation="majority"))).name
+    to_experts = spec(kind="relabel", after=crowd)
+    work(campaign, crowd, "ann", lambda *_: "no", most=5)
+    first = campaign.launch(campaign.plan(to_experts))
+    assert (first.items, campaign.plan(to_experts).repeats) == (5, first.name)
+    work(campaign, crowd, "ann", lambda *_: "no")
+    second = campaign.launch(campaign.plan(to_experts))
+    assert second.items == 7
+    assert campaign.plan(to_experts).repeats == second.name
+    sent = [item for job in (first, second) for item in campaign.results(job.name)["item"]]
+    assert sorted(sent) == sorted(campaign.results(crowd)["item"])
+
+
+def test_fewer_doubtful_items_launch_nothing_new(campaign):
+    settings = {"size": 6, "answers": 1, "aggregation": "majority", "budget": 1}
+    crowd = campaign.launch(campaign.plan(spec(**settings))).name
+    work(campaign, crowd, "ann", lambda *_: "no", most=2)
+    work(campaign, crowd, "bob", lambda *_: "no", most=2)
+    job = campaign.launch(campaign.plan(spec(kind="relabel", after=crowd))).name
+    campaign.exclude(crowd, "bob")
+    assert campaign.plan(spec(kind="relabel", after=crowd)).repeats == job
+
+
+def test_a_job_without_a_reward_costs_nothing_whatever_its_budget(campaign):
+    job = campaign.launch(campaign.plan(spec(size=3, answers=1, reward=0, budget=5)))
+    assert (job.budget, len(work(campaign, job.name, "ann", liar))) == (0, 3)
