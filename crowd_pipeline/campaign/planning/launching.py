@@ -91,20 +91,23 @@ def _catalogue(store: JobStore, spec: JobSpec, progress: Progress) -> Catalogue:
     """The dataset with its latest result, which is made or renewed first if the job depends on it."""
     lake, result = store.lake, latest_result(store.lake, spec.dataset)
     position = ledger.position(lake.ledger_url, spec.dataset)
-    if spec.kind != "label":
+    behind = result is None or result.manifest.ledger_position < position
+    if spec.kind == "relabel" and spec.sampling == "least-sure":
+        renew = behind
+    elif spec.kind != "label":
         # An audit is of the model as retrained on everything collected so far.
         renew = result is None or spec.kind == "audit"
     elif spec.sampling == "least-sure" or spec.label is not None or spec.review:
-        renew = result is None or result.manifest.ledger_position < position
+        renew = behind
     else:
         renew = result is None and bool(open_dataset(lake, spec.dataset).of("annotations"))
     catalogue = Catalogue(
         lake, spec.dataset, refresh(lake, spec.dataset, progress=progress) if renew else result
     )
-    catalogue.inputs.require_classes("A job")
-    if spec.kind == "label" and len(catalogue.classes) < 2:
+    listed = {"class": "classes", "tags": "tags", "rating": "levels"}.get(spec.answer_kind)
+    if spec.kind == "label" and listed and len(spec.levels or catalogue.classes) < 2:
         raise InputError(
-            f"A label job needs a list of at least two classes. Give it: "
+            f"A label job needs a list of at least two {listed}. Give it: "
             f"crowd-pipeline add {spec.dataset} FILE --as classes"
         )
     return catalogue
