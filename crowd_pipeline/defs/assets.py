@@ -3,18 +3,12 @@
 Each table is computed by the stage of the same name in `pipeline/stages/`, which knows nothing of Dagster.
 """
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
 import dagster as dg
-import pandas as pd
 
 from crowd_pipeline.defs import metadata
 from crowd_pipeline.defs.resources import OUTCOME_TAG, current_run, plain_failures
-from crowd_pipeline.defs.scope import PUBLISHED, SNAPSHOT, Scope
+from crowd_pipeline.defs.scope import PUBLISHED, Scope
 from crowd_pipeline.defs.steps import Events, materialize_table, render_report, report_options, table_options
-from crowd_pipeline.lake import import_frames
 from crowd_pipeline.lake.results.published import KEPT
 from crowd_pipeline.lake.storage.file_io import write_text
 from crowd_pipeline.pipeline import ROOTS, Table
@@ -222,30 +216,3 @@ def label_assets(scope: Scope) -> list[dg.AssetsDefinition]:
         published_labels,
         quality_report,
     ]
-
-
-def snapshot_asset(scope: Scope, upstream: Mapping[str, dg.AssetKey]) -> dg.AssetsDefinition:
-    """`upstream` names the project's assets that give the `votes`, and maybe `features` and `gold`."""
-
-    @dg.asset(
-        **scope.asset_options(SNAPSHOT),
-        ins={role: dg.AssetIn(key, dagster_type=pd.DataFrame) for role, key in upstream.items()},
-    )
-    def raw_dataset(**frames: Any) -> dg.MaterializeResult[Any]:
-        """The upstream assets' rows, stored in the lake. Each snapshot replaces the last."""
-        assert scope.dataset is not None
-        with plain_failures():
-            dataset = import_frames(
-                scope.lake, scope.dataset, source="Dagster assets", images=_local_image, **frames
-            )
-        rows = {f"{role}_rows": len(frame) for role, frame in frames.items()}
-        return dg.MaterializeResult(
-            metadata=rows | {"path": dg.MetadataValue.path(str(dataset.folder))},
-            data_version=dg.DataVersion(dataset.fingerprint),
-        )
-
-    return raw_dataset
-
-
-def _local_image(path: str) -> bytes:
-    return Path(path).expanduser().read_bytes()

@@ -1,16 +1,16 @@
 """Stores the assets' values in the lake, and hands them to other assets."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, get_args, get_origin
 
 import dagster as dg
-import pandas as pd
 
 from crowd_pipeline.defs.resources import LakeRun, current_run, plain_failures
 from crowd_pipeline.defs.scope import PUBLISHED, Scope
 from crowd_pipeline.lake import Partition, find_result
 from crowd_pipeline.lake.results.published import REPORT
 from crowd_pipeline.lake.storage.file_io import write_text
-from crowd_pipeline.pipeline import STAGES, Table
+from crowd_pipeline.pipeline import STAGES, Model, Result, Table
 
 _VIEWS = {
     PUBLISHED: "labels",
@@ -21,7 +21,7 @@ _VIEWS = {
 
 
 class LakeIOManager(dg.IOManager):
-    """Writes a table as Parquet and the report as HTML. An input that is no `Table` gets a DataFrame."""
+    """Writes a table as Parquet and the report as HTML. An input gets a `Result`, `Model` or DataFrame."""
 
     def __init__(self, run: LakeRun) -> None:
         self._scope, self._run = run.scope, run
@@ -34,33 +34,38 @@ class LakeIOManager(dg.IOManager):
                 write_text(self._run.outcome(self._scope.partition(context)).report, obj)
 
     def load_input(self, context: dg.InputContext) -> Any:
-        asset = context.asset_key.path[-1]
+        asset, wanted = context.asset_key.path[-1], context.dagster_type.typing_type
         with plain_failures():
-            if context.dagster_type.typing_type is Table:
+            if wanted is Table:
                 return self._run.outcome(self._scope.partition(context)).build.table(asset)
             partitions = self._partitions(context)
-            if len(partitions) > 1:
-                return {partition.key: self._published(partition, asset) for partition in partitions}
+            if len(partitions) != 1 or get_origin(wanted) is dict:
+                wanted = get_args(wanted)[1] if get_origin(wanted) is dict else Any
+                return {each.key: self._published(each, asset, wanted) for each in partitions}
             if asset not in self._run.materialised():
-                return self._published(partitions[0], asset)
+                return self._published(partitions[0], asset, wanted)
             outcome = self._run.outcome(partitions[0])
-            if asset in _VIEWS:
-                return getattr(outcome.result(), _VIEWS[asset])
-            return outcome.build.table(asset).frame()
+            return _view(asset, wanted, outcome.result, outcome.build.table)
 
-    def _published(self, partition: Partition, asset: str) -> pd.DataFrame | str:
+    def _published(self, partition: Partition, asset: str, wanted: Any) -> Any:
         """What a later run gets: never a trial's table, or one that failed a gate."""
         published = find_result(self._scope.lake, partition.dataset, noise_model=partition.noise_model)
-        if asset == REPORT:
+        if asset == REPORT and wanted not in (Result, Model):
             return str(published.report)
-        return (
-            getattr(published.result(), _VIEWS[asset]) if asset in _VIEWS else published.table(asset).frame()
-        )
+        return _view(asset, wanted, published.result, published.table)
 
     def _partitions(self, context: dg.InputContext) -> list[Partition]:
         if self._scope.dataset:
             return [Partition(self._scope.dataset)]
         return [Partition.parse(key) for key in context.asset_partition_keys]
+
+
+def _view(asset: str, wanted: Any, result: Callable[[], Result], table: Callable[[str], Table]) -> Any:
+    if wanted is Result:
+        return result()
+    if wanted is Model:
+        return result().model
+    return getattr(result(), _VIEWS[asset]) if asset in _VIEWS else table(asset).frame()
 
 
 def lake_io_manager(scope: Scope) -> dg.IOManagerDefinition:

@@ -11,6 +11,7 @@ from starlette.testclient import TestClient
 from crowd_pipeline import correct_labels, load_labels
 from crowd_pipeline.defs.instance import open_instance
 from crowd_pipeline.defs.webserver import reports_route
+from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.lake import refresh
 from crowd_pipeline_tests import programs
 from crowd_pipeline_tests.defs.test_cluster import graphql
@@ -61,7 +62,9 @@ def test_a_partition_is_materialised_in_the_ui_and_its_report_opens(lake, tmp_pa
             )
         assert (again.is_success, again.parent_run_id, again.tags["crowd/outcome"]) == (True, typed, "trial")
     expected = correct_labels(data.votes, data.features, settings=QUICK)
-    pd.testing.assert_frame_equal(load_labels("pets", lake=lake).labels, expected.labels)
+    # pandas 2 gives Python objects back for Python objects, where the lake gives its one type of text.
+    as_text = expected.labels.astype(dict.fromkeys(["item", "label", "majority_label"], STRING))
+    pd.testing.assert_frame_equal(load_labels("pets", lake=lake).labels, as_text)
 
 
 def test_the_server_of_reports_gives_nothing_else(lake):
