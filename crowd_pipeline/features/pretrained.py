@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,11 +21,23 @@ if TYPE_CHECKING:
 DEFAULT_IMAGE_ENCODERS = ("microsoft/resnet-50", "facebook/dinov2-small")
 """One trained with labels and one without: they err differently, so together they beat either."""
 
+REVISIONS = {
+    "microsoft/resnet-50": "34c2154c194f829b11125337b98c8f5f9965ff19",
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
+"""The hub's commits of the default models, so that every machine has the same weights."""
+
 MAX_TOKENS = 512
 
 # Raised whenever a change here or in `images.decode` changes the vectors, so that cached ones are not used.
 _VERSIONS = {"image_encoder": 1, "text_encoder": 2}
 _LIBRARIES = {"image_encoder": "transformers", "text_encoder": "sentence_transformers"}
+# Offline, the libraries would quietly take defaults for these, so the cache must know whether a model has
+# them.
+_MUST_BE_KNOWN = {
+    "image_encoder": ["preprocessor_config.json"],
+    "text_encoder": ["modules.json", "tokenizer.json"],
+}
 
 
 def encoder_digests(settings: FeatureSettings) -> list[str]:
@@ -84,11 +96,7 @@ class PretrainedModel:
         if self._folder:
             identity.update(_folder_digest(self._folder).encode())
         else:
-            from huggingface_hub import hf_hub_download
-
-            with self._loading():
-                commit = Path(hf_hub_download(self._name, "config.json")).parent.name
-            identity.update(f"{self._name}@{commit}".encode())
+            identity.update(f"{self._name}@{self._commit}".encode())
         digest = identity.hexdigest()[:32]
         if self._expected not in ("", digest):
             raise InputError(
@@ -137,14 +145,40 @@ class PretrainedModel:
             yield
 
     @cached_property
+    def _commit(self) -> str:
+        """A hub model's pinned commit, else the one in the cache, else its latest."""
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+        if self._name in REVISIONS:
+            return REVISIONS[self._name]
+        with self._loading():
+            config = try_to_load_from_cache(self._name, "config.json")
+            return Path(
+                config if isinstance(config, str) else hf_hub_download(self._name, "config.json")
+            ).parent.name
+
+    def _load(self, loader: Callable[..., Any], **options: Any) -> Any:
+        """From the cache where it can. Asking the hub first takes minutes where the network drops packets."""
+        from huggingface_hub import try_to_load_from_cache
+
+        commit = None if self._folder else self._commit
+        load = partial(loader, self._name, revision=commit, trust_remote_code=False, **options)
+        with self._loading():
+            known = (
+                try_to_load_from_cache(self._name, file, revision=commit)
+                for file in _MUST_BE_KNOWN[self._setting]
+            )
+            if self._folder or None not in known:
+                with suppress(Exception):  # A download was cut short, and the hub has the rest.
+                    return load(local_files_only=True)
+            return load()
+
+    @cached_property
     def _image_model(self) -> Any:
         import torch
         from transformers import AutoModel
 
-        with self._loading():
-            model, report = AutoModel.from_pretrained(
-                self._name, output_loading_info=True, trust_remote_code=False
-            )
+        model, report = self._load(AutoModel.from_pretrained, output_loading_info=True)
         # A classifier's checkpoint has no pooling layer, and transformers fills one with random weights.
         if any(key.startswith("pooler.") for key in report["missing_keys"]):
             model.pooler = None
@@ -155,9 +189,8 @@ class PretrainedModel:
         import torch
         from sentence_transformers import SentenceTransformer
 
-        device = self._device.torch_device()
+        model = self._load(SentenceTransformer, device=str(self._device.torch_device()))
         with self._loading():
-            model = SentenceTransformer(self._name, device=str(device), trust_remote_code=False)
             model.max_seq_length = min(model.max_seq_length or MAX_TOKENS, MAX_TOKENS)
             model.tokenizer.pad_token = model.tokenizer.pad_token or model.tokenizer.eos_token
         return model.to(torch.float32)
@@ -166,8 +199,7 @@ class PretrainedModel:
     def _processor(self) -> Any:
         from transformers import AutoImageProcessor
 
-        with self._loading():
-            return AutoImageProcessor.from_pretrained(self._name, trust_remote_code=False)
+        return self._load(AutoImageProcessor.from_pretrained)
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
@@ -176,6 +208,9 @@ class PretrainedModel:
         verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
         logging.set_verbosity_error()
         logging.disable_progress_bar()
+        # For its telemetry, the hub's client makes a request even for a cached model, and waits 3 s offline.
+        hub: Any = import_module("huggingface_hub.constants")
+        was_quiet, hub.HF_HUB_DISABLE_TELEMETRY = hub.HF_HUB_DISABLE_TELEMETRY, True
         try:
             yield
         except Exception as error:  # The hub, its HTTP client and each file format have their own errors.
@@ -185,6 +220,7 @@ class PretrainedModel:
                 "model's name on the Hugging Face Hub, or to a folder that `save_pretrained` wrote."
             ) from error
         finally:
+            hub.HF_HUB_DISABLE_TELEMETRY = was_quiet
             logging.set_verbosity(verbosity)
             if bars:
                 logging.enable_progress_bar()
