@@ -33,9 +33,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# One lock for Python 3.11 and later on Linux, macOS and Windows. The versions in it stay where they can,
+# unless you give LOCK_OPTIONS=--upgrade.
 # Dagster's Celery and Postgres packages pin its core exactly, so it is held at their version.
-# torch's GPU libraries differ between platforms, and torch pins them itself.
+# torch pins its own GPU libraries, which its CPU builds do without.
 lock:
 	$(PYTHON) -m venv --clear build/lock
-	build/lock/bin/pip install --quiet '.[cluster,dev,embeddings,s3]' torch==2.13.0 dagster==1.13.27
-	build/lock/bin/pip freeze --exclude crowd-pipeline | grep -Ev '^(cuda|nvidia|triton)' | sed 's/+.*//' > requirements.lock
+	build/lock/bin/pip install --quiet uv
+	cp requirements.lock build/lock/all.txt
+	printf 'torch==2.13.0\ndagster==1.13.27\n' > build/lock/held.txt
+	build/lock/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --quiet \
+		--constraints build/lock/held.txt --no-annotate --no-header --output-file build/lock/all.txt $(LOCK_OPTIONS)
+	grep -Ev '^(cuda|nvidia|triton)' build/lock/all.txt > requirements.lock

@@ -50,7 +50,7 @@ def delete_runs(instance: dg.DagsterInstance, run_ids: Collection[str]) -> None:
     with log.index_connection() as connection:
         if gone:
             # SQLite would use the highest event ids again, and sensors skip the ids that they have seen.
-            note = dg.EventLogEntry(None, "INFO", "Runs were deleted.", "", time.time())
+            note = dg.EventLogEntry(None, "INFO", "Runs were deleted.", "", time.time())  # type: ignore[no-untyped-call]
             connection.execute(log.prepare_insert_event(note))
         for start in range(0, len(gone), _IDS_AT_ONCE):
             ids = gone[start : start + _IDS_AT_ONCE]

@@ -43,8 +43,9 @@ def prune_runs(lake: LakeLike, older_than: timedelta, keep: int) -> int:
         raise InputError("Neither the age of the runs to delete nor the number to keep can be negative.")
     if not (lake := Lake.open(lake)).dagster_home.exists():
         return 0
+    with quick_history(lake.dagster_home), open_instance(lake) as instance:
+        end_dead_runs(instance, lake)  # Apart, since this opens runs' files, which Windows would not delete.
     with _editing_history(lake) as instance:
-        end_dead_runs(instance, lake)
         now, old = datetime.now(UTC), []
         seen: Counter[str] = Counter()
         for record in instance.get_run_records():  # The latest first.

@@ -24,7 +24,7 @@ def open_instance(lake: Lake) -> dg.DagsterInstance:
     # Two first runs would both create the tables of its databases.
     with lake.lock("_dagster"):
         if not (config := Path(home, "dagster.yaml")).exists():
-            write_text(UPath(config), (files(__package__) / "dagster.yaml").read_text())
+            write_text(UPath(config), (files(__package__) / "dagster.yaml").read_text(encoding="utf-8"))
         try:
             return dg.DagsterInstance.from_config(str(home))
         except (ImportError, NoSuchModuleError) as error:

@@ -86,5 +86,5 @@ def _code_server(instance: dg.DagsterInstance) -> Iterator[str]:
     target = ModuleTarget(CODE_LOCATION, attribute=None, working_directory=None, location_name=CODE_LOCATION)
     with ProxyServerManager(instance, target) as servers, TemporaryDirectory() as folder:
         workspace = Path(folder, "workspace.yaml")
-        workspace.write_text(json.dumps({"load_from": servers.get_code_server_specs()}))
+        workspace.write_text(json.dumps({"load_from": servers.get_code_server_specs()}), encoding="utf-8")
         yield str(workspace)
