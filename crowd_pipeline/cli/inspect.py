@@ -71,7 +71,9 @@ def _layout_lines(export: "Export") -> Iterator[tuple[str, str]]:
 
 def _count_lines(votes: "pd.DataFrame", are_classes: bool) -> Iterator[tuple[str, str]]:
     classes = votes["label"].value_counts()
-    items, workers = (count(votes[noun].nunique(), noun) for noun in ("item", "worker"))
+    are_pairs = "left" in votes.columns and votes["left"].notna().all()
+    items = count(votes["item"].nunique(), "pair" if are_pairs else "item")
+    workers = count(votes["worker"].nunique(), "worker")
     if not are_classes:
         yield "Data", f"{items}, {count(len(votes), 'vote')}, {workers}"
         return

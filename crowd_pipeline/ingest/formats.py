@@ -7,12 +7,21 @@ from dataclasses import replace
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import ITEM, NAMES_VOTER, WORKER, has_any, names_truth, with_joined_item
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    NAMES_VOTER,
+    WORKER,
+    WORKERS,
+    has_any,
+    names_truth,
+    with_joined_item,
+)
 from crowd_pipeline.ingest.containers import KEY, KeyedJson, Part, sheets
 from crowd_pipeline.ingest.layouts import counts, long, matrix, survey, wide
 from crowd_pipeline.ingest.layouts.agreement import agreement
 from crowd_pipeline.ingest.layouts.answers import FileAnswers
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
+from crowd_pipeline.ingest.layouts.packed import holds_lists
 from crowd_pipeline.ingest.platforms import HEADERLESS_PLATFORMS, PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key
@@ -41,15 +50,15 @@ _UNUSED = {
 FORMATS = (*PLATFORMS, *HEADERLESS_PLATFORMS, *_LAYOUTS)
 
 
-def read_answers(source: Source, reading: Reading) -> tuple[str, FileAnswers]:
-    """The file's format, and its answers."""
+def read_answers(source: Source, reading: Reading) -> FileAnswers:
+    """The file's answers, read in the format that is asked for or that its columns show."""
     asked = _format(reading.format) if reading.format else None
     if asked in HEADERLESS_PLATFORMS:
-        name, answers = asked, _headerless(asked, source, reading)
-    elif by_sheet := _sheet_for_each_worker(source, reading, asked):
-        name, answers = by_sheet
+        if not source.name:
+            raise Unclear(f"The {asked} format is read from a file.", {"format": None})
+        name, answers = asked, HEADERLESS_PLATFORMS[asked](source, reading)
     else:
-        name, answers = _one_table(source, reading, asked)
+        name, answers = _sheet_for_each_worker(source, reading, asked) or _one_table(source, reading, asked)
     if unused := [option for option in _UNUSED[name] if getattr(reading, option)]:
         flags = " and ".join(f"--{option}" for option in unused)
         raise Unclear(f"The {name} format has no use for {flags}.", dict.fromkeys(unused))
@@ -57,19 +66,13 @@ def read_answers(source: Source, reading: Reading) -> tuple[str, FileAnswers]:
         raise Unclear(
             "--question and --label both choose its answers. Give one.", {"label": None}, {"question": None}
         )
-    return name, answers
+    return replace(answers, format=name, is_frame=not source.name)
 
 
 def _format(name: str) -> str:
     if found := matching(_OTHER_NAMES.get(key(name), name), FORMATS):
         return found[0]
     raise InputError(f"There is no format {name!r}. Give --format one of {', '.join(FORMATS)}.")
-
-
-def _headerless(name: str, source: Source, reading: Reading) -> FileAnswers:
-    if not source.name:
-        raise Unclear(f"The {name} format is read from a file.", {"format": None})
-    return HEADERLESS_PLATFORMS[name](source, reading)
 
 
 def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str, FileAnswers]:
@@ -129,11 +132,13 @@ def _layout(table: FileTable, reading: Reading) -> str:
     keys = keys_of(table.columns)
     has_item = bool(reading.item) or has_any(keys, ITEM)
     has_worker = bool(reading.worker) or has_any(keys, WORKER)
-    if has_worker and has_item:
+    if (has_worker or reading.as_worker) and has_item:
         return "long"
     if survey.recognises(table) and not has_item and not reading.label and not long.has_labels(keys, reading):
         return "survey"
-    if not reading.columns and (reading.label or long.has_labels(keys, reading)):
+    if not reading.columns and (reading.label or long.has_labels(keys, reading) or long.target_column(table)):
+        return "long"
+    if (workers := table.find(*WORKERS)) and holds_lists(table.frame[workers]):
         return "long"
     if has_worker:
         return "survey" if reading.worker and table.text(reading.worker).is_unique else "long"

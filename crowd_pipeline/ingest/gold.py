@@ -7,8 +7,17 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, count, some
-from crowd_pipeline.ingest.answer_kinds.pairs import has_sides, with_pair_names, with_prompts
-from crowd_pipeline.ingest.columns import ITEM, SUGGESTED, TRUTH, has_any, names_truth, pick_column
+from crowd_pipeline.ingest.answer_kinds.pairs import WINNER, outcomes, sides, with_pair_names, with_prompts
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    NAMES_VOTER,
+    SUGGESTED,
+    TRUTH,
+    has_any,
+    names_ids,
+    names_truth,
+    pick_column,
+)
 from crowd_pipeline.ingest.items import arff_parts, item_table, with_items
 from crowd_pipeline.ingest.labels.folding import whole_number
 from crowd_pipeline.ingest.review.review_edits import row_keys, stray_edits
@@ -129,8 +138,9 @@ def read_gold_file(path: FilePath, item: str | None = None, encoding: str | None
         beside = () if table.find(*TRUTH) else ("tag", key(label))
         for name in filter(table.find, ("sample", "question", *beside)):
             values[name] = table.text(name)
-        if has_sides(table):
-            values = values.assign(left=table.text("left"), right=table.text("right"))
+        if found := sides(table):
+            left, right = map(table.text, found)
+            values = values.assign(label=outcomes(table, values["label"]), left=left, right=right)
             has_names = column == _PAIR or names_review_sheet(table.columns)
             values["prompt"] = table.text("prompt") if has_names else items
         if not names_review_sheet(table.columns):
@@ -155,10 +165,19 @@ def _table_of_labels(source: Source, item: str | None) -> tuple[FileTable, str]:
     try:
         return item_table(source, item, TRUTH)
     except InputError:
-        if pairs := source.table(lambda keys: {"left", "right"} <= keys and has_any(keys, TRUTH)):
-            sides = pd.DataFrame({side: pairs.text(side) for side in ("left", "right")})
-            rest = pairs.without(*filter(None, [pairs.find("prompt")]))
-            return FileTable(rest.frame.assign(**{_PAIR: with_pair_names(sides)["item"]})), _PAIR
+        table = source.table(lambda keys: has_any(keys, (*TRUTH, WINNER)))
+        if table and (found := sides(table)):
+            names = with_pair_names(
+                pd.DataFrame({"left": table.text(found[0]), "right": table.text(found[1])})
+            )
+            rest = table.without(*filter(None, [table.find("prompt")])).frame
+            rest = rest if table.find(*TRUTH) else rest.assign(label=table.text(WINNER))
+            return FileTable(rest.assign(**{_PAIR: names["item"]})), _PAIR
+        # A wide table's ids may have any name, such as `pairID`.
+        if table and table.find(*TRUTH) and any(map(NAMES_VOTER.fullmatch, table.columns)):
+            for name in filter(names_ids, table.columns):
+                if table.text(name).is_unique:
+                    return table, name
         if other := source.table(
             lambda keys: has_any(keys, ITEM) and ("score" in keys or {"tag", "value"} <= keys)
         ):

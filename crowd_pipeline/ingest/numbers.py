@@ -16,7 +16,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, contains
 
-_NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
+NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
 _NOTATIONS = {".": ",", ",": "."}
 _PLAIN = re.compile(NUMBER)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
@@ -87,7 +87,7 @@ def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
                 return {".": plain}
             if not cells.str.contains(".", regex=False).any():
                 return {".": plain, ",": plain}
-    elif sum(bool(_WORD.search(cell)) and not re.fullmatch(_NO_NUMBER, cell) for cell in start) > _PROBE / 2:
+    elif sum(bool(_WORD.search(cell)) and not re.fullmatch(NO_NUMBER, cell) for cell in start) > _PROBE / 2:
         return {}
     typed = _without_placeholders(cells)
     cells = _without_units(typed)
@@ -100,7 +100,7 @@ def _readings(cells: Texts) -> "dict[str, pd.Series[float]]":
 
 def _without_placeholders(cells: Texts) -> Texts:
     """Missing where a cell says that there is no number: `n/a`, a dash, or a spreadsheet's error value."""
-    return cells.mask(cells.str.fullmatch(_NO_NUMBER))
+    return cells.mask(cells.str.fullmatch(NO_NUMBER))
 
 
 def _without_units(cells: Texts) -> Texts:
@@ -131,7 +131,7 @@ def _decimal_mark(cells: Texts, shown: set[str]) -> str:
     if len(shown) == 1:
         return next(iter(shown))
     with_comma = cells[cells.str.contains(",")]
-    if with_comma.empty:
+    if with_comma.str.contains("[$£¥]").all():  # Where these are the money, a comma marks thousands.
         return "."
     raise InputError(
         f"In column {cells.name!r}, the comma of {some(with_comma[:1])} (row {with_comma.index[0]}) could "

@@ -17,21 +17,15 @@ def votes(labels):
 @pytest.mark.parametrize(
     ("encoding", "labels"),
     [
-        *(
-            ("cp1252", labels)
-            for labels in ("Sì,No", "rød,blå", "naïve,£5", "já,það", "½ cup,25°C,don\u2019t")
-        ),
+        *(("cp1252", labels) for labels in ("rød,blå", "naïve,£5", "já,það", "½ cup,25°C,don\u2019t")),
         ("cp1252", "très bien,mauvais"),
-        ("cp1252", "it\u2019s,Škoda,m³"),
+        ("cp1252", "don\u2019t know,yes"),
         ("cp1252", "Björk,Renée,François,Núñez"),
-        ("cp1250", "pozytywny,negatywny,obojętny"),
         ("cp1250", "żółw,łoś"),
-        ("cp1250", "kočka,pes,pták"),
+        ("cp1250", "kočka,kůň,špatný"),
         ("cp1250", "jó,rossz,közepes,kitűnő"),
-        ("cp1254", "olumlu,olumsuz,tarafs\u0131z"),
-        ("cp1257", "katė,šuo,žuvis"),
-        ("mac_roman", "café,Käse"),
-        ("mac_roman", "négatif,positif"),
+        ("cp1254", "yanl\u0131ş,doğru,tarafs\u0131z"),
+        ("mac_roman", "négatif,positif,très élevé"),
         ("cp1251", "да,нет"),
         ("cp1251", "кошка,собака,птица"),
         ("cp1253", "γάτα,σκύλος,πουλί"),
@@ -43,6 +37,7 @@ def votes(labels):
         ("euc_kr", "고양이,강아지,새"),
         ("utf-16", "кошка,café"),
         ("utf-32", "кошка,café"),
+        ("utf-16-be", "cat,dog"),
     ],
 )
 def test_an_encoding_is_recognised(save, encoding, labels):
@@ -51,10 +46,23 @@ def test_an_encoding_is_recognised(save, encoding, labels):
 
 def test_a_file_that_reads_two_ways_is_shown_both_ways(save):
     path = save(votes("kedi,köpek,kuş").encode("cp1254"))
-    with pytest.raises(InputError, match="--encoding windows-1254") as refusal:
+    with pytest.raises(InputError, match="--encoding cp1254") as refusal:
         read_annotations(path)
-    assert "'kuş' in windows-1254" in str(refusal.value)
-    assert "'kuž' in windows-1257" in str(refusal.value)
+    assert "'kuş' in cp1254" in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [("cp1252", "Sì,No"), ("cp1250", "kočka,pták"), ("cp1257", "katė,šuo,žuvis"), ("mac_roman", "café,Käse")],
+)
+def test_too_few_letters_are_asked_about(save, encoding, labels):
+    with pytest.raises(InputError, match="doesn't show which encoding"):
+        read_annotations(save(votes(labels).encode(encoding)))
+
+
+def test_a_legacy_row_in_a_utf8_file_is_named(save):
+    with pytest.raises(InputError, match="not text in utf-8: line 4 has the byte 0xE9"):
+        read_annotations(save(votes("café,thé").encode() + "9,w,café\n".encode("cp1252")))
 
 
 def test_an_encoding_is_recognised_after_megabytes_of_ascii(save):

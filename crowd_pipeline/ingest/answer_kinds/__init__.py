@@ -1,1 +1,1 @@
-"""What the readers need for answers that are not one class."""
+"""How each kind of answer is written in a table: a `KindReader` for each, named in `readers.py`."""

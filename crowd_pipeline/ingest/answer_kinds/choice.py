@@ -1,10 +1,13 @@
 """Which kind of answer a question is read as."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
+from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.layouts.questions import is_free_text
 from crowd_pipeline.ingest.tables.cells import NUMBER
@@ -30,6 +33,8 @@ class KindChoice:
     """A stored dataset's questions, each with its kind."""
     recognise: Callable[[pd.DataFrame], str] = _numbers_or_classes
     """Names the kind of `item, label`. It is handed in, because the kinds are built on the readers."""
+    kind_named: Callable[[str, Iterable[str]], Any] | None = None
+    """`kinds.kind_named`, likewise, with which a wrong answer is refused by its row."""
 
     @property
     def allows_several(self) -> bool:
@@ -43,9 +48,29 @@ class KindChoice:
         """The kind, if it need not be recognised. `title` is the file's own name for a lone question."""
         if asked := self.settings.kind_of(title or question):
             return asked
-        if self.settings.levels and (question == LONE or has_levels(labels, self.settings.levels)):
-            return "rating"
-        return dict(self.kept).get(question)
+        return "rating" if self._levels(question, labels) else dict(self.kept).get(question)
+
+    def check(self, question: str, kind: str, votes: pd.DataFrame) -> None:
+        """Refuse the first answer that the kind cannot parse. `votes` is indexed by the rows' numbers."""
+        if self.kind_named is None:
+            return
+        parse = self.kind_named(kind, self._levels(question, votes["label"])).parse
+        answers = votes[votes.columns.intersection(["left", "right", "label"])].drop_duplicates()
+
+        def fault(rows: int) -> InputError | None:
+            try:
+                parse(answers.iloc[:rows], "votes")
+            except InputError as error:
+                return error
+            return None
+
+        if fault(len(answers)):
+            rows = bisect_left(range(len(answers)), True, key=lambda last: bool(fault(last + 1))) + 1
+            raise InputError(f"Row {answers.index[rows - 1]}: {fault(rows)}")
+
+    def _levels(self, question: str, labels: "pd.Series[str]") -> tuple[str, ...]:
+        levels = self.settings.levels
+        return levels if levels and (question == LONE or has_levels(labels, levels)) else ()
 
 
 def has_levels(labels: "pd.Series[str]", levels: Iterable[str]) -> bool:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 
-_LIST = re.compile(r"""\[\s*["'].*["']\s*,\s*["'].*\]|\{.*:\s*true\b.*:\s*true\b.*\}""", re.DOTALL)
 # A comma between digits is a decimal mark.
 _JOINT = re.compile(r"\s*(?:[|;\n]|(?<!\d),|,(?!\d))\s*")
 
@@ -32,23 +31,7 @@ def refuse_check_boxes(counts: "pd.Series[int]", marked: "pd.Series[Any] | None"
         )
 
 
-def with_bars(labels: "pd.Series[str]", marked: "pd.Series[bool] | None" = None) -> "pd.Series[str]":
-    """Ticked boxes as `a|b`, however they were joined. `marked` are those that the platform calls several."""
-    distinct = set(labels.dropna().unique())
-    if any("|" in label or label.startswith("[") for label in distinct):
-        return labels
-    if marked is not None and marked.any():  # By line breaks in CrowdFlower, and by # in doccano.
-        joint = r"\s*[\r\n]\s*" if labels.str.contains(r"[\r\n]").any() else "#"
-        return labels.mask(marked, labels.str.replace(joint, "|", regex=True))
-    # A tag's own name may hold a comma where semicolons join the tags.
-    for joint in (r"\s*[\r\n]\s*", r"\s*;\s*", r"\s*,\s*"):
-        lists = (re.split(joint, label) for label in distinct)
-        if any(len(parts) > 1 and not distinct.isdisjoint(parts) for parts in lists):
-            return labels.str.replace(joint, "|", regex=True)
-    return labels
-
-
 def _joins_labels(label: str, alone: Collection[object]) -> bool:
-    """Whether it is a list, or labels that also occur alone joined as `a|b`, `a;b` or `a, b`."""
+    """Whether it is labels that also occur alone, joined as `a|b`, `a;b` or `a, b`."""
     parts = _JOINT.split(label)
-    return len(parts) > 1 and (bool(_LIST.fullmatch(label)) or all(part in alone for part in parts))
+    return len(parts) > 1 and all(part in alone for part in parts)

@@ -8,7 +8,7 @@ from itertools import combinations, permutations
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, count
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_truth
 from crowd_pipeline.ingest.formats import plain_table
 from crowd_pipeline.ingest.layouts import counts, packed, wide
 from crowd_pipeline.ingest.layouts.agreement import agreement
@@ -64,7 +64,8 @@ def describe(export: Export) -> str:
     votes = export.votes
     workers = "no worker ids" if export.anonymous else count(votes["worker"].nunique(), "worker")
     classes = count(votes["label"].nunique(), "class", "classes")
-    return f"{count(len(votes), 'vote')}, {count(votes['item'].nunique(), 'item')}, {workers}, {classes}"
+    answers = classes if export.kind == "class" else f"the kind {export.kind}"
+    return f"{count(len(votes), 'vote')}, {count(votes['item'].nunique(), 'item')}, {workers}, {answers}"
 
 
 def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
@@ -108,8 +109,12 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
     may_be_label = [
         name for name in free if 1 < sizes[name] <= max(2, len(codes) / 2) and not wide.is_summary(name)
     ]
+    # A measurement names no item and no worker, though its values may be as many.
+    may_be_ids = [
+        name for name in codes.columns if not table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    ]
     ranked = []
-    for item, worker in permutations(codes.columns, 2):
+    for item, worker in permutations(may_be_ids, 2):
         if (
             known["item"] not in (None, item)
             or known["worker"] not in (None, worker)
@@ -124,7 +129,7 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
                     kappa = agreement(codes[item], codes[label])
                     ranked.append((kappa if kappa < 1 else 0.01, item, worker, label))
     ranked.sort(reverse=True)
-    found = [
+    found: list[dict[str, str | None]] = [
         dict(zip(usual, names, strict=True))
         for kappa, *names in ranked[:3]
         if kappa >= min(ranked[0][0], ranked[0][0] / 2)
@@ -136,11 +141,19 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
         found = [{"item": ",".join(pair)} for pair in pairs if codes.duplicated(list(pair)).any()][:2]
     if not found and not known["worker"]:
         # One label an item, or votes with no worker.
-        ids = [known["item"]] if known["item"] else [name for name in free if sizes[name] > 1][:2]
+        named = [name for name in free if names_truth(name)]
         labels = (
-            [known["label"]] if known["label"] else may_be_label[::-1][:2] if len(may_be_label) < 3 else []
+            [known["label"]]
+            if known["label"]
+            else named or (may_be_label[::-1] if len(may_be_label) < 3 else [])
         )
-        found = [{"item": item, "label": label} for item in ids for label in labels if item != label]
+        # A table that has a row for each item shows its own ids, or needs none.
+        ids = (
+            [known["item"]]
+            if known["item"]
+            else [None, *(name for name in may_be_ids if 2 < sizes[name] < len(codes))]
+        )
+        found = [{"item": item, "label": label} for label in labels for item in ids if item != label]
     return [
         {role: name for role, name in roles.items() if name != table.find(*usual[role])} for roles in found
     ]

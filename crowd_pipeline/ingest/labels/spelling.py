@@ -10,6 +10,7 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.folding import fold
+from crowd_pipeline.ingest.labels.opposites import among_batches
 from crowd_pipeline.ingest.labels.twins import Twins
 from crowd_pipeline.ingest.tables.cells import Texts
 from crowd_pipeline.ingest.tables.table import grouped
@@ -75,6 +76,7 @@ def agree_spellings(
 
     The first file to use a class names it, so a new batch renames nothing. `labels` never change `votes`.
     """
+    votes = among_batches(votes)
     groups: dict[str, list[str]] = {}
     for frame in votes:
         for folded, group in grouped(frame["label"].dropna().unique(), fold).items():

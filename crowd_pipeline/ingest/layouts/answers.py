@@ -23,7 +23,7 @@ class FileAnswers:
     `rows` is indexed by row number, and has the text columns `item, label`. It may also have `worker`,
     `answer`, `time`, `confidence`, `gold` (the item's right label) and `reason` (why the platform doesn't
     count the row).
-    `inputs` has, for the same rows, what the worker was shown.
+    A label with several choices is a JSON list. `inputs` has, for the same rows, what the worker was shown.
     """
 
     rows: pd.DataFrame
@@ -38,6 +38,12 @@ class FileAnswers:
     notes: Sequence[str] = ()
     kind: str | None = None
     """The kind of answer, where the platform declares one that is no class."""
+    format: str = ""
+    is_frame: bool = False
+
+    @property
+    def beside(self) -> FileTable:
+        return FileTable(self.inputs.rename(columns=str))
 
 
 def reasons(*found: tuple["pd.Series[bool]", str]) -> Texts:

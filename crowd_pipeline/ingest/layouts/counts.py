@@ -55,7 +55,7 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
         name
         for name in (wide.of_question(table.columns, question) if question else table.columns)
         if not (names_ids(name) or names_truth(name) or _TOTAL.fullmatch(key(name)) or wide.is_summary(name))
-        and key(name) not in ("item", "task", "(firstcolumn)")
+        and key(name) not in ("item", "task", "(firstcolumn)", "unnamed:0")
     ]
     # Most columns show in their first cells that they are something else.
     start = table.frame[names].iloc[:3].to_numpy(object).T

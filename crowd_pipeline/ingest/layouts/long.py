@@ -1,19 +1,17 @@
 """A table with a column of labels: one vote in each row, or all of an item's votes in one cell."""
 
 import re
-from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answer_kinds.pairs import PAIR_KEY, PROMPT, has_sides, names_a_side, pair_names
+from crowd_pipeline.ingest.answer_kinds import pairs
+from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_unread_votes
 from crowd_pipeline.ingest.columns import (
     ITEM,
     LABEL,
     LABELS,
-    NAMES_VOTER,
     TIME,
     WORKER,
     WORKERS,
@@ -22,23 +20,18 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
     pick_column,
 )
-from crowd_pipeline.ingest.layouts import counts, packed, wide
-from crowd_pipeline.ingest.layouts.agreement import agreement, crossed_columns
-from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, SEVERAL, FileAnswers, reasons, varies
+from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
+from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
+from crowd_pipeline.ingest.layouts.choices import as_labels
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.layouts.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.offered import shows_item
-from crowd_pipeline.ingest.platforms.choices import tabulate
-from crowd_pipeline.ingest.reading import Options, Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, cell_text
+from crowd_pipeline.ingest.reading import Reading, Unclear
+from crowd_pipeline.ingest.tables import FileTable
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 from crowd_pipeline.ingest.tables.table import matching
 from crowd_pipeline.votes.ids import one_of
 from crowd_pipeline.votes.tidy import ANSWERS
-
-_NAMES_WORKER = re.compile(
-    r"(?i)worker|annotator|rater|coder|judge|turker|labell?er|voter|reviewer_?id|^who$"
-)
 
 
 def recognises(keys: set[str], reading: Reading) -> bool:
@@ -51,57 +44,94 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 
 
 def has_labels(keys: set[str], reading: Reading) -> bool:
-    return has_any(keys, [reading.label] if reading.label else (*LABEL, *LABELS))
+    if reading.label:
+        return has_any(keys, [reading.label])
+    return has_any(keys, (*LABEL, *LABELS)) or pairs.has_winner(keys)
+
+
+def target_column(table: FileTable) -> str | None:
+    """The class of a labelled table, unless it is the truth beside columns that may be workers'."""
+    if not (target := table.find("target", "y")):
+        return None
+    start = FileTable(table.frame.iloc[:2000], table.is_text)
+    classes = wide.labels_of(start.text(target))
+    alike = [name for name in table.columns if wide.labels_of(start.text(name)) <= classes]
+    is_class = len(classes) <= max(2, len(start.frame) / 2)
+    return (
+        target
+        if is_class and len(alike) < 3 and len(counts.class_columns(start)) < len(table.columns) - 1
+        else None
+    )
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
-    worker = _column(table, reading.worker, (*WORKER, *WORKERS), "worker")
-    label = _column(table, reading.label, LABEL if table.find(*LABEL) else LABELS, "label", required=False)
-    if label is None and worker is None:
-        raise no_labels(table.columns, reading)
-    items, item_key = _items(table, reading, worker, label)
+    table = pairs.with_winner(table)
+    worker, label = _worker_and_label(table, reading)
+    is_pairs = bool(label and pairs.sides(table)) and pairs.names_a_side(table, table.text(label))
+    items, item_key = _items(table, reading, worker, label, is_pairs)
     columns = [name for name in (item_key, worker, label) if name]
     if len(set(columns)) < len(columns):
         raise InputError(f"The item, worker and label need a column each, not {some(columns)}.")
     rest = table.without(*filter(None, (worker, label)))
-    rest = rest if item_key == PAIR_KEY else wide.without_ids(rest, item_key)
+    rest = rest if item_key == pairs.PAIR_KEY else wide.without_ids(rest, item_key)
     roles = {item_key: "item"} | ({worker: "worker"} if worker else {})
     rows = pd.DataFrame({"item": items} | ({"worker": table.text(worker)} if worker else {}), copy=False)
-    aside: list[tuple[pd.Series[bool], str]] = []
     if label is None:
-        ticked, rows["label"], several = _ticks(rest, reading)
-        rest, roles = rest.without(*ticked), roles | dict.fromkeys(ticked, "votes")
-        aside.append((several, SEVERAL))
+        question, voted, notes = question_columns.choose(rest, rows, reading)
+        if not voted:
+            raise no_labels(table.columns, reading)
+        rest = rest.without(*voted)
+    elif reading.columns:
+        raise Unclear(f"Its labels are in the column {label!r}, so --columns has no use.", {"columns": None})
     else:
-        if reading.columns:
-            raise Unclear(
-                f"Its labels are in the column {label!r}, so --columns has no use.", {"columns": None}
-            )
-        roles[label] = "votes"
-        if worker is None and reading.worker is None and not reading.as_worker and item_key != PAIR_KEY:
-            _refuse_unread_votes(table, rest, items, label, reading)
-        if (votes := _unpacked(table, reading, label, worker)) is not None:
-            places = votes.pop("place")
-            rest = FileTable(rest.frame.iloc[places], rest.is_text)
-            rows = votes.assign(item=items.iloc[places].array).set_axis(rest.frame.index)
-        elif packed.holds_lists(table.frame[label]) and (chosen := _choices(table, label)):
-            rows["label"], several = tabulate(chosen, table.frame.index)
-            aside.append((several, SEVERAL))
-        else:
-            rows["label"] = table.text(label)
-            _refuse_swallowed_rows(rows)
+        question, voted, notes = None, [label], []
+    roles |= dict.fromkeys(voted, "votes")
+    if is_pairs and (sides := pairs.sides(table)):
+        # Kept for the kind, which finds the sides by the same names.
+        rest = FileTable(rest.frame.join(table.frame[voted]), rest.is_text)
+        roles |= dict.fromkeys(sides, "sides")
+    elif label and not worker and not reading.as_worker:
+        refuse_unread_votes(table, rest, items, item_key, label, reading)
+
+    if len(voted) > 1:
+        rows["label"] = question_columns.ticked(table, voted, question)
+    elif (votes := _unpacked(table, reading, voted[0], worker)) is not None:
+        places = votes.pop("place")
+        rest = FileTable(rest.frame.iloc[places], rest.is_text)
+        rows = votes.assign(item=items.iloc[places].array).set_axis(rest.frame.index)
+    else:
+        rows["label"] = table.text(voted[0]) if table.is_text else as_labels(table.frame[voted[0]])
+        _refuse_swallowed_rows(rows)
     if has_answers(rest):
         answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
         rows["answer"], roles[rest.require("answer")] = answers.astype(STRING), "answer"
+    if label and worker and not (reading.label or is_pairs):
+        refuse_given_labels(rows, rest, label)
     for role, names in (("time", TIME), ("confidence", ("confidence",))):
         if (column := rest.find(*names)) and role not in rows.columns:
             rows[role], roles[column] = rest.text(column).array, role
-    question = reading.question if label is None else _question(rest, rows, reading.question)
-    if question and label:
-        aside.insert(0, (rest.text("question") != question, ANOTHER_QUESTION))
-    if aside:
-        rows["reason"] = reasons(*aside).array
-    return FileAnswers(rows, item_key, question, rest.frame, inputs_are_features=not worker, roles=roles)
+    if of_rows := _question(rest, rows, None if question else reading.question):
+        rows["reason"] = reasons((rest.text("question") != of_rows, ANOTHER_QUESTION)).array
+    is_labelled_table = not worker and bool(label)
+    return FileAnswers(
+        rows, item_key, question or of_rows, rest.frame, None, is_labelled_table, roles=roles, notes=notes
+    )
+
+
+def _worker_and_label(table: FileTable, reading: Reading) -> tuple[str | None, str | None]:
+    workers = pairs.JUDGE if pairs.sides(table) else WORKER
+    worker = _column(table, reading.worker, (*workers, *WORKERS), "worker")
+    label = _column(table, reading.label, LABEL if table.find(*LABEL) else LABELS, "label", required=False)
+    if label is None and not reading.label:
+        if pairs.sides(table):
+            label = table.find(pairs.WINNER)
+        elif worker and table.text(worker)[:100].str.match(r"\[\s*\{").any():  # Each object has its label.
+            worker, label = None, worker
+        elif worker is None:
+            label = target_column(table)
+    if label is None and worker is None and not reading.as_worker:
+        raise no_labels(table.columns, reading)
+    return worker, label
 
 
 def no_labels(columns: list[str], reading: Reading) -> InputError:
@@ -124,7 +154,8 @@ def mixed_questions(rest: FileTable, rows: pd.DataFrame) -> list[str]:
     cells = rest.text("question")
     # Pairs share no item with the questions of other kinds beside them.
     some_are_pairs = (
-        has_sides(rest) and rest.text("left").notna().groupby(cells.factorize()[0]).any().nunique() > 1
+        bool(rest.find("left"))
+        and rest.text("left").notna().groupby(cells.factorize()[0]).any().nunique() > 1
     )
     return sorted(cells.dropna().unique()) if some_are_pairs or varies(cells, rows["item"]) else []
 
@@ -139,14 +170,14 @@ def _column(
     return pick_column(table, (role, *usual[usual[0] == role :]), f"Choose with --{role}.")
 
 
-def _items(table: FileTable, reading: Reading, worker: str | None, label: str | None) -> tuple[Texts, str]:
+def _items(
+    table: FileTable, reading: Reading, worker: str | None, label: str | None, is_pairs: bool
+) -> tuple[Texts, str]:
     """The items and their column. A table with a row for each item may do without one."""
     if column := _column(table, reading.item, ITEM, "item"):
         return table.text(column), column
-    if label and has_sides(table) and names_a_side(table, table.text(label)):
-        if column := table.find(*PROMPT):
-            return table.text(column), column
-        return pair_names(table.text("left"), table.text("right")), PAIR_KEY
+    if is_pairs:
+        return pairs.judged_within(table)
     others = [name for name in table.columns if name not in (worker, label)]
     one_row_each = label is not None and (worker is None or _is_packed(table, label, worker))
     # Beside a worker, an id that never comes twice may be the row's own.
@@ -212,102 +243,6 @@ def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None
     if not said["worker"].count() and several >= 4 and not said.duplicated(["place", "label"]).any():
         return None
     return votes
-
-
-def _choices(table: FileTable, label: str) -> list[list[str]] | None:
-    """Each row's choices, of which there is usually one. None for text such as `[0, 9]`, which is a class."""
-    cells = table.frame[label].tolist()
-    values = [packed.parsed(cell) for cell in cells]
-    for cell, value in zip(cells, values, strict=True):
-        parts = value if isinstance(value, list) else [value]
-        is_range = isinstance(cell, str) and len(parts) > 1 and not isinstance(parts[0], str)
-        if is_range or any(isinstance(part, dict | list | np.ndarray) for part in parts):
-            return None
-    return [[text for choice in packed.as_list(value) if (text := cell_text(choice))] for value in values]
-
-
-def _ticks(rest: FileTable, reading: Reading) -> tuple[list[str], Texts, "pd.Series[bool]"]:
-    """The 0/1 columns, each row's class, and whether the row ticks several."""
-    question = reading.question or reading.label
-    names = (
-        wide.matching_columns(rest, reading.columns)
-        if reading.columns
-        else counts.class_columns(rest, question, 1)
-    )
-    if len(names) < 2:
-        raise no_labels([*rest.columns], reading)
-    if not question and len(starts := sorted({name.rpartition(".")[0] for name in names} - {""})) > 1:
-        raise several_questions(starts)
-    ticked = counts.as_counts(rest, names, question) > 0
-    patterns, codes = np.unique(ticked.to_numpy(), axis=0, return_inverse=True)
-    labels, several = tabulate([list(ticked.columns[row]) for row in patterns], pd.RangeIndex(len(patterns)))
-    return (
-        names,
-        labels.iloc[codes.ravel()].set_axis(ticked.index),
-        several.iloc[codes.ravel()].set_axis(ticked.index),
-    )
-
-
-def _refuse_unread_votes(
-    table: FileTable, rest: FileTable, items: Texts, label: str, reading: Reading
-) -> None:
-    """A table with no worker column may have one under another name, or its votes beside their summary."""
-    for cause, options in _unread_votes(table, rest, items, label, reading):
-        raise Unclear(cause, options, {"worker": ""})
-
-
-def _unread_votes(
-    table: FileTable, rest: FileTable, items: Texts, label: str, reading: Reading
-) -> Iterator[tuple[str, Options]]:
-    start = FileTable(rest.frame.iloc[:5000], rest.is_text)
-    items, labels = items[:5000], wide.labels_of(table.text(label)[:5000])
-    has_several = items.nunique() < 0.9 * len(items)
-    chosen, alike = bool(reading.label), []
-    for name in start.columns:
-        if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")):
-            continue
-        cells = start.text(name)
-        if packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
-            if not chosen and (key(name) in map(key, LABELS) or re.search(r"(?i)label|vote|annotat", name)):
-                yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
-        elif cells.count() and wide.labels_of(cells) <= labels and not wide.is_summary(name):
-            alike.append(name)
-        apart = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
-        could_be = (
-            has_several
-            and apart
-            and cells.nunique() < 0.9 * cells.count()
-            and not cells.str.fullmatch(r"\d*\.\d+").any()
-        )
-        if could_be or (
-            _NAMES_WORKER.search(name)
-            and name not in alike
-            and not re.search(r"(?i)^n|count|label|\d|s$", name)
-        ):
-            yield f"It has no column 'worker', but {name!r} may name the workers.", {"worker": name}
-    if not (has_several or reading.item) and (pair := crossed_columns(start.frame)):
-        item, worker = pair
-        if agreement(start.text(item), table.text(label)[:5000]) > 0.2:
-            yield f"Its columns {some(pair)} may name items and workers.", {"item": item, "worker": worker}
-    if chosen:
-        return
-    are_words = not all(re.fullmatch(f"{NUMBER}|yes|no|true|false|y|n", each) for each in labels)
-    are_votes = are_words or _is_majority_of(table.text(label)[:5000], [start.text(name) for name in alike])
-    if len(voters := [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]) > 1:
-        yield f"Its columns {some(voters)} may hold the votes that {label!r} sums up.", {"format": "matrix"}
-    names = counts.class_columns(start)[:100]
-    if counts.look_like_counts(start, names) and counts.as_counts(start, names).to_numpy().max() > 1:
-        yield f"Its columns {some(names)} may count the votes that {label!r} sums up.", {"format": "counts"}
-
-
-def _is_majority_of(labels: Texts, columns: list[Texts]) -> bool:
-    """Features may be 0 or 1 as the labels are, but they would not carry a vote in nearly every row."""
-    if len(columns) < 3 or len(labels) < 10:
-        return False
-    lead = sum(
-        np.where(cells.isna(), 0, np.where((cells == labels).fillna(False), 1, -1)) for cells in columns
-    )
-    return bool(np.mean(np.greater_equal(lead, 0)) > 0.97 and np.mean(np.greater(lead, 0)) > 0.7)
 
 
 def _question(rest: FileTable, rows: pd.DataFrame, asked: str | None) -> str | None:

@@ -3,14 +3,14 @@
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import ITEM, LABEL, has_any
+from crowd_pipeline.ingest.columns import ITEM, LABEL, has_any, names_truth
 from crowd_pipeline.ingest.layouts import counts, survey, wide
 from crowd_pipeline.ingest.layouts.agreement import agree_by_worker, crossed_columns
 from crowd_pipeline.ingest.layouts.answers import FileAnswers
 from crowd_pipeline.ingest.layouts.headers import is_numbered
 from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable
+from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.grid import keys_of
 
 _WORKER_NAME = r"(?i)(?:rater|coder|annotator|worker|judge|observer|participant|respondent)[ _-]?\w{1,3}"
@@ -53,6 +53,11 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             "Its labels agree down the columns and not along the rows, so its rows look like workers.",
             {"format": "survey"},
             {"format": "matrix", "columns": "*"},
+        )
+    if truths := [name for name in inputs.columns if names_truth(name) or key(name).startswith("gold")]:
+        notes.append(
+            f"The column {some(truths)} holds no worker's votes, and was not read. To learn from it, also "
+            "give the file as gold (--gold); to score against it, as truth (--truth)."
         )
     roles = {item_key: "item"} | dict.fromkeys(voters, "votes")
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)

@@ -161,7 +161,9 @@ def of_question(names: Iterable[str], question: str) -> dict[str, str]:
 def stacked(table: FileTable, columns: Mapping[str, str], reading: Reading) -> pd.DataFrame:
     """`place` (the row's), `name` (the column's) and `label` for each cell that holds a vote, row by row."""
     if not columns or table.frame.empty:
-        raise InputError(f"It has no column of votes. Its columns are {some(table.columns, 20)}.")
+        raise InputError(
+            f"None of {some(table.columns, 20)} looks like a column of votes. Name it with --label."
+        )
     # An empty cell is not a row to account for: nobody was asked.
     filled = [table.text(name).reset_index(drop=True).dropna() for name in columns]
     labels = pd.concat(filled)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.layouts.answers import SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.layouts.choices import as_choices, object_columns, objects, parsed, tabulate
 from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.choices import as_choices, object_columns, objects, parsed, tabulate
 from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
@@ -39,7 +39,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     records = _records(table)
     item, item_key = _items(records, reading)
     found = pd.DataFrame(list(_responses(table)), columns=list(_Response._fields), dtype=object)
-    labels, several = tabulate([as_choices(value) for value in found["value"]], found.index)
+    labels = tabulate([as_choices(value) for value in found["value"]], found.index)
     users = to_text(found["user"]).replace("None", None)
     is_unsubmitted = to_text(found["status"]).isin(["draft", "discarded"])
     rows = pd.DataFrame(
@@ -47,7 +47,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             "item": item.loc[found["row"]].array,
             "worker": users,
             "label": labels,
-            "reason": reasons((is_unsubmitted, SKIPPED), (several, SEVERAL)),
+            "reason": reasons((is_unsubmitted, SKIPPED)),
         }
     )
     questions = {name: labels.where(found["question"] == name) for name in found["question"].unique()}

@@ -1,38 +1,30 @@
 """The full report of CrowdFlower, Figure Eight and Appen."""
 
+import re
+
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.layouts.answers import (
     REJECTED,
-    SEVERAL,
     FileAnswers,
     items,
     reasons,
     varies,
     workers,
 )
+from crowd_pipeline.ingest.layouts.choices import split_joined
 from crowd_pipeline.ingest.layouts.questions import asked_for
 from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 
-_OWN = (
-    "unitid",
-    "workerid",
-    "createdat",
-    "startedat",
-    "golden",
-    "tainted",
-    "missed",
-    "trust",
-    "channel",
-    "ip",
-)
+_OWN = ("createdat", "startedat", "golden", "tainted", "missed", "trust", "channel", "ip")
+_LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
 
 
 def recognises(keys: set[str], reading: Reading) -> bool:
-    return {"unitid", "workerid"} <= keys and not keys.isdisjoint(_OWN[2:])
+    return {"unitid", "workerid"} <= keys and not keys.isdisjoint(_OWN)
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
@@ -42,7 +34,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         name: table.text(name)
         for name in table.columns
         if not name.startswith("_")
-        and key(name) not in _OWN
+        and key(name) not in (*_OWN, "unitid", "workerid")
         and not key(name).endswith(("gold", "goldreason"))
     }
     # Answers and inputs look alike. An answer has a column for its gold, or differs between workers.
@@ -62,12 +54,10 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         {
             "item": item,
             "worker": workers(table, reading, "_worker_id"),
-            "label": fields[question],
+            "label": split_joined(fields[question], _LINE_BREAK, always=True),
             "time": table.text("_created_at"),
-            "gold": gold.where(is_gold & ~gold.str.contains(r"[\r\n]")),
-            "reason": reasons(
-                (table.is_true("_tainted"), REJECTED), (fields[question].str.contains(r"[\r\n]"), SEVERAL)
-            ),
+            "gold": split_joined(gold.where(is_gold), _LINE_BREAK, always=True),
+            "reason": reasons((table.is_true("_tainted"), REJECTED)),
         }
     )
     inputs = table.frame[[name for name in fields if name not in questions and name != question]]

@@ -6,9 +6,9 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.columns import WORKER, has_any
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, FileAnswers, items, reasons
+from crowd_pipeline.ingest.layouts.answers import FileAnswers, items
+from crowd_pipeline.ingest.layouts.choices import as_labels, parsed, split_joined
 from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.choices import choices_in, split_joined, tabulate
 from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -40,11 +40,9 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = items(table, reading, "id")
     questions = {name: table.text(name).replace("[]", None) for name in _QUESTIONS if table.find(name)}
     question = choose_class_question(questions, item, asked_for(reading))
-    if table.text(question).dropna().str.startswith("[").all():
-        labels, several = tabulate(choices_in(table, question), table.frame.index)
-    else:
-        labels, several = split_joined(questions[question], _JOINT)
-    rows = pd.DataFrame({"item": item, "label": labels, "reason": reasons((several, SEVERAL))})
+    are_lists = table.text(question).dropna().str.startswith("[").all()
+    labels = as_labels(parsed(table, question)) if are_lists else split_joined(questions[question], _JOINT)
+    rows = pd.DataFrame({"item": item, "label": labels})
     if reading.worker:
         rows["worker"] = table.text(table.require(reading.worker))
     elif table.path is not None:

@@ -8,12 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.ingest.platforms.choices import split_joined, tabulate
+from crowd_pipeline.ingest.layouts.choices import as_choices, as_label, split_joined, tabulate
 from crowd_pipeline.ingest.tables import key, to_text
 from crowd_pipeline.ingest.tables.cells import Texts, cell_text
-
-Question = tuple[Texts, "pd.Series[bool]"]
-"""Each row's label, and whether it chose several."""
 
 RADIO_GROUP = "radio-group"
 # Amazon joins choices with a bare bar. One with spaces around it was typed, as in `Health | Beauty`.
@@ -35,17 +32,17 @@ def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, str | None]]:
         for form in value:
             yield from _flatten(form)
     elif isinstance(value, list):
-        yield name, "|".join(cell_text(choice) or "" for choice in value)
+        yield name, as_label(as_choices(value))
     elif name:
         yield name, cell_text(value)
 
 
-def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Question]:
+def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Texts]:
     """Each question's answers. A button or a check box is a field `question.option`, true or false.
 
     `asked` may list the buttons of one radio group, as `cat,dog`.
     """
-    questions: dict[str, Question] = {}
+    questions: dict[str, Texts] = {}
     buttons: dict[str, dict[str, Texts]] = {}
     for name, cells in fields.items():
         question, _, option = name.partition(".")
@@ -54,37 +51,33 @@ def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Que
             buttons.setdefault(question, {})[option] = cells.str.lower()
         elif name.endswith(".pngImageData"):
             # A batch's column holds the mask's bytes alone. As JSON it is known for a mask.
-            questions[name] = _one_each('{"pngImageData": "' + cells.str.slice(0, 20) + '"}')
+            questions[name] = '{"pngImageData": "' + cells.str.slice(0, 20) + '"}'
         elif key(option) == "label":
-            questions[question] = _one_each(cells)
+            questions[question] = cells
         else:
             questions[_LABEL.sub("", name)] = split_joined(cells, _BAR, always=key(option) == "labels")
     alone = {
         question: next(iter(options.items())) for question, options in buttons.items() if len(options) == 1
     }
     for question, options in buttons.items():
-        questions[question] = _one_each(alone[question][1]) if question in alone else _ticked(options)
+        questions[question] = alone[question][1] if question in alone else _ticked(options)
     listed = [name.strip() for name in (asked or "").split(",")]
     if asked and len(listed) > 1 and all(name in alone for name in listed):
         questions[asked] = _radio_group({name: alone[name] for name in listed})
-    elif len(alone) > 1 and not (group := _radio_group(alone))[1].any():
+    elif len(alone) > 1 and np.sum([cells == "true" for _, cells in alone.values()], axis=0).max() < 2:
         # No row has two of them on, so they are one group and not check boxes.
         questions = {name: answers for name, answers in questions.items() if asked or name not in alone}
-        questions[RADIO_GROUP] = group
+        questions[RADIO_GROUP] = _radio_group(alone)
     return questions
 
 
-def _one_each(labels: Texts) -> Question:
-    return labels, pd.Series(False, index=labels.index)
-
-
-def _ticked(options: dict[str, Texts]) -> Question:
+def _ticked(options: dict[str, Texts]) -> Texts:
     ticks = pd.DataFrame({option: cells == "true" for option, cells in options.items()})
     names = np.array(list(options), dtype=object)
     return tabulate([names[row].tolist() for row in ticks.to_numpy(bool)], ticks.index)
 
 
-def _radio_group(buttons: dict[str, tuple[str, Texts]]) -> Question:
+def _radio_group(buttons: dict[str, tuple[str, Texts]]) -> Texts:
     """In a `crowd-radio-group` each button has a name of its own, and the output doesn't name the group."""
     uses = Counter(value for value, _ in buttons.values())
     # A button without a value reports `on`, and is known by its name.

@@ -6,9 +6,9 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, FileAnswers, items, reasons, workers
+from crowd_pipeline.ingest.layouts.answers import FileAnswers, items, workers
+from crowd_pipeline.ingest.layouts.choices import object_columns, objects, parsed
 from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.choices import object_columns, objects, parsed
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
 from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
@@ -40,15 +40,13 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         form_fields(pd.Series([_form(*entry) for entry in found], dtype=object)), asked
     )
     item = item.loc[numbers].set_axis(own.frame.index)
-    question = choose_class_question({name: labels for name, (labels, _) in questions.items()}, item, asked)
-    labels, several = questions[question]
+    question = choose_class_question(questions, item, asked)
     rows = pd.DataFrame(
         {
             "item": item,
             "worker": workers(own, reading, "workerId"),
-            "label": labels,
+            "label": questions[question],
             "time": own.text("submissionTime"),
-            "reason": reasons((several, SEVERAL)),
         }
     )
     return FileAnswers(rows.set_axis(numbers), item_key, question, shown.loc[numbers])

@@ -5,18 +5,18 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answer_kinds.pairs import twins
 from crowd_pipeline.ingest.labels.folding import PATH_SEPARATOR
 from crowd_pipeline.ingest.layouts.answers import (
-    SEVERAL,
     SKIPPED,
     FileAnswers,
     items,
     reasons,
     varies,
 )
+from crowd_pipeline.ingest.layouts.choices import by_question, objects, parsed, tabulate
 from crowd_pipeline.ingest.layouts.questions import SeveralQuestions, asked_for
 from crowd_pipeline.ingest.offered import shows_item
-from crowd_pipeline.ingest.platforms.choices import by_question, objects, parsed, tabulate
 from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -65,7 +65,7 @@ def _read_tasks(table: FileTable, reading: Reading) -> FileAnswers:
             results.append(_results(annotation, row, controls))
     own = FileTable(pd.DataFrame(notes, dtype=object))
     inputs = pd.DataFrame(shown, dtype=object)
-    questions, several = by_question(results, own.frame.index)
+    questions = by_question(results, own.frame.index)
     if not questions:
         raise InputError(
             "No annotation in it has a Choices or Taxonomy result, nor a Rating, Number, Pairwise or "
@@ -77,7 +77,7 @@ def _read_tasks(table: FileTable, reading: Reading) -> FileAnswers:
     question, left_out = _question(questions, controls, item, asked_for(reading))
     if controls[question] == "pairwise":
         inputs = _with_sides(inputs)
-    rows = _rows(own, item, _authors(both, reading), questions[question], several[question])
+    rows = _rows(own, item, _authors(both, reading), questions[question])
     rows["gold"] = rows["label"].where(own.is_true("ground_truth") & rows["reason"].isna())
     return FileAnswers(
         rows.set_axis(numbers),
@@ -106,15 +106,8 @@ def _question(
 
 def _with_sides(data: pd.DataFrame) -> pd.DataFrame:
     """An export does not say which fields were compared. Names such as `text1` and `text2` do."""
-    names = sorted(map(str, data.columns))
-    ends = (("1", "2"), ("a", "b"), ("A", "B"), ("left", "right"))
-    found = [
-        {"left": data[name], "right": data[twin]}
-        for name in names
-        for first, second in ends
-        if name.endswith(first) and (twin := name.removesuffix(first) + second) in names
-    ]
-    return data.assign(**found[0]) if len(found) == 1 else data
+    found = twins(list(map(str, data.columns)))
+    return data.assign(left=data[found[0][0]], right=data[found[0][1]]) if len(found) == 1 else data
 
 
 def _read_flat(table: FileTable, reading: Reading) -> FileAnswers:
@@ -123,7 +116,7 @@ def _read_flat(table: FileTable, reading: Reading) -> FileAnswers:
     asked = asked_for(reading)
     question = choose_class_question(fields if asked else _likely_questions(fields, table), item, asked)
     chosen = [_flat_choices(cell, row) for row, cell in fields[question].fillna("").items()]
-    rows = _rows(table, item, _authors(table, reading), *tabulate(chosen, table.frame.index))
+    rows = _rows(table, item, _authors(table, reading), tabulate(chosen, table.frame.index))
     inputs = table.frame[[name for name in fields if name != question]]
     first = "".join(fields[question].dropna().iloc[:1])
     if first.startswith('[{"selected"'):
@@ -135,9 +128,7 @@ def _authors(table: FileTable, reading: Reading) -> Texts:
     return table.text(table.require(reading.worker) if reading.worker else "annotator")
 
 
-def _rows(
-    own: FileTable, item: Texts, worker: Texts, labels: Texts, several: "pd.Series[bool]"
-) -> pd.DataFrame:
+def _rows(own: FileTable, item: Texts, worker: Texts, labels: Texts) -> pd.DataFrame:
     # An export can list an annotation twice. Without an author, only its id shows that.
     ids = pd.DataFrame({"item": item, "id": own.text("annotation_id"), "label": labels})
     is_copy = worker.isna() & ids["id"].notna() & ids.duplicated()
@@ -147,9 +138,7 @@ def _rows(
             "worker": worker,
             "label": labels,
             "time": own.text("updated_at").fillna(own.text("created_at")),
-            "reason": reasons(
-                (own.is_true("was_cancelled"), SKIPPED), (several, SEVERAL), (is_copy, "repeated")
-            ),
+            "reason": reasons((own.is_true("was_cancelled"), SKIPPED), (is_copy, "repeated")),
         }
     )
     # Imported annotations, and those of a deleted user, have no author. They are votes all the same.

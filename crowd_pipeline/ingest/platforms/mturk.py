@@ -7,7 +7,6 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.layouts.answers import (
     REJECTED,
-    SEVERAL,
     FileAnswers,
     items,
     reasons,
@@ -36,21 +35,17 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     asked = asked_for(reading)
     asked = asked and re.sub(r"(?i)^answer\.|\.labels?$", "", asked)
-    answered = form_questions(_fields(table), asked)
-    questions = {name: labels for name, (labels, _) in answered.items()}
+    questions = form_questions(_fields(table), asked)
     inputs = select(table, table.prefixed("Input."))
     times = table.text("SubmitTime").str.replace(" PST ", " -0800 ").str.replace(" PDT ", " -0700 ")
     rows = pd.DataFrame({"worker": workers(table, reading, "WorkerId"), "time": times})
-    rejected = table.text("AssignmentStatus").str.lower() == "rejected"
-
-    def answers_to(name: str, item: Texts) -> pd.DataFrame:
-        labels, several = answered[name]
-        return rows.assign(item=item, label=labels, reason=reasons((rejected, REJECTED), (several, SEVERAL)))
-
+    rows["reason"] = reasons((table.text("AssignmentStatus").str.lower() == "rejected", REJECTED))
     if not asked or "*" not in asked:
         item, item_key = items(table, reading, "HITId", "Input.")
         question = _choose(questions, item, asked)
-        return FileAnswers(answers_to(question, item), item_key, question, inputs, _TIME_PATTERN)
+        return FileAnswers(
+            rows.assign(item=item, label=questions[question]), item_key, question, inputs, _TIME_PATTERN
+        )
 
     series = {name: match.groups() for name in questions if (match := _pattern(asked).fullmatch(name))}
     if not series:
@@ -63,7 +58,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     else:
         hits, item_key = items(table, reading, "HITId", "Input.")
         ids, item_key = {name: hits + f":{name}" for name in series}, f"{item_key}:question"
-    answers = pd.concat([answers_to(name, ids[name]) for name in series])
+    answers = pd.concat([rows.assign(item=ids[name], label=questions[name]) for name in series])
     offered = pd.DataFrame({"input": answers["item"]}) if shown else pd.DataFrame()
     return FileAnswers(answers, item_key, asked, offered, _TIME_PATTERN)
 

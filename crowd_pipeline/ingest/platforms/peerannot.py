@@ -3,11 +3,10 @@
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, FileAnswers, reasons
-from crowd_pipeline.ingest.platforms.choices import as_choices, tabulate
-from crowd_pipeline.ingest.platforms.regions import refuse_regions
+from crowd_pipeline.ingest.layouts.answers import FileAnswers
+from crowd_pipeline.ingest.layouts.choices import as_labels
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import Source, to_text
+from crowd_pipeline.ingest.tables import Source
 from crowd_pipeline.ingest.tables.files import read_text
 from crowd_pipeline.ingest.tables.records import parse_json
 
@@ -22,8 +21,5 @@ def read(source: Source, reading: Reading) -> FileAnswers:
         columns=["row", "item", "worker", "label"],
         dtype=object,
     )
-    labels, several = tabulate([as_choices(label) for label in found["label"]], found.index)
-    rows = pd.DataFrame({role: to_text(found[role]) for role in ("item", "worker")})
-    refuse_regions(labels, "label")
-    rows = rows.assign(label=labels, reason=reasons((several, SEVERAL)))
+    rows = pd.DataFrame({role: as_labels(found[role]) for role in ("item", "worker", "label")})
     return FileAnswers(rows.set_axis(pd.Index(found["row"].tolist())), "key")

@@ -5,9 +5,9 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.ingest.layouts.answers import REJECTED, SEVERAL, SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.layouts.answers import REJECTED, SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.layouts.choices import as_labels, object_columns, parsed
 from crowd_pipeline.ingest.layouts.questions import asked_for, no_such_question
-from crowd_pipeline.ingest.platforms.choices import choices_in, object_columns, tabulate
 from crowd_pipeline.ingest.platforms.regions import refuse_regions
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -41,14 +41,13 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
 def _choices(table: FileTable, pressed: Texts) -> tuple[str, pd.DataFrame]:
     """`accept` lists the options that were selected, whichever button was pressed afterwards."""
-    labels, several = tabulate(choices_in(table, "accept"), table.frame.index)
+    labels = as_labels(parsed(table, "accept"))
     # A dataset may also hold binary tasks, which have a `label` and no options.
     offered = table.frame[[column for name in ("accept", "options") if (column := table.find(name))]]
     is_binary = offered.isna().all(axis=1) & table.text("label").notna()
     reason = reasons(
         (~pressed.isin(["accept", "reject"]), SKIPPED),
         ((pressed == "reject") & ~is_binary, REJECTED),
-        (several, SEVERAL),
     )
     rows = pd.DataFrame({"label": labels.mask(is_binary, table.text("label")), "reason": reason})
     return "accept", rows.assign(
@@ -65,9 +64,6 @@ def _binary(table: FileTable, pressed: Texts) -> tuple[str, pd.DataFrame]:
     columns: dict[str, Any] = {"reason": reasons((~pressed.isin(["accept", "reject"]), SKIPPED))}
     if not labels.count():
         return "answer", pd.DataFrame(columns | {"label": pressed})
-    if labels.nunique() == 1:
-        # With one class alone, every item would get it, however many said no.
-        return "label", pd.DataFrame(columns | {"label": labels.mask(pressed == "reject", "not " + labels)})
     return "label", pd.DataFrame(columns | {"label": labels, "answer": _yes_or_no(pressed)})
 
 

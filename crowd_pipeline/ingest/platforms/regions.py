@@ -17,7 +17,7 @@ _KINDS = {
     "outlines": _keys("points|vertices|polygon"),
     "boxes": _keys("bbox|boundingBoxes|rectanglelabels|width|w|x_?min"),
     "points": _keys("x|x1|coordinates|tool"),
-    "spans": _keys("start|start_?offset|token_start") + r"""|\[\s*\d+,\s*\d+,\s*["']""",
+    "spans": _keys("start|start_?offset|token_start") + r"""|\[\s*\d+,\s*\d+,\s*\\?["']""",
 }
 _SAMPLE = 1000
 

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, FileAnswers, items, reasons, workers
+from crowd_pipeline.ingest.layouts.answers import FileAnswers, items, workers
+from crowd_pipeline.ingest.layouts.choices import by_question, objects, parsed
 from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.choices import by_question, objects, parsed
 from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -42,7 +42,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             # A workflow may loop back to a task, and the last answer is no better than the first.
             for name in names[task, wording]:
                 form.setdefault(name, []).extend(choices)
-    labels, several = by_question(forms, table.frame.index)
+    labels = by_question(forms, table.frame.index)
     question = _choose(labels, item, asked_for(reading), names)
     rows = pd.DataFrame(
         {
@@ -50,8 +50,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             "worker": workers(table, reading, "user_name"),
             "label": labels[question],
             "time": table.text("created_at").str.replace(" UTC", "Z"),
-            "gold": labels[question].where(table.is_true("gold_standard") & ~several[question]),
-            "reason": reasons((several[question], SEVERAL)),
+            "gold": labels[question].where(table.is_true("gold_standard")),
         }
     )
     return FileAnswers(rows, item_key.removeprefix("subject."), question, subjects)

@@ -55,6 +55,12 @@ def to_text(column: "pd.Series[Any]") -> Texts:
     return pd.Series(pd.array(cells, dtype=STRING), index=column.index, name=column.name)
 
 
+def is_text(column: "pd.Series[Any]") -> bool:
+    """Whether all its values are text, as strings or as the categories of a categorical."""
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return pd.api.types.infer_dtype(values) == "string"
+
+
 def contains(cells: Texts, pattern: str) -> "pd.Series[bool]":
     """`cells.str.contains` for a pattern with Unicode classes, which pandas 2 refuses."""
     found = pc.match_substring_regex(pa.array(cells), pattern).fill_null(False)

@@ -1,0 +1,148 @@
+"""A table with a column `label` may have its items, its workers or its votes in other columns."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from crowd_pipeline.errors import some
+from crowd_pipeline.ingest.columns import LABELS, NAMES_VOTER, TIME, names_ids
+from crowd_pipeline.ingest.layouts import counts, packed, wide
+from crowd_pipeline.ingest.layouts.agreement import agreement, crossed_columns
+from crowd_pipeline.ingest.layouts.answers import varies
+from crowd_pipeline.ingest.layouts.question_columns import ABOUT_THE_VOTE
+from crowd_pipeline.ingest.offered import shows_item
+from crowd_pipeline.ingest.reading import Options, Reading, Unclear
+from crowd_pipeline.ingest.tables import FileTable, key, to_text
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+
+_NAMES_WORKER = re.compile(
+    r"(?i)worker|annotator|rater|coder|judge|turker|labell?er|voter|reviewer_?id|^who$"
+)
+_YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
+_SAMPLE = 5000
+
+
+def refuse_unread_votes(
+    table: FileTable, rest: FileTable, items: Texts, item_key: str, label: str, reading: Reading
+) -> None:
+    """For a table with no worker column. `rest` is without its items and labels."""
+    if reading.worker is None:
+        for cause, options in _unread_votes(table, rest, items, label, reading):
+            raise Unclear(cause, options, {"worker": ""})
+    is_numbered = item_key == wide.ROW_NUMBER
+    if reading.item or (is_numbered and reading.worker == "") or not items.is_unique:
+        return
+    if columns := _repeated_items(rest, table.text(label)):
+        raise Unclear(
+            f"Each row would be an item with one label, but the column {columns[0]!r} repeats as if it named "
+            "the items, with several votes on each. Name the column of items with --item.",
+            *({"item": name} for name in columns[:2]),
+            {"worker": ""} if is_numbered else {"item": item_key},
+        )
+
+
+def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> None:
+    """Refuse labels on which no two workers differ, if they differ in a column of classes or of yes and no.
+
+    The label is then the right answer, or the class that workers were asked about.
+    """
+    if not rest.columns or "answer" in votes.columns:
+        return
+    items, labels = (to_text(votes[role].iloc[:_SAMPLE]) for role in ("item", "label"))
+    is_constant = labels.nunique() == 1 and len(labels) > 3
+    if not is_constant and (len(items) - items.nunique() < 20 or varies(labels, items)):
+        return
+    for name in rest.columns:
+        cells = to_text(rest.frame[name].iloc[:_SAMPLE])
+        said, workers = wide.labels_of(cells), to_text(votes["worker"].iloc[:_SAMPLE])
+        is_yes_or_no = said <= _YES_AND_NO
+        differs = varies(cells, workers) and (is_constant or varies(cells, items))
+        is_answer = is_yes_or_no or len(said & wide.labels_of(labels)) > len(said) / 2
+        if differs and is_answer and not ABOUT_THE_VOTE.search(name) and key(name) != "batch":
+            advice = " If it says whether the label is right, call it 'answer', and write yes and no."
+            raise Unclear(
+                f"No two workers differ in the label, so the votes may be in the column {name!r}."
+                + advice * is_yes_or_no,
+                {"label": name},
+                {"label": label},
+            )
+
+
+def _repeated_items(rest: FileTable, labels: Texts) -> list[str]:
+    """The columns that could name items, as nearly every other column is the same wherever they are."""
+    names = [name for name in rest.columns if not ABOUT_THE_VOTE.search(name) and key(name) != "batch"]
+    cells = {name: rest.text(name) for name in names if len(names) <= 12}
+    cells = {name: own for name, own in cells.items() if not (names_ids(name) and own.is_unique)}
+    found = []
+    for name, own in cells.items():
+        if not 2 < own.nunique() <= 0.75 * own.count():
+            continue
+        start = own.dropna()[:500]
+        is_like_ids = names_ids(name) or shows_item(start, name) or start.str.match(r"\S*[A-Za-z]\S*\d").all()
+        differing = [other for other in cells if other != name and varies(cells[other], own)]
+        if not differing:
+            fits = is_like_ids or own.nunique() > 10
+        else:
+            # A feature also repeats, but then the rows have text or several more features of their own.
+            has_text = any(shows_item(cells[other].dropna()[:500], other) for other in differing)
+            fits = is_like_ids and len(differing) < 3 and not has_text and agreement(own, labels) > 0.1
+        found += [name] * bool(fits)
+    return found
+
+
+def _unread_votes(
+    table: FileTable, rest: FileTable, items: Texts, label: str, reading: Reading
+) -> Iterator[tuple[str, Options]]:
+    start = FileTable(rest.frame.iloc[:_SAMPLE], rest.is_text)
+    items, labels = items[:_SAMPLE], wide.labels_of(table.text(label)[:_SAMPLE])
+    has_several = items.nunique() < 0.9 * len(items)
+    chosen, alike = bool(reading.label), []
+    for name in start.columns:
+        if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")):
+            continue
+        cells = start.text(name)
+        if packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
+            if not chosen and (key(name) in map(key, LABELS) or re.search(r"(?i)label|vote|annotat", name)):
+                yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
+        elif cells.count() and wide.labels_of(cells) <= labels and not wide.is_summary(name):
+            alike.append(name)
+        apart = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
+        could_be = (
+            has_several
+            and apart
+            and cells.nunique() < 0.9 * cells.count()
+            and not cells.str.fullmatch(r"\d*\.\d+").any()
+        )
+        if could_be or (
+            _NAMES_WORKER.search(name)
+            and name not in alike
+            and not re.search(r"(?i)^n|count|label|\d|s$", name)
+        ):
+            yield f"It has no column 'worker', but {name!r} may name the workers.", {"worker": name}
+    if not (has_several or reading.item) and (pair := crossed_columns(start.frame)):
+        item, worker = pair
+        if agreement(start.text(item), table.text(label)[:_SAMPLE]) > 0.2:
+            yield f"Its columns {some(pair)} may name items and workers.", {"item": item, "worker": worker}
+    if chosen:
+        return
+    are_words = not all(re.fullmatch(f"{NUMBER}|yes|no|true|false|y|n", each) for each in labels)
+    are_votes = are_words or _is_majority_of(
+        table.text(label)[:_SAMPLE], [start.text(name) for name in alike]
+    )
+    if len(voters := [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]) > 1:
+        yield f"Its columns {some(voters)} may hold the votes that {label!r} sums up.", {"format": "matrix"}
+    names = counts.class_columns(start)[:100]
+    if counts.look_like_counts(start, names) and counts.as_counts(start, names).to_numpy().max() > 1:
+        yield f"Its columns {some(names)} may count the votes that {label!r} sums up.", {"format": "counts"}
+
+
+def _is_majority_of(labels: Texts, columns: list[Texts]) -> bool:
+    """Features may be 0 or 1 as the labels are, but they would not carry a vote in nearly every row."""
+    if len(columns) < 3 or len(labels) < 10:
+        return False
+    lead = sum(
+        np.where(cells.isna(), 0, np.where((cells == labels).fillna(False), 1, -1)) for cells in columns
+    )
+    return bool(np.mean(np.greater_equal(lead, 0)) > 0.97 and np.mean(np.greater(lead, 0)) > 0.7)

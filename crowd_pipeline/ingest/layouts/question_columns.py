@@ -1,0 +1,121 @@
+"""A row for each item and worker, with no column `label`: a column for each question, or for each class."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from crowd_pipeline.errors import some
+from crowd_pipeline.ingest.columns import TIME, names_ids, names_truth
+from crowd_pipeline.ingest.layouts import counts, wide
+from crowd_pipeline.ingest.layouts.answers import varies
+from crowd_pipeline.ingest.layouts.choices import tabulate
+from crowd_pipeline.ingest.layouts.questions import (
+    asked_for,
+    is_free_text,
+    no_such_question,
+    several_questions,
+)
+from crowd_pipeline.ingest.offered import shows_item
+from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.tables import FileTable, key
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables.table import grouped, matching
+
+ABOUT_THE_VOTE = re.compile(
+    r"(?i)(?<![a-z])(?:time|timestamp|tstamp|date|duration|seconds|secs?|ms|elapsed|latency|rt|index|order|"
+    r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
+)
+_FEWEST_REPEATS = 20
+"""With this many second votes, a column on which nobody ever disagrees describes the item."""
+
+
+class Chosen(NamedTuple):
+    """One question's column, or the 0/1 column of each of its classes."""
+
+    question: str | None
+    columns: list[str]
+    notes: list[str]
+
+
+def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading) -> Chosen:
+    """The question to read. `rest` is the table less its items and workers, which `rows` has."""
+    asked = asked_for(reading)
+    if reading.columns:
+        named = wide.matching_columns(rest, reading.columns)
+        rest = FileTable(rest.frame[named], rest.is_text)
+    if asked and len(boxes := counts.class_columns(rest, asked, 1)) > 1:
+        return Chosen(asked, boxes, [])
+    questions = _questions(rest, rows, bool(reading.columns))
+    if asked and (column := rest.find(asked)) and column not in questions:
+        return Chosen(column, [column], [])
+    if not questions or reading.label:
+        return Chosen(None, [], [])
+    used = {name for columns in questions.values() for name in columns}
+    unread = [name for name in rest.columns if name not in used and key(name) not in map(key, TIME)]
+    notes = [f"These columns were not read as questions: {some(unread, 20)}. --columns chooses the columns."]
+    notes *= len(questions) > 1 and bool(unread)
+    if len(questions) == 1 and (not asked or rest.find("question")):
+        return Chosen(None, next(iter(questions.values())), notes)
+    if not asked:
+        raise several_questions(list(questions))
+    if not (found := matching(asked, questions)):
+        raise no_such_question(asked, list(questions))
+    return Chosen(found[0], questions[found[0]], notes)
+
+
+def ticked(rest: FileTable, columns: list[str], question: str | None) -> Texts:
+    """Each row's classes, from their 0/1 columns."""
+    is_prefix = bool(question) and len(wide.of_question(columns, question or "")) == len(columns)
+    ticks = counts.as_counts(rest, columns, question if is_prefix else None) > 0
+    patterns, codes = np.unique(ticks.to_numpy(), axis=0, return_inverse=True)
+    labels = tabulate([list(ticks.columns[row]) for row in patterns], pd.RangeIndex(len(patterns)))
+    return labels.iloc[codes.ravel()].set_axis(ticks.index)
+
+
+def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str, list[str]]:
+    boxes = counts.class_columns(rest, None, 1)
+    others = [name for name in rest.columns if name not in boxes]
+    if not are_named:
+        others = [name for name in others if _holds_answers(name, rest.text(name), rows)]
+        # Beside other questions, free text is a comment.
+        closed = [name for name in others if not _is_comment(rest.text(name), rows["item"])]
+        others = closed if closed or boxes else others
+    groups = grouped(boxes, lambda name: name.rpartition(".")[0])
+    loose = groups.pop("", []) + [names[0] for names in groups.values() if len(names) == 1]
+    groups = {question: names for question, names in groups.items() if len(names) > 1}
+    if len(loose) > 1 and (not (others or groups) or counts.as_counts(rest, loose).sum(axis=1).max() < 2):
+        groups["label"] = loose
+    else:
+        others += [name for name in loose if are_named or _holds_answers(name, rest.text(name), rows)]
+    return groups | {name: [name] for name in rest.columns if name in others}
+
+
+def _holds_answers(name: str, cells: Texts, rows: pd.DataFrame) -> bool:
+    """Whether the column is neither about the item, nor about the worker, nor about when they voted."""
+    if key(name) in ("question", "batch") or ABOUT_THE_VOTE.search(name) or wide.is_summary(name):
+        return False
+    if not cells.count() or (names_ids(name) and cells.is_unique):
+        return False
+    if (
+        "worker" in rows.columns
+        and _repeats(rows["worker"]) >= _FEWEST_REPEATS
+        and not varies(cells, rows["worker"])
+    ):
+        return False
+    if varies(cells, rows["item"]):
+        return True
+    is_small = cells.nunique() <= 10 and not shows_item(cells.dropna()[:500], name)
+    is_truth = names_truth(name) and key(name) != "target"
+    return is_small and not is_truth and _repeats(rows["item"]) < _FEWEST_REPEATS
+
+
+def _repeats(ids: Texts) -> int:
+    return len(ids) - ids.nunique()
+
+
+def _is_comment(cells: Texts, items: Texts) -> bool:
+    return not cells.dropna()[:500].str.fullmatch(rf"\W?{NUMBER}\W*").mean() > 0.5 and is_free_text(
+        cells, items
+    )

@@ -1,0 +1,131 @@
+"""A DataFrame with one vote in each row. It may have millions, so it is not made text first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from crowd_pipeline.dtypes import STRING
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
+from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
+from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
+from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
+from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, WORKER, has_any
+from crowd_pipeline.ingest.export import read_export
+from crowd_pipeline.ingest.frame_columns import as_table, replaced, with_usual_names
+from crowd_pipeline.ingest.labels.folding import fold
+from crowd_pipeline.ingest.labels.opposites import with_opposite
+from crowd_pipeline.ingest.labels.spelling import spellings_of
+from crowd_pipeline.ingest.layouts import long
+from crowd_pipeline.ingest.layouts.confidence import parse_confidence
+from crowd_pipeline.ingest.layouts.packed import holds_lists, joint_of
+from crowd_pipeline.ingest.reading import Reading, Unclear
+from crowd_pipeline.ingest.repeats import parse_times, with_local_times
+from crowd_pipeline.ingest.tables import FileTable, to_text
+from crowd_pipeline.ingest.tables.cells import is_text
+from crowd_pipeline.ingest.tables.grid import keys_of
+from crowd_pipeline.votes import as_text
+from crowd_pipeline.votes.tidy import MAX_CLASSES
+
+_ROLES = ["item", "left", "right", "worker", "label"]
+
+
+def long_votes(
+    frame: pd.DataFrame, question: str, models: Sequence[str], choice: KindChoice
+) -> tuple[str, pd.DataFrame] | None:
+    """The kind and the votes, or None for a frame in any other layout."""
+    table = as_table(frame)
+    if not (label := table.find(*LABEL)) or (frame.columns.has_duplicates and not _is_long(frame)):
+        return None
+    kind = "class" if frame.columns.has_duplicates else choice.known(question, table.frame[label])
+    for name in [kind] if kind else READERS:
+        if roles := READERS[name].frame_roles(table, label, is_asked=bool(kind)):
+            kind, votes = name, with_usual_names(frame, "votes", roles).rename(columns={label: "label"})
+            break
+    else:
+        if not _is_long(frame):
+            return None
+        votes = with_usual_names(
+            frame, "votes", {"item": ITEM, "worker": WORKER, "label": LABEL}, coded="label"
+        )
+        kind = kind or recognised(votes[["item", "label"]], choice)
+    own = votes[votes.columns.intersection(["item", "worker", "label"] if kind == "class" else _ROLES)]
+    rest = as_table(votes).without(*own.columns)
+    if kind == "class":
+        own = _checked_classes(own.copy(deep=False), rest, frame, models)
+    elif is_text(own["label"]):
+        own = own.assign(label=READERS[kind].labels(to_text(own["label"]), table, choice))
+    if batch := rest.find("batch"):
+        own = own.assign(batch=rest.frame[batch].array)
+    if time := rest.find(*TIME):
+        own = own.assign(time=_times(own, rest.frame[time], models).array)
+    return kind, with_opposite(own)
+
+
+def _is_long(frame: pd.DataFrame) -> bool:
+    """Whether it has an item, a worker and one label in each row."""
+    keys, table = keys_of([*frame.columns, frame.index.name]), as_table(frame)
+    if not (has_any(keys, ITEM) and has_any(keys, WORKER)):
+        return False
+    if frame.columns.has_duplicates:  # They are refused by name.
+        return True
+    workers, labels = (table.frame[table.require(*names)] for names in (WORKER, LABEL))
+    is_packed = holds_lists(workers) or holds_lists(labels) or joint_of(labels, workers)
+    return bool(workers.notna().any() and not is_packed)
+
+
+def _checked_classes(
+    votes: pd.DataFrame, rest: FileTable, frame: pd.DataFrame, models: Sequence[str]
+) -> pd.DataFrame:
+    """The votes with any `answer` and `confidence`, which are in `rest`, the other columns of `frame`."""
+    if long.has_answers(rest):
+        votes["answer"] = rest.frame[rest.require("answer")]
+    if questions := long.mixed_questions(rest, votes):
+        raise InputError(
+            f"The votes answer several questions: {some(questions, 40)}. Give the rows of one at a time, "
+            f"such as votes[votes[{rest.require('question')!r}] == {questions[0]!r}]."
+        )
+    try:
+        others = rest.without(*filter(None, map(rest.find, (*TIME, "batch", "confidence"))))
+        refuse_false_items(votes, others.frame, "item", models)
+        refuse_given_labels(votes, others, "label")
+        if votes["label"].dtype.kind not in "biufM":
+            votes["label"] = _one_spelling_each(votes)
+        refuse_unshared_labels(votes)
+    except Unclear:
+        read_export(frame, models=models)  # It refuses too, and words the options for Python.
+        raise
+    if (column := rest.find("confidence")) and (numbers := parse_confidence(rest.frame[column])) is not None:
+        votes["confidence"] = numbers.array
+    return votes
+
+
+def _one_spelling_each(votes: pd.DataFrame) -> "pd.Series[Any]":
+    labels = votes["label"]
+    if not (isinstance(labels.dtype, pd.CategoricalDtype) and labels.cat.categories.dtype == STRING):
+        labels = pd.Series(as_text(labels), index=votes.index)
+    classes = labels.cat.categories
+    if len(classes) > MAX_CLASSES:  # Free text, which `tidy_votes` refuses.
+        return votes["label"]
+    # A table that `read_annotations` gave may have `None` as a class, and a DataFrame has its own gaps.
+    check_labels(labels, Reading(missing=""), None)
+    if classes.map(fold).is_unique:
+        return votes["label"]
+    return replaced(votes["label"], spellings_of(votes.assign(label=labels), None))
+
+
+def _times(votes: pd.DataFrame, given: "pd.Series[Any]", models: Sequence[str]) -> "pd.Series[Any]":
+    if given.dtype.kind in "iufM":
+        return given
+    typed = to_text(given).reset_index(drop=True)
+    times = parse_times(typed)
+    if times.count() == typed.count():
+        return times
+    table = as_table(votes.reset_index(drop=True))
+    names = ["item", "worker", "label", *votes.columns.intersection(["answer"])]
+    counted = pd.DataFrame({name: table.text(name) for name in names}).assign(time=times)
+    if "batch" in votes.columns:
+        counted["batch"] = votes["batch"].array
+    counted = counted.dropna(subset=["item", "worker", "label"])
+    return with_local_times(counted, typed[counted.index], models).reindex(times.index)
