@@ -29,6 +29,14 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
     return work(*arguments), time.process_time() - start
 
 
+def fastest(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+    """The best of as many runs as fit in three seconds. A first run also pays for loading libraries."""
+    runs = [timed(work, *arguments)]
+    while sum(seconds for _, seconds in runs) < 3:
+        runs.append(timed(work, *arguments))
+    return min(runs, key=lambda run: run[1])
+
+
 def crowds(data: Path) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
     folders = [(path.parent.name, path) for path in sorted((data / "kinds").glob("*/*"))]
     for kind, folder in [("rating", data / "votes" / name) for name in ("web", "adult")] + folders:
@@ -77,10 +85,8 @@ def peers(data: Path) -> Rows:
     races = {"tags": ("BinaryRelevance", tags), "pair": ("NoisyBradleyTerry", pair), "text": ("ROVER", text)}
     for kind, name, votes, truth in crowds(data):
         if kind in races:
-            (found, seconds), ((labels, tables), theirs) = (
-                timed(fit, kind, votes),
-                timed(races[kind][1], votes),
-            )
+            found, seconds = fastest(fit, kind, votes)
+            (labels, tables), theirs = fastest(races[kind][1], votes)
             figure, ours = next(iter(kind_named(kind).score(found.labels, truth, **found.tables).items()))
             peer = kind_named(kind).score(labels, truth, **tables)[figure]
             yield (
@@ -124,6 +130,28 @@ def intervals(seeds: range = range(100, 110)) -> Rows:
         )
 
 
+def real_intervals(data: Path, gold_items: int = 30, draws: int = 5) -> Rows:
+    """On the items that are not gold: without gold, with gold that is not marked as random, and with it."""
+    number = kind_named("number")
+    for kind, name, votes, truth in crowds(data):
+        if kind != "number":
+            continue
+        tidy, held = number.tidy_votes(votes), [[number.score(fit(kind, votes).labels, truth)["coverage"]]]
+        for sample in ("chosen", "random"):
+            golds = (
+                truth.sample(gold_items, random_state=seed).assign(sample=sample) for seed in range(draws)
+            )
+            held.append(
+                [
+                    number.score(number.fit(tidy, number.tidy_gold(gold)).labels, truth.drop(gold.index))[
+                        "coverage"
+                    ]
+                    for gold in golds
+                ]
+            )
+        yield name, *(100 * float(np.mean(shares)) for shares in held)
+
+
 def speed() -> Rows:
     for kind, crowd in simulated.CROWDS.items():
         size = {"items": 20_000 if kind == "text" else 200_000, "workers": 2_000, "each": 5}
@@ -137,4 +165,7 @@ if __name__ == "__main__":
     print_table(["Kind", "Crowd", "Method", "Error", "Plain rule's", "Ratio"], plain_rules(folder))
     print_table(["Crowd", "Figure", "Ours", "Peer", "Peer's", "Seconds", "Peer's", "Speed-up"], peers(folder))
     print_table(["Kind", "Simulation", "90% intervals that hold, %"], intervals())
+    print_table(
+        ["Crowd", "Hold without gold, %", "With 30 gold", "With 30 random gold"], real_intervals(folder)
+    )
     print_table(["Kind", "Answers", "Seconds"], speed())

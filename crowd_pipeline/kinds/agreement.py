@@ -14,7 +14,7 @@ def alpha(votes: Votes, points: Floats | sparse.csr_array) -> float | None:
     Numbers give the interval alpha, `midranks` the ordinal one, and indicator rows the nominal one.
     """
     if isinstance(points, np.ndarray):
-        points = sparse.csr_array(points[:, None] - points.mean())
+        points = on_a_line(points)
     weight = votes.weight * (votes.per_item[votes.item] > 1)
     if not weight.any():
         return None
@@ -26,10 +26,22 @@ def alpha(votes: Votes, points: Floats | sparse.csr_array) -> float | None:
     return float(1 - observed / expected) if expected > 1e-12 * squares.sum() else None
 
 
+def on_a_line(values: Floats) -> sparse.csr_array:
+    """A row for each number. They are centred, since sums of large squares lose their differences."""
+    return sparse.csr_array(values[:, None] - values.mean())
+
+
+def one_hot(codes: Ints) -> sparse.csr_array:
+    """A row for each code, with a 1 in that column."""
+    shape = (len(codes), int(codes.max(initial=0)) + 1)
+    return sparse.csr_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), shape)
+
+
 def by_item(votes: Votes, weight: Floats) -> sparse.csr_array:
     """The matrix that sums votes into items."""
     shape = (votes.n_items, len(votes.item))
-    return sparse.csr_array((weight, (votes.item, np.arange(shape[1]))), shape=shape)
+    starts = np.searchsorted(votes.item, np.arange(votes.n_items + 1))  # Votes are sorted by item.
+    return sparse.csr_array((weight, np.arange(shape[1]), starts), shape=shape)
 
 
 def turns(votes: Votes) -> Ints:

@@ -16,13 +16,16 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Mask, sum_by
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
+from crowd_pipeline.kinds.agreement import one_hot
 from crowd_pipeline.kinds.worker_flags import judge_workers
-from crowd_pipeline.votes import Votes, as_text, require_columns, tidy_gold, vote_weights
+from crowd_pipeline.votes import Votes, require_columns, tidy_gold, vote_weights
 from crowd_pipeline.votes.ids import require_values
 from crowd_pipeline.votes.workers import lacks_workers, made_up_workers
 
@@ -55,7 +58,7 @@ class KindFit:
     summary: dict[str, Any]
     """JSON values: `kind, method, plain_rule, items, votes, workers, gold_items, labels_changed,
     mean_confidence, agreement` (None without overlap), `agreement_statistic, features_used`, and for ratings
-    and tags `classes`."""
+    and tags `classes`, and for numbers `interval_basis`."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Kind(ABC):
     description: ClassVar[str]
     plain_rule: ClassVar[str]
     agreement_statistic: ClassVar[str]
+    confidence_meaning: ClassVar[str] = "the chance that the label is right"
     key: ClassVar[tuple[str, ...]] = ("item",)
     """The columns that name a row in votes, gold and labels. A pair's `item` is null if it has none."""
     required: ClassVar[tuple[str, ...]] = ("item",)
@@ -105,6 +109,9 @@ class Kind(ABC):
     worker_columns: ClassVar[tuple[str, ...]]
     """Further float columns of `KindFit.workers`."""
     uses_features: ClassVar[bool] = False
+    is_one_class: ClassVar[bool] = False
+    """Whether a label is one of `summary["classes"]`, as a drop-down or a confusion matrix needs."""
+    probabilities_sum_to_one: ClassVar[bool] = True
 
     @classmethod
     @abstractmethod
@@ -133,6 +140,14 @@ class Kind(ABC):
         """Canonical text as users get it: numbers for numbers and numeric levels, and lists for tags."""
         return labels
 
+    def written(self, labels: "pd.Series[str]") -> "pd.Series[str]":
+        """Canonical text as it stands in a cell, where an empty one would mean no answer."""
+        return labels
+
+    def points(self, votes: pd.DataFrame) -> sparse.csr_array:
+        """A row for each of the tidy votes, such that the squared distance is how much two disagree."""
+        return one_hot(votes["label"].factorize()[0])
+
     def changed(self, before: pd.DataFrame, after: pd.DataFrame) -> Mask:
         """For two tables of labels with the same rows, where the label differs enough to matter."""
         old, new = (table["label"].astype(STRING).array for table in (before, after))
@@ -154,20 +169,28 @@ class Kind(ABC):
         """
         votes = require_columns(votes, (*self.required, "label"), "votes")
         label = self.parse(votes, "votes")
-        votes = votes.assign(label=label.array)[label.notna().to_numpy()]
+        if label.hasnans:
+            votes, label = votes[label.notna().to_numpy()], label.dropna()
         if votes.empty:
             raise InputError("There are no votes. Give at least one row with a label.")
         tidy = self._keys(votes, "votes")
-        rows = votes[votes.columns.intersection(["worker", "label", "time", "batch"])]
-        rows = rows.assign(item=self.row_ids(tidy).array)
+        rows = pd.DataFrame(
+            {name: votes[name].array for name in ("worker", "time", "batch") if name in votes.columns}
+            | {"item": self.row_ids(tidy).array, "label": label.array},
+            votes.index,
+            copy=False,
+        )
         if lacks_workers(rows):
             rows = rows.assign(worker=made_up_workers(rows).array)
-        tidy = tidy.assign(
-            worker=text_of(rows, "worker", "votes"),
-            label=rows["label"].array,
-            weight=vote_weights(rows, models).astype(np.float32),
+        weight = vote_weights(rows, models).astype(np.float32)
+        texts = {name: tidy[name].array for name in self.key}
+        texts |= {"worker": text_of(rows, "worker", "votes"), "label": label.array}
+        order = pc.sort_indices(pa.table(texts), [(name, "ascending") for name in texts]).to_numpy()
+        order = order[weight[order] > 0].astype(np.intp)
+        return pd.DataFrame(
+            {name: column.take(order) for name, column in texts.items()} | {"weight": weight[order]},
+            copy=False,
         )
-        return tidy[tidy["weight"] > 0].sort_values([*self.key, "worker", "label"], ignore_index=True)
 
     def spelt_as(self, gold: pd.DataFrame, votes: pd.DataFrame) -> pd.DataFrame:
         """Gold as the user gave it, with its labels spelt as those of the votes are."""
@@ -179,7 +202,8 @@ class Kind(ABC):
         `sample` and `origin` are as for classes. Raises `InputError` for bad or conflicting labels.
         """
         if gold is None:
-            return pd.DataFrame(columns=[*self.key, "label", "sample", "origin"], dtype=STRING)
+            none = pd.array([], dtype=STRING)
+            return pd.DataFrame(dict.fromkeys([*self.key, "label", "sample", "origin"], none))
         gold = require_columns(gold, (*self.required, "label"), what)
         ids = self.row_ids(self._keys(gold, what))
         tidy = tidy_gold(gold.assign(item=ids.array, label=self.parse(gold, what).array))
@@ -197,7 +221,7 @@ class Kind(ABC):
         Every key with a vote or a gold label gets a row, and if the kind `uses_features`, so does every item
         with features. `features` need not be aligned.
         """
-        gold = (self.tidy_gold(None) if gold is None else gold).dropna(subset="label")
+        gold = self.tidy_gold(None) if gold is None else gold.dropna(subset="label")
         features = features if self.uses_features else None
         gold_ids = pd.Index(self.row_ids(gold), dtype=STRING)
         unvoted = gold_ids if features is None else gold_ids.append(features.items[features.present])
@@ -208,14 +232,22 @@ class Kind(ABC):
 
         is_gold, voted = np.isin(np.arange(coded.n_items), gold.index), coded.per_item > 0
         confidence = np.clip(found.confidence, 0, 1).astype(np.float64).round(6)
-        labels = self.keys_of(coded.items).assign(label=found.label, confidence=confidence)
-        plain = pd.Series(found.plain).where(voted)
-        changed = self.changed(plain.to_frame("label"), labels.assign(**found.columns)) & voted
-        labels = labels.assign(
-            source=_first_that_holds({"gold": is_gold, "model": ~voted, "corrected": changed}, "crowd"),
-            majority_label=plain,
-            votes=coded.per_item,
-            **found.columns,
+        plain = pd.Series(found.plain.where(voted))
+        estimates = pd.DataFrame({"label": found.label, **found.columns}, copy=False)
+        changed = self.changed(plain.to_frame("label"), estimates) & voted
+        labels = pd.DataFrame(
+            {
+                **dict(self.keys_of(coded.items).items()),
+                "label": found.label,
+                "confidence": confidence,
+                "source": _first_that_holds(
+                    {"gold": is_gold, "model": ~voted, "corrected": changed}, "crowd"
+                ),
+                "majority_label": plain,
+                "votes": coded.per_item,
+                **found.columns,
+            },
+            copy=False,
         )
         split = sum_by(coded.item[1:], (np.diff(coded.item) == 0) & (np.diff(coded.label) != 0), len(voted))
         reasons = {
@@ -253,12 +285,8 @@ class Kind(ABC):
         return pd.DataFrame({"item": text_of(table, "item", what)})
 
     def _code(self, votes: pd.DataFrame, unvoted: "pd.Index[str]") -> Votes:
-        columns = {"item": self.row_ids(votes), "worker": votes["worker"], "label": votes["label"]}
-        tidy = pd.DataFrame({name: as_text(column) for name, column in columns.items()}).assign(
-            answer=pd.Categorical.from_codes(np.zeros(len(votes), np.int8), pd.Index(["pick"])),
-            weight=votes["weight"].to_numpy(np.float64),
-        )
-        return Votes.from_tidy(pa.Table.from_pandas(tidy), unvoted)
+        texts = {"item": self.row_ids(votes), "worker": votes["worker"], "label": votes["label"]}
+        return coded_votes({name: arrow_texts(column) for name, column in texts.items()}, votes, unvoted)
 
     def _beside_truth(self, labels: pd.DataFrame, truth: pd.DataFrame) -> pd.DataFrame:
         """The labels that the truth covers, as canonical text, with the column `truth`."""
@@ -276,6 +304,25 @@ class Kind(ABC):
         return both.join(truth.iloc[place[place >= 0]].reset_index(drop=True)["label"].rename("truth"))
 
 
+def coded_votes(texts: Mapping[str, pa.Array], votes: pd.DataFrame, unvoted: "pd.Index[str]") -> Votes:
+    """Code the columns `item, worker, label` of tidy votes."""
+    columns = {name: column.dictionary_encode() for name, column in texts.items()}
+    picks = pa.DictionaryArray.from_arrays(np.zeros(len(votes), np.int8), ["pick"])
+    weight = votes["weight"].to_numpy(np.float64)
+    return Votes.from_tidy(pa.table({**columns, "answer": picks, "weight": weight}), unvoted)
+
+
+def arrow_texts(column: "pd.Series[Any]") -> pa.Array:
+    """A column of text in Arrow, whose functions cost far less to call than those of pandas."""
+    texts = pa.array(column.array if column.dtype == STRING else column.astype(STRING).array)
+    return texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
+
+
+def text_series(texts: pa.Array, index: "pd.Index[Any] | None" = None) -> "pd.Series[str]":
+    """Undo `arrow_texts`."""
+    return pd.Series(pd.array(texts, dtype=STRING), index, copy=False)
+
+
 def fairly_sampled(votes: Votes, gold: pd.DataFrame) -> Mask:
     """The items whose gold was drawn at random. Gold picked by its answer can't show how the crowd errs."""
     return np.isin(np.arange(votes.n_items), gold.index[gold["sample"] == "random"])
@@ -283,13 +330,17 @@ def fairly_sampled(votes: Votes, gold: pd.DataFrame) -> Mask:
 
 def text_of(table: pd.DataFrame, column: str, what: str) -> Any:
     """A column that may have no gaps, as an array of text."""
+    if table[column].dtype == STRING and not table[column].hasnans:
+        return table[column].array
     coded = require_values(table, column, what)
     return coded.categories.array.take(coded.codes)
 
 
 def texts_at(texts: Iterable[str | None], codes: Any) -> "pd.Series[str]":
     """The text for each code, and null for -1."""
-    return pd.Series(pd.array(list(texts), dtype=STRING).take(codes, allow_fill=True))
+    return text_series(
+        pa.array(list(texts), pa.large_string(), from_pandas=True).take(pa.array(codes, mask=codes < 0))
+    )
 
 
 def _first_that_holds(cases: Mapping[str, Mask], otherwise: str) -> "pd.Series[str]":

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
-from crowd_pipeline.kinds.agreement import alpha, midranks, others_mean, rank_match
+from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
-from crowd_pipeline.kinds.models.worker_bias import estimate_numbers
+from crowd_pipeline.kinds.models.worker_bias import Numbers, estimate_numbers
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
 
@@ -26,6 +27,7 @@ class Number(Kind):
     description = "amounts or scores"
     plain_rule = "average"
     agreement_statistic = "Krippendorff's alpha (interval)"
+    confidence_meaning = "no probability, but how narrow the interval is beside the spread of the items"
     label_columns = ("low", "high")
     worker_columns = ("harshness", "error")
 
@@ -87,6 +89,9 @@ class Number(Kind):
         low, high = (after.get(end, after["label"]).astype(np.float64).to_numpy() for end in ("low", "high"))
         return np.asarray(~((low <= old) & (old <= high)))
 
+    def points(self, votes: pd.DataFrame) -> sparse.csr_array:
+        return on_a_line(self.values(votes["label"]).to_numpy())
+
     def score(self, labels: pd.DataFrame, truth: pd.DataFrame, **tables: pd.DataFrame) -> dict[str, Any]:
         both = self._beside_truth(labels, truth)
         true = self.values(both["truth"])
@@ -104,22 +109,38 @@ class Number(Kind):
         answers, known = read_numbers(votes.classes)[votes.label], np.full(votes.n_items, np.nan)
         known[gold.index] = self.values(gold["label"])
         found = estimate_numbers(votes, answers, known, fairly_sampled(votes, gold), rng)
-        label = number_texts(found.value)
+        digits = _useful_decimals(np.append(read_numbers(votes.classes), known[gold.index]), found)
+        label, plain = (number_texts(_rounded(each, digits)) for each in (found.value, found.plain))
         value = read_numbers(label)
         checked = np.isfinite(others_mean(votes, answers)) | np.isfinite(known)[votes.item]
         below = np.where(checked, value[votes.item] - answers, np.nan)
         return Estimate(
             found.method,
             label,
-            number_texts(found.plain),
+            plain,
             found.confidence,
             alpha(votes, answers),
             rank_match(votes, answers),
             0.0,
             workers={"harshness": worker_mean(votes, below), "error": worker_mean(votes, np.abs(below))},
-            columns={"low": np.minimum(found.low, value), "high": np.maximum(found.high, value)},
-            summary={"plain_rule": found.plain_rule},
+            columns={
+                "low": np.minimum(_rounded(found.low, digits), value),
+                "high": np.maximum(_rounded(found.high, digits), value),
+            },
+            summary={"plain_rule": found.plain_rule, "interval_basis": found.interval_basis},
         )
+
+
+def _useful_decimals(given: Floats, found: Numbers) -> int | None:
+    """Two more than the answers have, or more if the intervals need them. None keeps every digit."""
+    own = next((digits for digits in range(13) if (given.round(digits) == given).all()), None)
+    widths = (found.high - found.low)[found.high > found.low]
+    needed = int(np.ceil(-np.log10(np.median(widths)))) if len(widths) else 0
+    return None if own is None else max(own, needed) + 2
+
+
+def _rounded(values: Floats, digits: int | None) -> Floats:
+    return values if digits is None else values.round(digits)
 
 
 def read_numbers(texts: "pd.Index[str]") -> Floats:

@@ -5,20 +5,28 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
+from crowd_pipeline.arrays import Ints, Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
-from crowd_pipeline.kinds.agreement import alpha
-from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, text_of, texts_at
-from crowd_pipeline.kinds.models.pair_outcomes import OUTCOMES, estimate_pairs
+from crowd_pipeline.ingest.tables.cells import trim
+from crowd_pipeline.kinds.agreement import alpha, one_hot
+from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, arrow_texts, coded_votes, text_series, texts_at
+from crowd_pipeline.kinds.models.pair_outcomes import OUTCOMES, SAID, estimate_pairs
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
+from crowd_pipeline.votes.ids import require_values
 
 _JOIN = "\N{SYMBOL FOR UNIT SEPARATOR}"
-_LEFT, _RIGHT = ("left", "a"), ("right", "b")
+_TIE = pa.scalar("tie", pa.large_string())
 _TIES = ("tie", "tie (bothbad)", "draw", "equal", "same", "both", "neither")
+_WORDS = {"left": 0, "a": 0, "right": 1, "b": 1, **dict.fromkeys(_TIES, 2)}
+"""The outcome that each word names."""
+_CODES = pd.Index(list("012345"), dtype=STRING)
 
 
 class Pair(Kind):
@@ -40,34 +48,40 @@ class Pair(Kind):
     def recognises(cls, votes: pd.DataFrame) -> Verdict:
         """Two texts to compare also come as `left` and `right`, with classes such as `duplicate`."""
         try:
-            label, left, right = (_texts(votes, column) for column in ("label", "left", "right"))
+            winner = _winners(*(_texts(votes, column) for column in ("label", "left", "right")))
         except InputError:
             return "no"
-        chosen = (label == left) | (label == right) | label.str.lower().isin(_LEFT + _RIGHT)
-        return "yes" if chosen.any() or "item" not in votes.columns else "maybe"
+        return "yes" if pc.not_equal(winner, _TIE).true_count or "item" not in votes.columns else "maybe"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         label, left, right = (_texts(table, column) for column in ("label", "left", "right"))
-        word, named = label.str.lower(), (label == left) | (label == right)
-        winner = left.where(word.isin(_LEFT), right.where(word.isin(_RIGHT))).mask(word.isin(_TIES), "tie")
-        winner = label.where(named, winner)
-        if (bad := label.notna() & winner.isna() & left.notna() & right.notna()).any():
-            raise InputError(
-                f"The {what} hold {some(label[bad].unique())} (at index {some(table.index[list(bad)])}), "
-                "neither of the pair. Give the winner's id, or left, right or tie."
+        winner = _winners(label, left, right)
+        if winner.null_count > label.null_count:
+            bad = np.all([_mask(each.is_valid()) for each in (label, left, right)], axis=0) & _mask(
+                winner.is_null()
             )
+            if bad.any():
+                raise InputError(
+                    f"The {what} hold {some(label.filter(bad).unique())} (at index "
+                    f"{some(table.index[bad])}), neither of the pair. "
+                    "Give the winner's id, or left, right or tie."
+                )
         # A row that lacks a side keeps its label, so that it is refused rather than dropped.
-        return winner.fillna(label)
+        return text_series(pc.coalesce(winner, label))
 
     def row_ids(self, table: pd.DataFrame) -> "pd.Series[str]":
-        item, left, right = (table[column].astype(STRING) for column in self.key)
-        in_order = left <= right
-        return item.fillna("") + _JOIN + left.where(in_order, right) + _JOIN + right.where(in_order, left)
+        item, left, right = (arrow_texts(table[column]) for column in self.key)
+        in_order = pc.less_equal(left, right)
+        sides = pc.if_else(in_order, left, right), pc.if_else(in_order, right, left)
+        joined = pc.binary_join_element_wise(item.fill_null(""), *sides, pa.scalar(_JOIN, pa.large_string()))
+        return text_series(joined, table.index)
 
     def keys_of(self, ids: "pd.Index[str]") -> pd.DataFrame:
-        parts = [text.rsplit(_JOIN, 2) for text in ids.tolist()]
-        keys = pd.DataFrame(parts, columns=list(self.key), dtype=STRING)
-        return keys.assign(item=keys["item"].where(keys["item"] != ""))
+        return pd.DataFrame(dict(zip(self.key, map(text_series, _split_ids(ids)), strict=True)), copy=False)
+
+    def points(self, votes: pd.DataFrame) -> sparse.csr_array:
+        """The side that was chosen, whichever way round the pair was shown."""
+        return one_hot(SAID[_shown_codes(votes)])
 
     def score(self, labels: pd.DataFrame, truth: pd.DataFrame, **tables: pd.DataFrame) -> dict[str, Any]:
         if "left" not in truth.columns and {"item", "score"} <= set(truth.columns):
@@ -79,48 +93,58 @@ class Pair(Kind):
         return {**scores, "scored_items": len(both)}
 
     def _keys(self, table: pd.DataFrame, what: str) -> pd.DataFrame:
-        keys = pd.DataFrame({column: _texts(table, column) for column in self.key})
+        texts = {column: _texts(table, column) for column in self.key}
+        keys = pd.DataFrame({name: text_series(column) for name, column in texts.items()}, copy=False)
         for side in self.required:
-            text_of(keys.set_axis(table.index), side, what)
-            if (reserved := (keys[side] == "tie") | keys[side].str.contains(_JOIN, regex=False)).any():
-                raise InputError(f"The {what} have the id {some(keys[side][reserved], 1)}. Rename it.")
-        if (alone := keys["left"] == keys["right"]).any():
+            if texts[side].null_count:
+                require_values(keys.set_axis(table.index), side, what)
+            ids = texts[side].unique()
+            if len(reserved := ids.filter(pc.or_(pc.equal(ids, _TIE), pc.match_substring(ids, _JOIN)))):
+                raise InputError(f"The {what} have the id {some(reserved, 1)}. Rename it.")
+        if (alone := _mask(pc.equal(texts["left"], texts["right"]))).any():
             raise InputError(
                 f"The {what} compare {some(keys['left'][alone].unique())} with itself (at index "
-                f"{some(table.index[alone.to_numpy()])}). Correct or drop those rows."
+                f"{some(table.index[alone])}). Correct or drop those rows."
             )
         return keys
 
     def _code(self, votes: pd.DataFrame, unvoted: "pd.Index[str]") -> Votes:
-        """A vote's code is the side that it chose, plus 3 if the pair was shown the other way round."""
-        code = _outcomes(votes) + 3 * (votes["left"] > votes["right"]).to_numpy(bool)
-        coded = super()._code(votes.assign(label=code), unvoted)
-        label = coded.classes.astype(int).to_numpy()[coded.label]
-        return replace(coded, label=label, classes=pd.Index(list("012345"), dtype=STRING))
+        texts = {"item": arrow_texts(self.row_ids(votes)), "worker": arrow_texts(votes["worker"])}
+        coded = coded_votes(
+            {**texts, "label": arrow_texts(pd.Series(_CODES)).take(_shown_codes(votes))}, votes, unvoted
+        )
+        label = np.array(coded.classes.tolist(), dtype=int)[coded.label]
+        return replace(coded, label=label, classes=_CODES)
 
     def _estimate(
         self, votes: Votes, gold: pd.DataFrame, features: Features | None, rng: np.random.Generator
     ) -> Estimate:
-        keys = self.keys_of(votes.items)
-        sides, ids = pd.concat([keys["left"], keys["right"]]).factorize(sort=True)
+        prompts, left, right = _split_ids(votes.items)
+        ids = pc.unique(both := pa.concat_arrays([left, right])).sort()
         known = np.full(votes.n_items, -1)
-        known[gold.index] = _outcomes(gold)
-        found = estimate_pairs(votes, sides.reshape(2, -1), keys["item"].factorize()[0], known)
+        known[gold.index] = _shown_codes(gold)
+        prompt = prompts.dictionary_encode().indices.fill_null(-1).to_numpy().astype(np.int64)
+        found = estimate_pairs(votes, pc.index_in(both, ids).to_numpy().reshape(2, -1), prompt, known)
 
-        def winners(outcome: Any) -> "pd.Index[str]":
-            names: pd.Index[str] = pd.Index(
-                keys["left"].where(outcome == 0, keys["right"]).mask(outcome == 2, "tie")
-            )
+        def winners(outcome: Ints) -> "pd.Index[str]":
+            names: pd.Index[str] = pd.Index(text_series(pc.choose(outcome, left, right, _TIE)))
             return names
 
-        scores = pd.DataFrame({"item": ids, "score": found.score, "low": found.low, "high": found.high})
-        scores = scores.round(6).sort_values("score", ascending=False, kind="stable", ignore_index=True)
+        score, low, high = (values.round(6) for values in (found.score, found.low, found.high))
+        order = np.argsort(-score, kind="stable")
+        scores = {
+            "item": text_series(ids.take(order)),
+            "score": score[order],
+            "low": low[order],
+            "high": high[order],
+            "rank": np.searchsorted(-score[order], -score[order]) + 1,
+        }
         return Estimate(
             found.method,
             winners(found.probabilities.argmax(axis=1)),
             winners(found.majority),
             found.probabilities.max(axis=1),
-            alpha(votes, sparse.eye_array(3, format="csr")[found.said]),
+            alpha(votes, one_hot(found.said)),
             found.match,
             0.0,
             workers={
@@ -128,28 +152,51 @@ class Pair(Kind):
                 "side_bias": worker_mean(votes, found.side_bias),
             },
             probabilities=pd.DataFrame(found.probabilities, columns=pd.Index(OUTCOMES, dtype=STRING)),
-            tables={
-                "scores": scores.assign(rank=scores["score"].rank(method="min", ascending=False).astype(int))
-            },
+            tables={"scores": pd.DataFrame(scores, copy=False)},
         )
 
 
-def _texts(table: pd.DataFrame, column: str) -> "pd.Series[str]":
+def _texts(table: pd.DataFrame, column: str) -> pa.Array:
     """A column as text without spaces around it. It is null where it is blank, or absent."""
     if column not in table.columns:
-        return texts_at([], np.full(len(table), -1))
-    given = as_text(table[column])
-    return texts_at((text.strip() or None for text in given.categories.tolist()), given.codes)
+        return pa.nulls(len(table), pa.large_string())
+    if (given := table[column]).dtype == STRING:
+        return trim(arrow_texts(given))
+    coded = as_text(given)
+    return trim(arrow_texts(texts_at(coded.categories.tolist(), coded.codes)))
 
 
-def _outcomes(table: pd.DataFrame) -> Any:
-    label, left, right = (table[column].astype(STRING) for column in ("label", "left", "right"))
-    return np.select([(label == left).to_numpy(bool), (label == right).to_numpy(bool)], [0, 1], 2)
+def _winners(label: pa.Array, left: pa.Array, right: pa.Array) -> pa.Array:
+    """The id that each label names, or `tie`. Null where it is neither. An id goes before a word."""
+    named = pc.or_kleene(pc.equal(label, left), pc.equal(label, right)).fill_null(False)
+    word = pc.index_in(pc.utf8_lower(label), pa.array([*_WORDS], pa.large_string()))
+    return pc.if_else(named, label, pc.choose(pa.array([*_WORDS.values()]).take(word), left, right, _TIE))
+
+
+def _split_ids(ids: "pd.Index[str]") -> tuple[pa.Array, pa.Array, pa.Array]:
+    """Undo `row_ids`: the item or null, and the two sides."""
+    parts = pc.split_pattern(arrow_texts(pd.Series(ids)), _JOIN, max_splits=2, reverse=True)
+    item, left, right = (pc.list_element(parts, place) for place in range(3))
+    return trim(item), left, right
+
+
+def _shown_codes(table: pd.DataFrame) -> Ints:
+    """The side that was chosen, or 2 for a tie, plus 3 if the id that sorts first was shown on the right."""
+    label, left, right = (arrow_texts(table[column]) for column in ("label", "left", "right"))
+    chosen = np.where(_mask(pc.equal(label, left)), 0, 2 - _mask(pc.equal(label, right)))
+    codes: Ints = chosen + 3 * _mask(pc.greater(left, right))
+    return codes
+
+
+def _mask(holds: pa.Array) -> Mask:
+    return np.asarray(holds.to_numpy(zero_copy_only=False), dtype=bool)
 
 
 def _score_ranking(scores: pd.DataFrame, truth: pd.DataFrame) -> dict[str, Any]:
-    true = pd.DataFrame({"item": _texts(truth, "item"), "true": pd.to_numeric(truth["score"]).to_numpy()})
-    both = scores.assign(item=_texts(scores, "item").array).merge(true.dropna(), on="item")
+    true = pd.DataFrame(
+        {"item": text_series(_texts(truth, "item")), "true": pd.to_numeric(truth["score"]).to_numpy()}
+    )
+    both = scores.assign(item=text_series(_texts(scores, "item")).array).merge(true.dropna(), on="item")
     if len(both) < 2:
         raise InputError(
             f"The truth covers fewer than two of the ranked items. It has {some(true['item'], 3)}, and the "

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
-from crowd_pipeline.kinds.agreement import alpha, midranks, others_mean, rank_match
+from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
 from crowd_pipeline.kinds.models.ordinal_confusions import estimate_ratings
 from crowd_pipeline.kinds.number import MAX_LEVELS, all_numbers, number_texts, read_numbers
@@ -29,6 +30,7 @@ class Rating(Kind):
     label_columns = ("score",)
     worker_columns = ("accuracy", "harshness", "error")
     uses_features = True
+    is_one_class = True
 
     @classmethod
     def recognises(cls, votes: pd.DataFrame) -> Verdict:
@@ -59,6 +61,9 @@ class Rating(Kind):
         if not (numbers.dropna() % 1 == 0).all():
             return numbers
         return numbers.astype("Int64" if numbers.hasnans else "int64")
+
+    def points(self, votes: pd.DataFrame) -> sparse.csr_array:
+        return on_a_line(self._scale(pd.Index(votes["label"])))
 
     def score(self, labels: pd.DataFrame, truth: pd.DataFrame, **tables: pd.DataFrame) -> dict[str, Any]:
         both = self._beside_truth(labels, truth)

@@ -38,8 +38,10 @@ class Tags(Kind):
     description = "several tags joined by |"
     plain_rule = "majority"
     agreement_statistic = "Krippendorff's alpha (over all tags)"
+    confidence_meaning = "the chance that the whole list of tags is right"
     worker_columns = ("missed_ticks", "false_ticks")
     uses_features = True
+    probabilities_sum_to_one = False
 
     @classmethod
     def recognises(cls, votes: pd.DataFrame) -> Verdict:
@@ -105,6 +107,12 @@ class Tags(Kind):
         lists = [split_tags(text) for text in distinct]
         cells = [list(lists[code]) if code >= 0 else None for code in codes]
         return pd.Series(cells, index=labels.index, name=labels.name, dtype=object)
+
+    def written(self, labels: "pd.Series[str]") -> "pd.Series[str]":
+        return labels.replace("", "[]")
+
+    def points(self, votes: pd.DataFrame) -> sparse.csr_array:
+        return _ticks(votes["label"], _tags_in(votes["label"]))
 
     def score(self, labels: pd.DataFrame, truth: pd.DataFrame, **tables: pd.DataFrame) -> dict[str, Any]:
         truth = self.tidy_gold(truth, "true labels")

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.features import Features
+from crowd_pipeline.kinds.agreement import one_hot
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, texts_at
 from crowd_pipeline.kinds.models.word_voting import estimate_texts, word_errors, words_of
 from crowd_pipeline.kinds.worker_flags import worker_mean
@@ -25,6 +27,7 @@ class Text(Kind):
     description = "transcripts"
     plain_rule = "most typical answer"
     agreement_statistic = "Krippendorff's alpha (word edits)"
+    confidence_meaning = "the share of the words that are expected to be right"
     worker_columns = ("word_error_rate",)
 
     @classmethod
@@ -51,6 +54,14 @@ class Text(Kind):
     def changed(self, before: pd.DataFrame, after: pd.DataFrame) -> Mask:
         old, new = (table["label"].fillna("").tolist() for table in (before, after))
         return np.array([a != b and words_of(a) != words_of(b) for a, b in zip(old, new, strict=True)], bool)
+
+    def points(self, votes: pd.DataFrame) -> sparse.csr_array:
+        """How often each word occurs."""
+        codes, texts = votes["label"].factorize()
+        words = [words_of(str(text)) for text in texts.tolist()]
+        each = one_hot(pd.Series([word for own in words for word in own], dtype=object).factorize()[0])
+        text = np.repeat(np.arange(len(words)), list(map(len, words)))
+        return sparse.csr_array((each.data, (text, each.indices)), (len(words), each.shape[1]))[codes]
 
     def score(self, labels: pd.DataFrame, truth: pd.DataFrame, **tables: pd.DataFrame) -> dict[str, Any]:
         both = self._beside_truth(labels, truth)

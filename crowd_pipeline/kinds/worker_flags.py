@@ -1,6 +1,7 @@
 """The table of workers, on one scale of skill for every kind, and which of them to look at."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,13 +38,21 @@ def judge_workers(
         (~enough, None, "Too few votes that others can check: most are on items that nobody else saw."),
     ]
     case = np.select([holds for holds, _, _ in cases], list(range(len(cases))), -1)
-    table = pd.DataFrame({"worker": votes.workers, "votes": given, "skill": skill.round(4), **measures})
-    table["flag"] = pd.array([cases[at][1] if at >= 0 else None for at in case], dtype=STRING)
-    table["reason"] = pd.array(
-        [cases[at][2].format(own) if at >= 0 else None for at, own in zip(case, skill, strict=True)],
-        dtype=STRING,
-    )
-    return table.sort_values("worker", ignore_index=True)
+    flags = [cases[at][1] if at >= 0 else None for at in case.tolist()]
+    reasons = [
+        cases[at][2].format(own) if at >= 0 else None
+        for at, own in zip(case.tolist(), skill.tolist(), strict=True)
+    ]
+    columns: dict[str, Any] = {
+        "worker": votes.workers.array,
+        "votes": given,
+        "skill": skill.round(4),
+        **measures,
+        "flag": pd.array(flags, dtype=STRING),
+        "reason": pd.array(reasons, dtype=STRING),
+    }
+    order = votes.workers.argsort()
+    return pd.DataFrame({name: column.take(order) for name, column in columns.items()}, copy=False)
 
 
 def worker_mean(votes: Votes, values: Floats) -> Floats:

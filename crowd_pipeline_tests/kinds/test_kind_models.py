@@ -179,3 +179,33 @@ def test_agreement_is_krippendorffs_alpha():
     votes = pd.DataFrame(rows, columns=["item", "worker", "label"]).query("label != '.'")
     for name, expected in [("tags", 0.743), ("rating", 0.815), ("number", 0.849)]:
         assert fit(name, votes).summary["agreement"] == pytest.approx(expected, abs=0.003), name
+
+
+def amounts(shift=0):
+    """Whole answers from 0 up, which all lie `shift` above the truth."""
+    rng, truth = np.random.default_rng(0), pd.DataFrame({"item": range(200), "label": np.arange(200) % 50})
+    votes = truth.merge(pd.DataFrame({"worker": list("abc")}), how="cross")
+    return votes.assign(label=(votes["label"] + shift + rng.integers(-6, 7, 600)).clip(lower=0)), truth
+
+
+def test_amounts_have_few_digits_and_no_negative_interval():
+    number = kind_named("number")
+    found = number.fit(number.tidy_votes(amounts()[0]))
+    assert found.labels["low"].min() == 0
+    assert found.labels[["label", "majority_label"]].map(len).max(axis=None) == len("12.33")
+    assert "all share is not covered" in found.summary["interval_basis"]
+
+
+def test_gold_that_is_no_random_sample_widens_the_intervals_and_never_narrows_them():
+    number, (votes, truth) = kind_named("number"), amounts(shift=8)
+    tidy = number.tidy_votes(votes)
+    blind = number.fit(tidy).labels
+    taught = number.fit(tidy, number.tidy_gold(truth[:30])).labels
+    assert (
+        number.score(blind, truth[30:])["coverage"]
+        < 0.3
+        < 0.75
+        < number.score(taught, truth[30:])["coverage"]
+    )
+    easy = number.fit(tidy, number.tidy_gold(blind[["item", "label"]][:30])).labels
+    assert (easy["high"] - easy["low"])[30:].mean() > 0.8 * (blind["high"] - blind["low"])[30:].mean()

@@ -15,6 +15,8 @@ from crowd_pipeline.arrays import Floats, Ints, sum_by
 _ROUNDS = 10
 _SKILL_VARIANCE = 0.25
 _BIAS_VARIANCE = 0.25
+_MOST_DENSE = 150
+"""Up to this many ids, a dense solve takes less time than setting up a sparse one."""
 _MOST_EXACT = 2_000
 """Up to this many ids the Hessian is inverted. Past it, each variance looks only at the id's opponents."""
 
@@ -52,12 +54,37 @@ class Ranking:
         return np.asarray(np.maximum(variance, 0) + self.scale_variance * self.score**2)
 
 
+class _Graph:
+    """The pairs of ids that were compared. Every step's Hessian has their pattern, so it is laid out once."""
+
+    def __init__(self, left: Ints, right: Ints, n_ids: int) -> None:
+        self.left, self.right, self._size = left, right, n_ids
+        ids = np.arange(n_ids)
+        cells = np.concatenate([left * n_ids + right, right * n_ids + left, ids * n_ids + ids])
+        self._cells, self._cell = np.unique(cells, return_inverse=True)
+        self._pattern = self._cells % n_ids, np.searchsorted(self._cells, np.arange(n_ids + 1) * n_ids)
+
+    def hessian(self, links: Floats, diagonal: Floats) -> sparse.csr_array:
+        """`links` is each pair's information."""
+        return sparse.csr_array((self._entries(links, diagonal), *self._pattern), (self._size, self._size))
+
+    def solve(self, links: Floats, diagonal: Floats, pull: Floats) -> Floats:
+        """The Newton step."""
+        if self._size > _MOST_DENSE:
+            scaling = sparse.dia_array((1 / diagonal, 0), (self._size, self._size))
+            return np.asarray(cg(self.hessian(links, diagonal), pull, rtol=1e-3, maxiter=50, M=scaling)[0])
+        dense = sum_by(self._cells, self._entries(links, diagonal)).reshape(self._size, self._size)
+        return np.asarray(np.linalg.solve(dense, pull))
+
+    def _entries(self, links: Floats, diagonal: Floats) -> Floats:
+        return sum_by(self._cell, np.concatenate([-links, -links, diagonal]))
+
+
 def fit_ranking(votes: Comparisons, n_ids: int) -> Ranking:
     """The scores that are likeliest given the votes. They are log-odds for a worker of average skill."""
     worker, weight, n_workers = votes.worker, votes.weight, int(votes.worker.max()) + 1
     pairs, pair = np.unique(votes.left.astype(np.int64) * n_ids + votes.right, return_inverse=True)
-    identity = sparse.eye_array(n_ids, format="csr")
-    sides = identity[pairs // n_ids] - identity[pairs % n_ids]
+    graph = _Graph(pairs // n_ids, pairs % n_ids, n_ids)
     skill: Floats = np.ones(n_workers)
     bias: Floats = np.zeros(n_workers)
     score, prior = np.zeros(n_ids), 1.0
@@ -75,17 +102,17 @@ def fit_ranking(votes: Comparisons, n_ids: int) -> Ranking:
     for step in range(_ROUNDS):
         gradient, information, _ = slopes(gap)
         gradient, information = gradient * skill[worker], information * skill[worker] ** 2
-        hessian = sides.T @ sparse.diags_array(sum_by(pair, information)) @ sides + identity / prior
-        own, pull = hessian.diagonal(), sides.T @ sum_by(pair, gradient) - score / prior
-        move = cg(hessian, pull, rtol=1e-3, maxiter=50, M=sparse.diags_array(1 / own))[0]
-        score = score + np.clip(move, -2, 2)
-        gap = (sides @ score)[pair]
+        links, pulls = sum_by(pair, information), sum_by(pair, gradient)
+        own = sum_by(graph.left, links, n_ids) + sum_by(graph.right, links, n_ids) + 1 / prior
+        pull = sum_by(graph.left, pulls, n_ids) - sum_by(graph.right, pulls, n_ids) - score / prior
+        score = score + np.clip(graph.solve(links, own, pull), -2, 2)
+        gap = (score[graph.left] - score[graph.right])[pair]
         if step == _ROUNDS - 1:
             break
         prior = _prior_variance(score, own - 1 / prior, prior, 1.0)
 
         # A worker is judged by the gaps without their own vote, or every lone vote would look skilled.
-        doubt = (abs(sides) @ (1 / own))[pair]
+        doubt = (1 / own[graph.left] + 1 / own[graph.right])[pair]
         others = gap - gradient * doubt / np.maximum(1 - information * doubt, 0.2)
         by_x, curvature, _ = slopes(others)
         damped = 1 / (1 + curvature * doubt * skill[worker] ** 2)
@@ -98,7 +125,7 @@ def fit_ranking(votes: Comparisons, n_ids: int) -> Ranking:
         bias = _newton(bias, sum_by(worker, by_x), known, bias.sum() / (n_workers + 2), _BIAS_VARIANCE)
         tie *= ties / (weight @ tied)
     scale = skill_prior * np.square(sum_by(worker, weight) / weight.sum()).sum()
-    return Ranking(score - score.mean(), hessian.tocsr(), prior, scale, gradient, information)
+    return Ranking(score - score.mean(), graph.hessian(links, own), prior, scale, gradient, information)
 
 
 def _newton(values: Floats, gradient: Floats, information: Floats, mean: float, variance: float) -> Floats:

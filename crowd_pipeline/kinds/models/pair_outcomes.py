@@ -15,6 +15,8 @@ from crowd_pipeline.models.posterior import shares, softmax
 from crowd_pipeline.votes import Votes
 
 OUTCOMES = ("left", "right", "tie")
+SAID = np.array([0, 1, 2, 1, 0, 2])
+"""The outcome that each of a vote's six codes stands for."""
 _LEAD = np.array([1.0, -1.0, 0.0])
 _ROUNDS = 15
 _PRIOR_VOTES = 5
@@ -46,7 +48,7 @@ def estimate_pairs(votes: Votes, sides: Ints, prompt: Ints, gold: Ints) -> PairO
     side that it chose, plus 3 if the pair was shown the other way round.
     """
     shown, facing = votes.label % 3, np.where(votes.label < 3, 1, -1)
-    said, known = np.array([0, 1, 2, 1, 0, 2])[votes.label], np.flatnonzero(gold >= 0)
+    said, known = SAID[votes.label], np.flatnonzero(gold >= 0)
     counts = sum_by(votes.item * 3 + said, votes.weight, votes.n_items * 3).reshape(-1, 3)
     # Gold is one more worker, who sees each pair both ways round.
     pair = np.concatenate([votes.item, known, known])

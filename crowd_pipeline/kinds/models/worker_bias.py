@@ -24,6 +24,10 @@ _BLENDS = np.linspace(0, 1, 5)
 _PILE = 0.35
 """With this share of the answers on one value, such as a slider's zero, a line fits workers badly."""
 _MIN_GOLD = 10
+_UNCHECKED = (
+    "from the workers' disagreement alone. An error that they all share is not covered, so far fewer than "
+    f"90% may hold. {_MIN_GOLD} random gold labels would size them"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Numbers:
     confidence: Floats
     plain_rule: str
     plain: Floats
+    interval_basis: str
+    """What the intervals' width rests on."""
 
 
 @dataclass(frozen=True)
@@ -68,23 +74,32 @@ def estimate_numbers(
         blend = min(blend, _BLENDS[1])
     found = fit(votes.weight)
     value: Floats = found.plain + blend * (found.value - found.plain)
-    if blend and (answers.min() >= 0):
-        value = np.maximum(value, 0)
+    # Where nobody gave a negative number, it is a count, a price or a score that has none.
+    least = 0 if min(answers.min(), gold[has_gold].min(initial=0)) >= 0 else -np.inf
+    value = np.maximum(value, least)
     half: Floats = Z_90 * np.sqrt(widening**2 * found.variance + (value - found.value) ** 2)
+    basis, checked = _UNCHECKED, has_gold & voted
     if sampled.any():
-        value, half = _calibrated(value, half, gold, sampled)
+        value = np.maximum(_without_shared_error(value, half, gold, sampled), least)
+        half = half * _width_needed(value, half, gold, sampled)
+        basis = f"sized on {sampled.sum():,} random gold labels"
     elif (answers == median[votes.item]).all() and votes.per_item.max() > 1:
         value, half = median, np.zeros(votes.n_items)
+    elif checked.sum() >= _MIN_GOLD:
+        # This gold may have been picked for being easy, so it can widen the intervals and never narrow them.
+        half = half * max(_width_needed(value, half, gold, checked), 1)
+        basis = f"wide enough for {checked.sum():,} gold labels, which are no random sample"
     value, half = np.where(has_gold, gold, value), np.where(has_gold, 0, half)
     rule, variance = "median" if heavy else "mean", (half / Z_90) ** 2
     return Numbers(
         "worker bias and noise" if blend else rule,
         value,
-        value - half,
+        np.maximum(value - half, least),
         value + half,
         1 - variance / np.maximum(variance + value.var(), 1e-300),
         rule,
         np.where(voted, found.plain, np.nan),
+        basis,
     )
 
 
@@ -202,15 +217,20 @@ def _blend(trials: Floats, heavy: bool) -> tuple[float, float]:
     return float(blend), float(np.clip(np.quantile(errors[-1], 0.9) / due, 0.8, 3))
 
 
-def _calibrated(value: Floats, half: Floats, gold: Floats, sampled: Mask) -> tuple[Floats, Floats]:
-    """Remove the error that the crowd shares, as far as a sample of gold shows it, and size the intervals."""
+def _without_shared_error(value: Floats, half: Floats, gold: Floats, sampled: Mask) -> Floats:
+    """Remove the error that the crowd shares, as far as a random sample of gold shows it."""
     weight, offset = 1 / half[sampled] ** 2, value - np.average(value[sampled], weights=half[sampled] ** -2)
     for term in (np.ones(len(value)), offset):
         x, error = term[sampled], (gold - value)[sampled]
         evidence = standard_errors(weight * x * error)
         if abs(evidence) > 2:
             value = value + term * (1 - 1 / evidence**2) * ((weight * x) @ error) / (weight @ x**2)
-    misses = np.abs(gold - value)[sampled] / half[sampled]
+    return value
+
+
+def _width_needed(value: Floats, half: Floats, gold: Floats, checked: Mask) -> float:
+    """The factor by which the intervals would hold 90% of the checked items' gold."""
+    misses = np.abs(gold - value)[checked] / half[checked]
     # The share is that of split conformal prediction. A small sample moves the width only part of the way.
     needed = np.quantile(misses, min(0.9 * (1 + 1 / len(misses)), 1))
-    return value, half * (len(misses) * needed + _MIN_GOLD / 2) / (len(misses) + _MIN_GOLD / 2)
+    return float((len(misses) * needed + _MIN_GOLD / 2) / (len(misses) + _MIN_GOLD / 2))
