@@ -1,18 +1,42 @@
 """A study's tables: accuracy by dataset and method, and which differences are significant."""
 
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
+from typing import Any
 
 import pandas as pd
 from scipy.stats import wilcoxon
+
+from crowd_pipeline.errors import count
 
 COLUMNS = ["dataset", "noise_model", "method", "seed", "accuracy", "macro_f1", "seconds"]
 TITLES = {"gaussian": "Gaussian noise", "bias": "Bias noise", "observed": "Real crowds"}
 SIGNIFICANCE = 0.05
 FEWEST_DATASETS = 6
 """With fewer, not even a win on every dataset is significant."""
+
+_LATEX_SIGNS = {
+    **{sign: f"\\{sign}" for sign in "_&%$#{}"},
+    **{sign: f"${sign}$" for sign in "<>|"},
+    # At the start of a row, these would be read as options of the line break before it.
+    **{sign: f"{{{sign}}}" for sign in "[*"},
+    **{"\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}", "ß": r"\ss{}", "ø": r"\o{}"},
+}
+_LATEX_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_LATEX_FILE = r"""% Compile this file, or \input it after \begin{document}.
+\expandafter\ifx\csname @nodocument\endcsname\relax
+\def\studybegin{}\def\studyend{}
+\else
+\def\studybegin{\documentclass{article}\begin{document}}\def\studyend{\end{document}}
+\fi
+\studybegin
+
+TABLES
+\studyend
+"""
 
 
 @dataclass(frozen=True)
@@ -41,6 +65,11 @@ class Comparison:
         ]
 
     @cached_property
+    def winners(self) -> list[str]:
+        """Every method that has the best mean, to the two decimals that are shown."""
+        return [str(name) for name, (_, best) in zip(self.accuracy, self.rows[-1][1], strict=True) if best]
+
+    @cached_property
     def wins(self) -> dict[tuple[str, str], float]:
         """The p-value of each pair whose first method is significantly better (Wilcoxon signed-rank test)."""
         wins = {}
@@ -63,18 +92,40 @@ def comparisons(results: pd.DataFrame, methods: Sequence[str]) -> list[Compariso
     return found
 
 
-def latex(comparison: Comparison) -> str:
-    """The accuracy table and the Wilcoxon table. They need no package."""
+def latex_file(found: Sequence[Comparison], record: Mapping[str, Any]) -> str:
+    """A file that compiles as it is, and that a paper can also `\\input`. `record` is study.json."""
+    tables = "\n".join(latex(each, len(record["seeds"]), len(record["failures"])) for each in found)
+    return _LATEX_FILE.replace("TABLES", tables or "No experiment succeeded.\n")
+
+
+def latex(comparison: Comparison, seeds: int = 1, failures: int = 0) -> str:
+    """The accuracy table and, with enough datasets, the Wilcoxon table. They need no package."""
     methods = list(comparison.accuracy.columns)
     head = [_escaped(method) for method in methods]
     *datasets, mean = (
         [_escaped(name), *(rf"\textbf{{{text}}}" if best else text or "--" for text, best in cells)]
         for name, cells in comparison.rows
     )
+    is_tested = len(comparison.accuracy) >= FEWEST_DATASETS
+    runs = f"as the mean over {seeds} seeds" if seeds > 1 else "from one seed"
+    caption = [f"{comparison.title}: accuracy in percent, {runs}. The best of each row is bold."]
+    if failures:
+        caption.append(f"In the study, {count(failures, 'experiment')} failed.")
+    if comparison.mean.isna().any():
+        caption.append("A dash marks a missing result, and a method that lacks one has no mean.")
+    if not is_tested:
+        caption.append(
+            f"It takes at least {FEWEST_DATASETS} datasets to show that a difference is significant."
+        )
+    accuracy = _table(" ".join(caption), [["Dataset", *head]], datasets, [mean])
+    if not is_tested:
+        return accuracy
     marks = dict.fromkeys(comparison.wins, r"$\bullet$") | {(method, method): "--" for method in methods}
     wins = [[_escaped(row), *(marks.get((row, column), "") for column in methods)] for row in methods]
-    test = f"the row is better than the column (Wilcoxon signed-rank test, $p < {SIGNIFICANCE}$)"
-    accuracy = _table(f"{comparison.title}: accuracy in percent.", [["Dataset", *head]], datasets, [mean])
+    test = (
+        "a dot says that the row's method is better than the column's across the datasets (Wilcoxon "
+        f"signed-rank test, two-sided, $p < {SIGNIFICANCE}$, not corrected for the number of pairs)"
+    )
     return accuracy + _table(f"{comparison.title}: {test}.", [["", *head]], wins)
 
 
@@ -88,5 +139,14 @@ def _table(caption: str, *sections: list[list[str]]) -> str:
 
 
 def _escaped(name: str) -> str:
-    """Names of datasets and of Python functions hold no other sign that LaTeX reads."""
-    return name.replace("_", r"\_")
+    """Without packages, LaTeX sets ASCII and the commonest accents. Other letters come as code points."""
+
+    def sign(character: str) -> str:
+        if character in _LATEX_SIGNS or character.isascii():
+            return _LATEX_SIGNS.get(character, character)
+        letter, *accents = unicodedata.normalize("NFD", character)
+        if letter.isascii() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS:
+            return f"\\{_LATEX_ACCENTS[accents[0]]}{{{letter}}}"
+        return f"(U+{ord(character):04X})"
+
+    return "".join(map(sign, unicodedata.normalize("NFC", name)))

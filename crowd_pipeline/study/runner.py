@@ -21,7 +21,7 @@ from crowd_pipeline.lake.storage.layout import LakeLike
 from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import Settings, parse_settings
-from crowd_pipeline.study.comparisons import COLUMNS, comparisons, latex
+from crowd_pipeline.study.comparisons import COLUMNS, comparisons, latex_file
 from crowd_pipeline.study.experiments import Experiment, Flipping, Trial
 from crowd_pipeline.study.methods import DEFAULT_METHODS, Function, parse_methods
 from crowd_pipeline.study.page import render_page
@@ -154,5 +154,5 @@ def _write(folder: Path, rows: pd.DataFrame, curves: Mapping[str, Any], record: 
     write_table(rows[COLUMNS], folder / "results.csv")
     compared = comparisons(rows, record["methods"])
     write_text(UPath(folder / "study.json"), json.dumps(record, indent=2) + "\n")
-    write_text(UPath(folder / "tables.tex"), "\n".join(map(latex, compared)))
+    write_text(UPath(folder / "tables.tex"), latex_file(compared, record))
     write_text(UPath(folder / "index.html"), render_page(rows, compared, curves, record))

@@ -66,7 +66,7 @@ def test_the_command_runs_every_experiment(sources, tmp_path, capsys):
     record = json.loads((out / "study.json").read_text())
     assert record["settings"]["epochs"] == 20
     assert "torch" in record["versions"]
-    assert (out / "tables.tex").read_text().count(r"\begin{table}") == 6
+    assert (out / "tables.tex").read_text().count(r"\begin{table}") == 3
     page = (out / "index.html").read_text()
     assert page.count('aria-label="Loss of clean') == page.count('aria-label="The filter') == 2
     assert page.count('aria-label="Accuracy against the threshold') == 3
