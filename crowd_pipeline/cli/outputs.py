@@ -1,17 +1,21 @@
-"""Refuse, before any work, an output that can't be written or that would destroy something."""
+"""Write outputs without destroying anything, and refuse a bad path before any work."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+import pandas as pd
+
 from crowd_pipeline import ingest
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import CrowdPipelineError, InputError, some
 from crowd_pipeline.ingest.tables import Source
+from crowd_pipeline.ingest.writers.backups import back_up, checksum, has_content
+from crowd_pipeline.ingest.writers.table_writer import write_whole
 from crowd_pipeline.lake import Lake, dataset_names, open_dataset
 from crowd_pipeline.lake.datasets.config import FileEntry, read_config
 from crowd_pipeline.lake.datasets.dataset import role_of
 from crowd_pipeline.lake.datasets.inputs import Inputs
-from crowd_pipeline.lake.storage.file_io import file_digest
+from crowd_pipeline.lake.storage.file_io import file_digest, fingerprint, write_text
 from crowd_pipeline.lake.storage.names import is_name
 from crowd_pipeline.votes.own_output import names_own_output
 
@@ -37,6 +41,26 @@ def check_outputs(outputs: Iterable[Path | None], lake: Lake, inputs: Iterable[P
             # The path of a file that was once imported may since have been given to our own labels.
             if in_use or (same_path and not names_own_output(columns)):
                 raise _refusal(output, f"is a source of the dataset {dataset}")
+
+
+def write_output(
+    table: pd.DataFrame, path: Path, lake: Lake, heading: str = "Output"
+) -> list[tuple[str, str]]:
+    """Write a table, and give the lines that say so.
+
+    A file that is not as we last left it is copied first.
+    """
+    content, lines = ingest.table_bytes(table, path.suffix), [(heading, str(path))]
+    # Losing this record costs a needless copy and nothing more, so it lives in the cache.
+    record, last = lake.cache / "outputs" / fingerprint(str(path.resolve())), None
+    with suppress(OSError):
+        last = record.read_text()
+    if has_content(path) and checksum(path) != last and path.read_bytes() != content:
+        lines.append(("Note", f"{back_up(path)} To make corrected labels count, give them with --gold."))
+    write_whole(content, path)
+    with suppress(OSError, CrowdPipelineError):  # The lake may be read-only.
+        write_text(record, checksum(path))
+    return lines
 
 
 def check_review_path(
@@ -96,7 +120,7 @@ def refuse_taken(output: Path, lake: Lake, inputs: Iterable[Path | None] = ()) -
 
 
 def _may_hold_work(path: Path) -> bool:
-    if not path.is_file() or not path.stat().st_size:
+    if not has_content(path):
         return False
     return path.suffix.lower() != ".xlsx" or not ingest.is_untouched_sheet(path)
 

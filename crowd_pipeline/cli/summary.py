@@ -41,6 +41,8 @@ def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         "Accuracy",
         ((measured if summary["accuracy_measured"] else "") + "{accuracy_basis}").format_map(summary),
     )
+    if basis := summary.get("interval_basis"):
+        yield "Intervals", basis
     if figures := summary.get("truth_scores"):
         listed = (
             f"{key.replace('majority_', f'{rule} ').replace('_', ' ')} {value:,.3f}"

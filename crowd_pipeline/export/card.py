@@ -76,6 +76,8 @@ def _facts(summary: Mapping[str, Any], examples: Examples) -> Iterator[str]:
         yield f"Accuracy of the whole result, before any label was left out: {measured.format_map(summary)}"
     else:
         yield "Accuracy: **not measured**. `confidence` is the model's own belief, which can be far too high"
+    if basis := summary.get("interval_basis"):
+        yield f"The 90% intervals are {basis}"
     if "accuracy" in summary:
         yield f"Truth: {summary['accuracy']:.1%} right, on {count(summary['scored_items'], 'item')}"
     yield f"Rows: {len(rows):,}" + (

@@ -114,7 +114,7 @@ def _probabilities(table: Table, rows: Ints) -> tuple[Floats | None, Ints | None
     values, classes = (
         np.take_along_axis(each[rows], order, 1) for each in (found.values, found.candidates.classes)
     )
-    return values.astype(np.float64).round(6), classes
+    return values.astype(np.float64).round(6), classes.astype(np.int64)
 
 
 def _as_preferences(pairs: pd.DataFrame, right_won: Any) -> pd.DataFrame:

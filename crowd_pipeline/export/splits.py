@@ -43,7 +43,7 @@ def split_shares(split: Split) -> dict[str, float]:
 def assign_splits(ids: "pd.Series[str]", shares: Mapping[str, float]) -> Any:
     """The first 8 bytes of an id's SHA-256, as a fraction of 2^64, place it among the cumulative shares."""
     codes, distinct = ids.factorize()
-    digests = b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in distinct.tolist())
+    digests = b"".join(hashlib.sha256(str(text).encode()).digest()[:8] for text in distinct.tolist())
     place = np.searchsorted(
         np.cumsum([*shares.values()])[:-1], np.frombuffer(digests, ">u8") / 2**64, "right"
     )

@@ -32,9 +32,9 @@ class Provenance:
     time: datetime = field(default_factory=partial(datetime.now, UTC))
     dataset: str | None = None
     result_id: str | None = None
+    read_image: ReadImage | None = None
+    """Opens a picture by its path in `item_features`."""
 
     @classmethod
-    def in_memory(
-        cls, settings: Settings, features: pd.DataFrame | None, read_image: ReadImage | None = None
-    ) -> Self:
-        return cls(settings.model_dump(mode="json"), partial(ItemColumns, features, read_image))
+    def in_memory(cls, settings: Settings, features: pd.DataFrame | None) -> Self:
+        return cls(settings.model_dump(mode="json"), partial(ItemColumns, features))

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -12,7 +13,7 @@ import pandas as pd
 
 from crowd_pipeline.archives import from_bytes
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import CrowdPipelineError, InputError, some
 from crowd_pipeline.pipeline.columns import codes
 from crowd_pipeline.pipeline.fitted import FittedModel
 from crowd_pipeline.pipeline.provenance import Provenance
@@ -20,15 +21,20 @@ from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.stages.worker_quality import MODEL_COLUMNS
 from crowd_pipeline.pipeline.summary import Summary
 from crowd_pipeline.pipeline.table import Table
-from crowd_pipeline.votes.ids import as_given
+from crowd_pipeline.pipeline.vote_tables import agreement_table, confusion_table, picked_votes
+from crowd_pipeline.votes.ids import as_given, as_text
 
 if TYPE_CHECKING:
     from crowd_pipeline.export import Exported
     from crowd_pipeline.export.splits import Split
+    from crowd_pipeline.kinds import Kind
     from crowd_pipeline.pipeline.model import Model
 
 LABEL_COLUMNS = ("item", "label", "confidence", "source", "majority_label", "votes")
 MAX_DENSE_CLASSES = 1_000
+_OWN_TABLES = ("corrected_labels", "worker_quality", "review_queue")
+_INPUT_TABLES = ("raw_crowd_labels", "item_features", "clean_noisy_partitions")
+"""Only their rows and facts are read. Their side tables, such as the features' blocks, can take gigabytes."""
 
 # A column at a time, since `DataFrame.sparse.from_spmatrix` fills with NaN in some versions of pandas.
 _sparse_column = pd.arrays.SparseArray.from_spmatrix  # type: ignore[attr-defined]
@@ -37,7 +43,8 @@ _sparse_column = pd.arrays.SparseArray.from_spmatrix  # type: ignore[attr-define
 class Result:
     """Corrected labels, and what is known about them. Each table is made when it is first read.
 
-    Get one from `correct_labels`, `load_labels` or `Model.predict`.
+    Get one from `correct_labels`, `load_labels` or `Model.predict`. A notebook shows it as its quality
+    report, and it can be pickled.
 
     Example:
         >>> from crowd_pipeline import correct_labels
@@ -123,6 +130,64 @@ class Result:
         return self._frame("review_queue")
 
     @cached_property
+    def worker_agreement(self) -> pd.DataFrame:
+        """`worker_a, worker_b, items, agreement, kappa`, for each two workers who share an item.
+
+        `agreement` is the share of those items on which they gave the same answer, and `kappa` is Cohen's.
+        """
+        pairs = agreement_table(self._votes, self._kind)
+        return pairs.assign(**{name: self._restore(pairs[name], "worker") for name in pairs.columns[:2]})
+
+    @cached_property
+    def confusions(self) -> pd.DataFrame:
+        """`worker, label, voted, votes, share`: every worker's confusion matrix, without its zeros.
+
+        `label` is the final one, and `share` is of the worker's votes on the items that have it.
+        """
+        table = self._confusions
+        return table.assign(
+            worker=self._restore(table["worker"], "worker"),
+            **{name: self._typed_labels(table[name]) for name in ("label", "voted")},
+        )
+
+    def confusion_matrix(self, worker: object = None, normalize: bool = False) -> pd.DataFrame:
+        """The votes against the final labels, for classes and ratings.
+
+        The labels are estimates, to which these votes contributed. Gold labels make the matrix truer.
+
+        Args:
+            worker: One worker. By default, the whole crowd.
+            normalize: Give each row as shares of its votes.
+
+        Returns:
+            A row for each final label, and a column for each class that could be voted for.
+
+        Raises:
+            InputError: There is no such worker, a label is not one class, or the votes are no longer kept.
+
+        Example:
+            >>> from crowd_pipeline import correct_labels
+            >>> votes = pd.DataFrame({"item": 1, "worker": ["a", "b", "c"], "label": ["x", "x", "y"]})
+            >>> correct_labels(votes).confusion_matrix().loc["x"].tolist()
+            [2.0, 1.0]
+        """
+        cells, names = self._confusions, self.summary["classes"]
+        if worker is not None:
+            known = self.table("worker_quality").rows["worker"].to_pylist()
+            if not (name := as_text(pd.Series([worker], name="worker")).categories).isin(known).any():
+                raise InputError(f"There is no worker {worker!r}. The result has {some(known)}.")
+            cells = cells[cells["worker"].isin(name)]
+        counts = cells.groupby(["label", "voted"])["votes"].sum().unstack(fill_value=0.0)
+        matrix = counts.reindex(index=names, columns=names, fill_value=0.0).astype(float)
+        matrix = matrix.div(matrix.sum(axis=1), axis=0) if normalize else matrix
+        return matrix.set_axis(self._classes.rename("label")).set_axis(self._classes.rename("voted"), axis=1)
+
+    @property
+    def is_one_class(self) -> bool:
+        """Whether each label is one of `summary["classes"]`, as it is for classes and ratings."""
+        return True
+
+    @cached_property
     def model(self) -> "Model":
         """The fitted model, which labels new items and can be saved."""
         from crowd_pipeline.pipeline.model import Model  # Its predictions are results.
@@ -205,9 +270,82 @@ class Result:
             warnings.warn(note, stacklevel=2)
         return exported
 
+    def tables_kept(self, stages: Iterable[str]) -> dict[str, Table]:
+        """The tables of those stages that are at hand. The lake prunes an earlier result's inputs.
+
+        Args:
+            stages: Names such as `raw_crowd_labels`.
+
+        Returns:
+            The tables, by their stage.
+
+        Example:
+            >>> from crowd_pipeline import correct_labels
+            >>> votes = pd.DataFrame({"item": 1, "worker": ["a", "b", "c"], "label": ["x", "x", "y"]})
+            >>> list(correct_labels(votes).tables_kept(["raw_crowd_labels"]))
+            ['raw_crowd_labels']
+        """
+        labels = self.table("corrected_labels")
+        tables = {}
+        for stage in stages:
+            with suppress(CrowdPipelineError, KeyError):
+                # A prediction answers with its labels for a stage that it has not run.
+                if (table := self.table(stage)) is not labels or stage == "corrected_labels":
+                    tables[stage] = table
+        return tables
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The tables themselves, in place of the functions that make them or read them from a lake."""
+        tables = {stage: self.table(stage) for stage in _OWN_TABLES}
+        whole = {stage: Table(table.rows, table.facts, dict(table.parts)) for stage, table in tables.items()}
+        shown = {
+            stage: Table(
+                table.rows, table.facts, {"layout": table.parts["layout"]} if "layout" in table.parts else {}
+            )
+            for stage, table in self.tables_kept(_INPUT_TABLES).items()
+        }
+        given = self._given
+        if given is not None:
+            # A lake's mapping fills itself as it is read.
+            keys = ["item", "worker", *given, *["label"] * (self.summary["kind"] == "class")]
+            given = {key: given[key] for key in keys}
+        table = (whole | shown).__getitem__
+        return {"table": table, "_given": given, "provenance": self.provenance, "summary": self.summary}
+
+    def _repr_html_(self) -> str:
+        from crowd_pipeline.reports.notebook import inline_report
+
+        return inline_report(self)
+
+    @property
+    def _kind(self) -> "Kind | None":
+        """None for classes."""
+        return None
+
+    @cached_property
+    def _votes(self) -> pd.DataFrame:
+        if not (kept := self.tables_kept(["raw_crowd_labels"])):
+            raise InputError(
+                "This result does not hold its votes: the lake keeps those of the latest result only, and a "
+                "prediction keeps none. Use the latest result, or correct_labels(votes)."
+            )
+        return picked_votes(kept["raw_crowd_labels"])
+
+    @cached_property
+    def _confusions(self) -> pd.DataFrame:
+        if not self.is_one_class:
+            raise InputError(
+                f"Confusions are for classes or ratings, and the kind is {self.summary['kind']}. "
+                "See result.workers and result.worker_agreement, or take one with result.question(name)."
+            )
+        return confusion_table(self._votes, self.table("corrected_labels").frame("item", "label", "source"))
+
     @cached_property
     def _classes(self) -> "pd.Index[Any]":
-        return self._restore(pd.Series(self.summary["classes"], dtype=STRING), "label")
+        return self._typed_labels(pd.Series(self.summary["classes"], dtype=STRING))
+
+    def _typed_labels(self, texts: "pd.Series[str]") -> "pd.Index[Any]":
+        return self._restore(texts, "label")
 
     def __repr__(self) -> str:
         accuracy = "{estimated_accuracy:.1%}" if self.summary["accuracy_measured"] else "not measured"

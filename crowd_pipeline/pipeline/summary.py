@@ -30,6 +30,8 @@ class Summary(TypedDict):
     accuracy_high: float | None
     accuracy_basis: str
     """How the accuracy was measured, or what it would take."""
+    interval_basis: NotRequired[str]
+    """For numbers, what the width of the 90% intervals rests on."""
     gold_needed: int
     """How many more random gold labels a measurement takes at least."""
     warnings: list[str]

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.features import ReadImage
 from crowd_pipeline.pipeline.questions.stacking import kind_of
+from crowd_pipeline.pipeline.stages.item_features import item_features
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.reports import figures
 from crowd_pipeline.reports.pages import templates
@@ -21,6 +22,7 @@ from crowd_pipeline.reports.report_tables import (
     class_balance,
     confusions,
     corrected_sample,
+    language_models,
     likeliest_errors,
     measured_shares,
     picks_of,
@@ -28,6 +30,8 @@ from crowd_pipeline.reports.report_tables import (
     workers_to_read,
 )
 from crowd_pipeline.reports.statistics import krippendorff_alpha
+from crowd_pipeline.reports.vote_counts import judged_workers, majorities
+from crowd_pipeline.settings.features import FeatureSettings
 
 PARENTS = (
     "raw_crowd_labels",
@@ -37,7 +41,7 @@ PARENTS = (
     "worker_quality",
     "review_queue",
 )
-VERSION = 2
+VERSION = 3
 """Raised whenever the page changes, so that stored reports are made again."""
 
 NEXT_REVIEW = 100
@@ -52,18 +56,24 @@ def render_quality_report(
     summary: Mapping[str, Any] | None = None,
     changes: pd.DataFrame | None = None,
     read_image: ReadImage | None = None,
+    time: datetime | None = None,
+    result_id: str | None = None,
 ) -> str:
     """One HTML page that needs no other file, no script and no network.
 
     Args:
         title: The dataset's name.
-        tables: Those in `PARENTS`.
+        tables: Those in `PARENTS`. Without the first three, the sections that need them are left out.
         summary: Adds to the facts of `corrected_labels`: the scores of `scoring.score`, `trial`, `warnings`,
             and `changes` (the facts of `lake.changes.compare`).
         changes: `item, before, after`, for the labels that differ from the previous result's.
         read_image: Opens the items' pictures.
+        time: When the result was made. By default, now.
+        result_id: That of a published result.
     """
-    votes, features, split, corrected, workers, queue = (tables[name] for name in PARENTS)
+    corrected, workers, queue = (tables[name] for name in PARENTS[3:])
+    features = tables.get("item_features") or item_features(None, FeatureSettings())
+    split = tables.get("clean_noisy_partitions")
     summary = {**corrected.facts, **(summary or {})}
 
     def shown(rows: Rows) -> Rows:
@@ -73,6 +83,8 @@ def render_quality_report(
     since = summary.get("changes")
     common = {
         "title": title,
+        "time": _in_utc(time or datetime.now(UTC)),
+        "result_id": result_id,
         "summary": summary,
         "warnings": dict.fromkeys([*features.facts["warnings"], *summary.get("warnings", ())]),
         "since": since,
@@ -83,9 +95,10 @@ def render_quality_report(
         sections = question_sections(tables, summary, shown)
         return templates().get_template("questions.html").render(**common, sections=sections)
 
-    picks = picks_of(votes, corrected)
+    picks = picks_of(tables["raw_crowd_labels"], corrected) if "raw_crowd_labels" in tables else None
+    led = picks and majorities(picks, corrected)
     confidence = corrected.rows["confidence"].to_numpy()
-    curves = split.facts.get("loss_curves", {})
+    loss = figures.loss_curves(split.facts.get("loss_curves", {}) if split else {})
     next_review = queue.rows.slice(0, NEXT_REVIEW)
     unsolvable = corrected.rows.select(["item", "label", "source"]).filter(pc.field("source") == "unsolvable")
     page = templates().get_template("quality.html")
@@ -97,19 +110,22 @@ def render_quality_report(
         doubtful=shown(
             next_review.filter(pc.field("sample") != "random").slice(0, SHOWN_ITEMS // 2).to_pylist()
         ),
-        alpha=krippendorff_alpha(picks.item, picks.label, picks.weight),
+        has_votes=picks is not None,
+        majorities=led,
+        alpha=picks and krippendorff_alpha(picks.item, picks.label, picks.weight),
         balance=class_balance(corrected, LISTED),
-        confusions=confusions(picks, corrected, 10 if len(summary["classes"]) > 8 else 6),
-        confidence=figures.confidence_histogram(confidence),
-        sure_share=(confidence >= 0.9).mean(),
-        loss=figures.loss_curves(curves) if any(curves.values()) else None,
-        split=split.facts,
+        confusions=picks and confusions(picks, corrected, 10 if len(summary["classes"]) > 8 else 6),
+        confidence=confidence,
+        confidence_chart=figures.confidence_histogram(confidence),
+        loss=loss if any(len(points) > 1 for points in loss.lines.values()) else None,
+        split=split and split.facts,
+        judged=judged_workers(workers, corrected),
         workers=workers_to_read(workers, LISTED),
-        models=workers.rows.filter(pc.field("agrees").is_valid()).slice(0, LISTED).to_pylist(),
+        models=language_models(workers, LISTED),
         shares=measured_shares(corrected, LISTED),
         issues=shown(likeliest_errors(corrected, SHOWN_ITEMS // 2)),
         worker_facts=workers.facts,
-        corrected=shown(corrected_sample(corrected, queue, SHOWN_ITEMS)),
+        corrected=shown(corrected_sample(corrected, queue, led.overruled if led else None, SHOWN_ITEMS)),
         unsolvable=shown(unsolvable.slice(0, SHOWN_ITEMS).to_pylist()),
         unsolvable_count=len(unsolvable),
         columns=_by_use(features.facts["columns"]),

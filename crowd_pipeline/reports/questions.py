@@ -8,11 +8,13 @@ import pandas as pd
 
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
-from crowd_pipeline.pipeline.questions.stacking import of_question
+from crowd_pipeline.pipeline.questions.kind_stages import kind_in
+from crowd_pipeline.pipeline.questions.stacking import kind_of, of_question
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.reports import figures
 from crowd_pipeline.reports.report_tables import Rows, picks_of
 from crowd_pipeline.reports.statistics import krippendorff_alpha
+from crowd_pipeline.reports.vote_counts import judged_workers, majorities
 
 _SHOWN_ITEMS = 6
 _LISTED = 200
@@ -22,7 +24,7 @@ _WORKER_MEASURES = {
     "harshness": "how far their answers lie below the labels, on average",
     "error": "how far their answers lie from the labels, on average",
     "missed_ticks": "the share of the tags that apply which they left out",
-    "false_ticks": "how often they tick a tag that does not apply",
+    "false_ticks": "the share of their ticks that do not apply",
     "side_bias": "how much more often they choose the left than is due",
     "word_error_rate": "their wrong, missing and extra words, as a share of the label's",
 }
@@ -39,21 +41,30 @@ def _section(
 ) -> dict[str, Any]:
     corrected, workers = tables["corrected_labels"], tables["worker_quality"].frame()
     measures = {key: meaning for key, meaning in _WORKER_MEASURES.items() if key in workers.columns}
-    weakest = np.lexsort((workers[next(iter(measures))].fillna(np.inf), workers["flag"].isna()))
+    skill = workers[next(iter(measures))].fillna(np.inf)
+    weakest = np.lexsort((skill, workers["reason"].notna(), workers["flag"].isna()))
     queue = tables["review_queue"].rows.slice(0, 10 * _SHOWN_ITEMS).to_pandas()
-    if summary["kind"] == "class":
-        picks = picks_of(tables["raw_crowd_labels"], corrected)
-        alpha = krippendorff_alpha(picks.item, picks.label, picks.weight)
-        about = {"agreement_statistic": "Krippendorff's alpha (nominal)", "plain_rule": "majority"}
-        summary = {**summary, **about, "agreement": alpha}
+    led, meaning = None, ""
+    if kind_of(summary) != "class":
+        meaning = kind_in(summary).confidence_meaning
+    else:
+        picks = picks_of(tables["raw_crowd_labels"], corrected) if "raw_crowd_labels" in tables else None
+        alpha = picks and krippendorff_alpha(picks.item, picks.label, picks.weight)
+        summary = {**summary, "agreement_statistic": "Krippendorff's alpha (nominal)", "agreement": alpha}
+        led = picks and majorities(picks, corrected)
+    confidence = corrected.rows["confidence"].to_numpy()
     ranking = corrected.parts.get("scores")
     return {
         "name": name,
         "summary": summary,
         "flagged": int(workers["flag"].count()),
+        "judged": judged_workers(tables["worker_quality"], corrected),
+        "majorities": led,
+        "confidence_meaning": meaning,
         "measures": measures,
         "workers": _rows(workers.take(weakest[:_LISTED])),
-        "confidence": figures.confidence_histogram(corrected.rows["confidence"].to_numpy()),
+        "confidence": confidence,
+        "confidence_chart": figures.confidence_histogram(confidence),
         "doubtful": shown(_rows(with_pair_names(queue[queue["sample"] != "random"].head(_SHOWN_ITEMS)))),
         "ranking": ranking.slice(0, _LISTED).to_pylist() if ranking else [],
         "ranked": len(ranking) if ranking else 0,

@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.pipeline.columns import TEXT, codes
+from crowd_pipeline.pipeline.result import LABEL_COLUMNS
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.reports.statistics import most_confused
 
@@ -67,9 +68,17 @@ def workers_to_read(workers: Table, limit: int) -> Rows:
     return listed
 
 
-def corrected_sample(corrected: Table, queue: Table, limit: int) -> Rows:
+def language_models(workers: Table, limit: int) -> Rows:
+    if "agrees" not in workers.rows.column_names:  # Lake format 1.
+        return []
+    listed: Rows = workers.rows.filter(pc.field("agrees").is_valid()).slice(0, limit).to_pylist()
+    return listed
+
+
+def corrected_sample(corrected: Table, queue: Table, overruled: Mask | None, limit: int) -> Rows:
     """Labels that differ from the majority's, evenly spread from the surest to the least sure."""
-    rows = corrected.rows.drop_columns(["probabilities", "candidates"])
+    rows = corrected.rows.select(LABEL_COLUMNS)
+    rows = rows if overruled is None else rows.filter(overruled)
     rows = rows.filter(
         (pc.field("label") != pc.field("majority_label")) & (pc.field("source") != "unsolvable")
     )
@@ -82,6 +91,8 @@ def corrected_sample(corrected: Table, queue: Table, limit: int) -> Rows:
 
 def likeliest_errors(corrected: Table, limit: int) -> Rows:
     """The given labels that are likeliest to be wrong, among those that no expert has settled."""
+    if "error_probability" not in corrected.rows.column_names:  # Lake format 1.
+        return []
     rows = corrected.rows.select(["item", "label", "majority_label", "source", "error_probability"])
     rows = rows.filter(
         (pc.field("error_probability") > 0.1) & pc.field("source").isin(["crowd", "corrected"])
@@ -94,7 +105,7 @@ def likeliest_errors(corrected: Table, limit: int) -> Rows:
 
 def measured_shares(corrected: Table, limit: int) -> Rows:
     """The classes' shares, largest first, if random gold has measured them."""
-    if not corrected.facts["accuracy_measured"]:
+    if not corrected.facts["accuracy_measured"] or "shares" not in corrected.parts:
         return []
     listed: Rows = corrected.parts["shares"].sort_by([("share", "descending")]).slice(0, limit).to_pylist()
     return listed

@@ -1,4 +1,4 @@
-"""What a published result was made from, for its exports."""
+"""What a published result was made from, for its exports and its report."""
 
 from dataclasses import replace
 from functools import partial
@@ -8,7 +8,7 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.features import image_columns, is_remote
-from crowd_pipeline.lake.datasets.config import FileEntry
+from crowd_pipeline.lake.datasets.config import DatasetConfig, FileEntry
 from crowd_pipeline.lake.datasets.dataset import Dataset, RawFile, open_dataset, role_of
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.pipeline.provenance import ItemColumns, Provenance
@@ -21,12 +21,14 @@ _ROLES = ("annotations", "table", "features", "classes")
 
 
 def provenance_of(published: "Published") -> Provenance:
+    name = published.partition.dataset
     return Provenance(
         published.manifest.settings,
         partial(_item_columns, published),
         published.time,
-        published.partition.key if published.partition.simulated else published.partition.dataset,
+        published.partition.key if published.partition.simulated else name,
         published.id,
+        Dataset(name, published.lake.raw(name), DatasetConfig(), ()).read_image,
     )
 
 
@@ -45,7 +47,7 @@ def _item_columns(published: "Published") -> ItemColumns:
     folder = f"{dataset.folder}/"
     changed = {name: _full_paths(frame[name], folder) for name in image_columns(frame)}
     # The readers give every number as a float.
-    changed |= {name: column.astype("Int64") for name, column in frame.items() if _is_whole(column)}
+    changed |= {str(name): column.astype("Int64") for name, column in frame.items() if _is_whole(column)}
     return ItemColumns(frame.assign(**changed), partial(_read_image, dataset, folder), notes)
 
 

@@ -44,12 +44,11 @@ def _votes_are_whole(table: Table, parents: Tables) -> str | None:
 
 
 def _probabilities_hold(table: Table, parents: Tables) -> str | None:
-    """Each tag has a probability of its own, so theirs need not sum to one."""
     if "probabilities" not in table.rows.column_names:
         return None
     values = matrix(table.rows["probabilities"], len(table.facts["classes"]))
     holds = ((values >= 0) & (values <= 1.001)).all(axis=1)
-    if table.facts["kind"] != "tags":
+    if kind_in(table.facts).probabilities_sum_to_one:
         holds &= np.abs(values.sum(axis=1) - 1) < 1e-3
     return None if holds.all() else f"Items whose probabilities are impossible: {(~holds).sum():,}."
 

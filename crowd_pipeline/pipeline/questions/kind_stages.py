@@ -94,7 +94,7 @@ def _corrected(kind: Kind, tables: Tables, settings: Settings) -> Table:
         return kind.fit(votes, known, features, stream(corrected_labels.STAGE, settings))
 
     fit = fit_to(gold)
-    labels = fit.labels.assign(source=fit.labels["source"].replace({"features": "model"}))
+    labels = fit.labels.copy()
     origin = gold["origin"].set_axis(kind.row_ids(gold)).reindex(kind.row_ids(labels)).array
     labels["source"] = pd.Series(origin).fillna(labels["source"])
     random = (gold["sample"] == "random") & gold["label"].notna()
@@ -165,6 +165,7 @@ def _review(kind: Kind, tables: Tables, settings: Settings) -> Table:
     )
     random = np.isin(np.arange(len(labels)), sample)
     queue = labels.assign(
+        label=kind.written(labels["label"]),
         expected_fix=(1 - confidence).round(6),
         sample=pd.array(np.where(random, "random", "uncertain"), dtype=STRING),
         reason=corrected.parts["reasons"]["reason"].to_pandas().mask(random, review_queue.REASONS[0]),
@@ -177,7 +178,7 @@ def _review(kind: Kind, tables: Tables, settings: Settings) -> Table:
 def _votes_as_text(kind: Kind, votes: pd.DataFrame, labels: pd.DataFrame) -> pa.Array:
     """Each row's commonest answers: `4 (3), 5 (1)`."""
     row = pd.Index(kind.row_ids(labels)).get_indexer(pd.Index(kind.row_ids(votes)))
-    given = pd.DataFrame({"row": row, "label": votes["label"].replace("", "[]")})
+    given = pd.DataFrame({"row": row, "label": kind.written(votes["label"])})
     times = given.groupby(["row", "label"]).size().rename("times").reset_index()
     times = times.sort_values(["row", "times"], ascending=[True, False]).groupby("row").head(_SHOWN_ANSWERS)
     phrase = (_array(times["label"]), " (", _array(times["times"]), ")")

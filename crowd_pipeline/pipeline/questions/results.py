@@ -8,10 +8,11 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.kinds import Kind
 from crowd_pipeline.pipeline.columns import matrix
 from crowd_pipeline.pipeline.provenance import Provenance
 from crowd_pipeline.pipeline.questions.kind_stages import kind_in
-from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, unstack
+from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, of_question, unstack
 from crowd_pipeline.pipeline.result import Result
 from crowd_pipeline.pipeline.summary import Summary
 from crowd_pipeline.pipeline.table import Table, Tables
@@ -38,27 +39,9 @@ def build_result(tables: Tables) -> Result:
 
 
 class _WithoutClasses(Result):
-    @cached_property
-    def issues(self) -> pd.DataFrame:
-        self._refuse("A list of label issues")
-
-    @cached_property
-    def shares(self) -> pd.DataFrame:
-        self._refuse("A table of shares")
-
-    @cached_property
-    def model(self) -> "Model":
-        self._refuse("A model for new items")
-
-    def _refuse(self, what: str) -> NoReturn:
-        raise InputError(
-            f"{what} is made only for classes, and the kind is {self.summary['kind']}. The review queue has "
-            "the least sure labels first. For new items, run again with their votes."
-        )
-
     def _with_ids(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.drop(columns=["probabilities", "candidates"], errors="ignore")
-        if "left" in frame.columns and not frame["item"].count():
+        if "left" in frame.columns and not frame["item"].count():  # Pairs without prompts.
             frame = frame.drop(columns="item")
         for column in frame.columns.intersection(["item", "worker"]):
             frame[column] = self._restore(frame[column], column)
@@ -74,13 +57,12 @@ class KindResult(_WithoutClasses):
 
     @cached_property
     def probabilities(self) -> pd.DataFrame:
-        table = self.table("corrected_labels")
-        if "probabilities" not in table.rows.column_names:
-            raise InputError(f"The kind {self.summary['kind']} has no probabilities. See result.labels.")
-        names, kind = pd.Series(self.summary["classes"], dtype=STRING), kind_in(table.facts)
-        columns = pd.Index(kind.values(names) if kind.name == "rating" else names, name="label")
-        index = self.labels.set_index([name for name in kind.key if name in self.labels.columns]).index
-        return pd.DataFrame(matrix(table.rows["probabilities"], len(names)).copy(), index, columns)
+        rows = self.table("corrected_labels").rows
+        if "probabilities" not in rows.column_names:
+            raise InputError(f"The kind {self._kind.name} has no probabilities. See result.labels.")
+        names = self._classes if self.is_one_class else pd.Index(self.summary["classes"], dtype=STRING)
+        index = self.labels.set_index([name for name in self._kind.key if name in self.labels.columns]).index
+        return pd.DataFrame(matrix(rows["probabilities"], len(names)).copy(), index, names.rename("label"))
 
     @cached_property
     def workers(self) -> pd.DataFrame:
@@ -91,21 +73,45 @@ class KindResult(_WithoutClasses):
         if "scores" not in (parts := self.table("corrected_labels").parts):
             return super().scores
         scores: pd.DataFrame = parts["scores"].to_pandas()
-        return scores.assign(item=self._as_sides(scores["item"]))
+        return scores.assign(item=self._typed_labels(scores["item"]))
+
+    @cached_property
+    def issues(self) -> pd.DataFrame:
+        self._refuse("A list of label issues", "The review queue has the least sure labels first.")
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        self._refuse("A table of shares", "Count result.labels, or take the mean of result.probabilities.")
+
+    @cached_property
+    def model(self) -> "Model":
+        self._refuse("A model for new items", "Add their votes to the others, and run again.")
+
+    @property
+    def is_one_class(self) -> bool:
+        return self._kind.is_one_class
 
     def __repr__(self) -> str:
         return "<Result of kind {kind}: items {items:,}, changed {labels_changed:,}>".format_map(self.summary)
 
+    @property
+    def _kind(self) -> Kind:
+        return kind_in(self.table("corrected_labels").facts)
+
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
-        table = self.table(stage)
-        frame, kind = self._with_ids(table.frame()), kind_in(table.facts)
+        frame = self._with_ids(self.table(stage).frame())
         for column in frame.columns.intersection(["left", "right", "label", "majority_label"]):
-            frame[column] = self._as_sides(frame[column]) if "left" in frame else kind.values(frame[column])
+            frame[column] = self._typed_labels(frame[column])
         return frame
 
-    def _as_sides(self, texts: "pd.Series[str]") -> "pd.Index[Any]":
-        sides = (self._given or {}).get("side")
-        return as_given(texts, *sides, pd.Series(["tie"], dtype=STRING)) if sides else pd.Index(texts)
+    def _typed_labels(self, texts: "pd.Series[str]") -> "pd.Index[Any]":
+        """Where the votes have sides, a label is one of their ids."""
+        if "left" in self._kind.key and (sides := (self._given or {}).get("side")):
+            return as_given(texts, *sides, pd.Series(["tie"], dtype=STRING))
+        return pd.Index(self._kind.values(texts), tupleize_cols=False)
+
+    def _refuse(self, what: str, instead: str) -> NoReturn:
+        raise InputError(f"{what} is made only for classes, and the kind is {self._kind.name}. {instead}")
 
 
 class SeveralQuestionsResult(_WithoutClasses):
@@ -117,7 +123,9 @@ class SeveralQuestionsResult(_WithoutClasses):
         given = self._given
         if given and f"label of {name}" in given:
             given = {**given, "label": given[f"label of {name}"]}
-        result = result_for(lambda stage: unstack(self.table(stage))[name], given, self.provenance)
+        result = result_for(
+            lambda stage: of_question({stage: self.table(stage)}, name)[stage], given, self.provenance
+        )
         result.summary = cast(Summary, questions[name])
         return result
 
@@ -126,12 +134,33 @@ class SeveralQuestionsResult(_WithoutClasses):
         return self._frame("corrected_labels").drop(columns="error_probability", errors="ignore")
 
     @cached_property
+    def issues(self) -> pd.DataFrame:
+        issues = self._stacked("issues", "class")
+        return issues.sort_values("error_probability", ascending=False, kind="stable", ignore_index=True)
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        return self._stacked("shares", "class")
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return self._stacked("scores", "pair")
+
+    @cached_property
+    def worker_agreement(self) -> pd.DataFrame:
+        return self._stacked("worker_agreement")
+
+    @cached_property
     def probabilities(self) -> pd.DataFrame:
         self._refuse("A table of probabilities")
 
     @cached_property
-    def scores(self) -> pd.DataFrame:
-        self._refuse("A ranking")
+    def model(self) -> "Model":
+        self._refuse("A model for new items")
+
+    @property
+    def is_one_class(self) -> bool:
+        return False
 
     @cached_property
     def workers(self) -> pd.DataFrame:
@@ -163,7 +192,23 @@ class SeveralQuestionsResult(_WithoutClasses):
         return f"<Result of the questions {some(self.summary['questions'], 10)}>"
 
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
-        return self._with_ids(self.table(stage).frame())
+        frame = self._with_ids(self.table(stage).frame())
+        for name, facts in self.table(stage).facts["questions"].items():
+            if kind_of(facts) != "class":
+                for column in frame.columns.intersection(["label", "majority_label"]):
+                    frame[column] = frame[column].mask(
+                        frame["question"] == name, kind_in(facts).written(frame[column])
+                    )
+        return frame
+
+    def _stacked(self, attribute: str, kind: str | None = None) -> pd.DataFrame:
+        """That table of each question of a kind, or of any, under a `question` column."""
+        names = [name for name, own in self.summary["questions"].items() if kind in (None, kind_of(own))]
+        if not names:
+            raise InputError(f"result.{attribute} is for the kind {kind}, which no question has.")
+        tables = {name: getattr(self.question(name), attribute) for name in names}
+        stacked: pd.DataFrame = pd.concat(tables, names=["question"]).reset_index(0)
+        return stacked.reset_index(drop=True)
 
     def _refuse(self, what: str) -> NoReturn:
         raise InputError(
