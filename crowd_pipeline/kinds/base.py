@@ -237,7 +237,7 @@ class Kind(ABC):
         changed = self.changed(plain.to_frame("label"), estimates) & voted
         labels = pd.DataFrame(
             {
-                **dict(self.keys_of(coded.items).items()),
+                **{str(name): column for name, column in self.keys_of(coded.items).items()},
                 "label": found.label,
                 "confidence": confidence,
                 "source": _first_that_holds(

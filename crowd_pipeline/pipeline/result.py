@@ -177,7 +177,7 @@ class Result:
             if not (name := as_text(pd.Series([worker], name="worker")).categories).isin(known).any():
                 raise InputError(f"There is no worker {worker!r}. The result has {some(known)}.")
             cells = cells[cells["worker"].isin(name)]
-        counts = cells.groupby(["label", "voted"])["votes"].sum().unstack(fill_value=0.0)
+        counts = cells.groupby(["label", "voted"])["votes"].sum().unstack(fill_value=0)
         matrix = counts.reindex(index=names, columns=names, fill_value=0.0).astype(float)
         matrix = matrix.div(matrix.sum(axis=1), axis=0) if normalize else matrix
         return matrix.set_axis(self._classes.rename("label")).set_axis(self._classes.rename("voted"), axis=1)

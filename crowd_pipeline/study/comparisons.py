@@ -144,7 +144,7 @@ def _escaped(name: str) -> str:
     def sign(character: str) -> str:
         if character in _LATEX_SIGNS or character.isascii():
             return _LATEX_SIGNS.get(character, character)
-        letter, *accents = unicodedata.normalize("NFD", character)
+        letter, *accents = list(unicodedata.normalize("NFD", character))
         if letter.isascii() and len(accents) == 1 and accents[0] in _LATEX_ACCENTS:
             return f"\\{_LATEX_ACCENTS[accents[0]]}{{{letter}}}"
         return f"(U+{ord(character):04X})"

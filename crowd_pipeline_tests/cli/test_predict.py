@@ -24,7 +24,8 @@ def test_predict_gives_the_labels_of_python_and_stores_nothing(lake, tmp_path, n
     expected = load_labels("pets", lake=lake).model.predict(**{role: getattr(new, role) for role in given})
     pd.testing.assert_frame_equal(pd.read_parquet(out), expected.labels)
     assert (expected.labels["label"] == new.truth["label"]).mean() > 0.75
-    assert contents(lake.root) == before
+    (checksum,) = (lake.cache / "outputs").iterdir()
+    assert contents(lake.root) == before | {str(checksum): checksum.read_bytes()}
 
 
 def test_one_item_on_which_nobody_agrees_is_labelled(lake, tmp_path, new):

@@ -108,7 +108,8 @@ class KindResult(_WithoutClasses):
         """Where the votes have sides, a label is one of their ids."""
         if "left" in self._kind.key and (sides := (self._given or {}).get("side")):
             return as_given(texts, *sides, pd.Series(["tie"], dtype=STRING))
-        return pd.Index(self._kind.values(texts), tupleize_cols=False)
+        typed: pd.Index[Any] = pd.Index(self._kind.values(texts), tupleize_cols=False)
+        return typed
 
     def _refuse(self, what: str, instead: str) -> NoReturn:
         raise InputError(f"{what} is made only for classes, and the kind is {self._kind.name}. {instead}")
