@@ -9,6 +9,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
 from crowd_pipeline.campaign.class_descriptions import Classes, class_file
+from crowd_pipeline.campaign.spec import ANSWER_KINDS
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import ReadImage
 from crowd_pipeline.ingest import read_classes
@@ -165,7 +166,14 @@ def import_prelabels(
 
 
 def import_items(
-    lake: Lake, name: str, items: pd.DataFrame, classes: Classes, source: str, images: ReadImage | None = None
+    lake: Lake,
+    name: str,
+    items: pd.DataFrame,
+    classes: Classes,
+    source: str,
+    images: ReadImage | None = None,
+    *,
+    kind: str = "class",
 ) -> Dataset:
     """Make or renew a dataset of items that have no label yet, for a `label` job.
 
@@ -173,9 +181,11 @@ def import_items(
         lake: Where to store it.
         name: The dataset's name.
         items: `item`, and what workers are to see: text, an image's path, or other columns.
-        classes: The class list: names, a description for each name, or a file.
+        classes: The classes, the tags, or a rating's levels from the lowest up: names, a description for
+            each name, or a file. Pairs need none.
         source: Any name for where the table came from. A later table from there replaces it.
         images: Reads the images that the table names. Without it, none is read.
+        kind: What its jobs ask for: `class`, `rating`, `tags` or `pair`.
 
     Returns:
         The dataset. It has no result until a job has given it votes.
@@ -194,7 +204,19 @@ def import_items(
     features = table.drop(columns=["label", "confidence"])
     if features.shape[1] == 1 or features.empty:
         raise InputError("The items have nothing to show. Add a column of text, or of paths to pictures.")
-    return _store(lake, name, source, None, features, classes, images)
+    if kind not in ANSWER_KINDS:
+        raise InputError(f"A job cannot ask for the kind {kind!r}. Choose from {', '.join(ANSWER_KINDS)}.")
+    if kind == "pair":
+        classes = ("left", "right", "tie")
+    elif len(read_classes(classes).names if isinstance(classes, Path | str) else set(classes)) < 2:
+        options = {"rating": "levels", "tags": "tags"}.get(kind, "classes")
+        raise InputError(f"Give at least two {options} for people to choose from.")
+    _store(lake, name, source, None, features, classes, images)
+    if kind != "class":
+        with revising(lake, name) as revision:
+            revision.configure(settings=revision.dataset.config.settings | {"kind": kind})
+            revision.commit(check=False)
+    return open_dataset(lake, name)
 
 
 def _store(
@@ -205,7 +227,7 @@ def _store(
     features: pd.DataFrame | None,
     classes: Classes | None,
     images: ReadImage | None,
-) -> Dataset:
+) -> None:
     with tempfile.TemporaryDirectory() as folder:
         file = None if classes is None else class_file(classes, Path(folder))
         names = read_classes(file).names if file else None
@@ -214,7 +236,6 @@ def _store(
             with revising(lake, name) as revision:
                 revision.add(file, "classes", revive=True, frame_from=f"classes of {source}")
                 revision.commit()
-    return open_dataset(lake, name)
 
 
 def _address(url: str) -> URL:

@@ -20,6 +20,9 @@ from crowd_pipeline.lake.ledger.book import Book
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE, Job
 from crowd_pipeline.models.aggregators import Aggregator
 
+FEWEST_AUDITED = 20
+VAGUE_INTERVAL = 0.3
+
 
 @dataclass(frozen=True)
 class Status:
@@ -118,6 +121,12 @@ def worker_table(book: Book, terms: Terms) -> pd.DataFrame:
     ]
     columns = ["worker", "answers", "tests", "tests_right", "excluded", "reason", "owed", "code"]
     return pd.DataFrame(rows, columns=columns).astype({"worker": STRING, "reason": STRING, "excluded": bool})
+
+
+def sound_audits(audits: pd.DataFrame) -> pd.DataFrame:
+    """Those of `Campaign.audits` that speak for the dataset: finished, or far enough along to say much."""
+    telling = (audits["items"] >= FEWEST_AUDITED) & (audits["high"] - audits["low"] <= VAGUE_INTERVAL)
+    return audits[(audits["state"] == "finished") | telling]
 
 
 def pay_for(workers: pd.DataFrame, suffix: str) -> pd.DataFrame:

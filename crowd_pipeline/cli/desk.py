@@ -1,11 +1,15 @@
 """`crowd-pipeline desk`: the web app for requesters, experts and workers."""
 
-from typing import Annotated
+import re
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from crowd_pipeline.cli.options import LakeOption
 from crowd_pipeline.errors import InputError
+
+if TYPE_CHECKING:
+    from crowd_pipeline.lake import Lake
 
 
 def desk(
@@ -22,6 +26,15 @@ def desk(
             help="A database that requesters may query, as a SQLAlchemy URL. May be repeated.",
         ),
     ] = None,
+    endpoint: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=URL",
+            envvar="CROWD_PIPELINE_DESK_ENDPOINTS",
+            help="A server of language models that requesters may ask, with any key in NAME_API_KEY. "
+            "May be repeated.",
+        ),
+    ] = None,
     max_upload: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = 100,
     new_password: Annotated[
         str | None,
@@ -30,17 +43,34 @@ def desk(
     lake: LakeOption = None,
 ) -> None:
     """Serve the web app for requesters, experts and workers."""
+    from crowd_pipeline.campaign.platforms.model.endpoint import ModelServer
     from crowd_pipeline.desk import Options, password_link, serve
     from crowd_pipeline.lake import Lake
 
-    databases = {}
-    for pair in database or ():
-        name, _, address = pair.partition("=")
-        if not (name and address) or "://" in name:
-            raise InputError("--database takes NAME=URL, as in --database shop=sqlite:///shop.db.")
-        databases[name] = address
-    options = Options(url=url, databases=databases, max_upload=max_upload * 10**6)
+    databases = _named_urls("--database", database, "shop=sqlite:///shop.db")
+    endpoints = {
+        name: ModelServer.at(address, f"--endpoint {name}", re.sub(r"\W", "_", name).upper() + "_API_KEY")
+        for name, address in _named_urls("--endpoint", endpoint, "ollama=http://127.0.0.1:11434/v1").items()
+    }
+    options = Options(url, databases, max_upload * 10**6, endpoints, _forget_runs)
     if new_password is None:
         serve(Lake.open(lake), options, host, port, typer.echo)
     else:
         typer.echo(password_link(Lake.open(lake), options, host, port, new_password))
+
+
+def _named_urls(option: str, pairs: list[str] | None, example: str) -> dict[str, str]:
+    urls = {}
+    for pair in pairs or ():
+        name, _, address = pair.partition("=")
+        if not (name and address) or "://" in name:
+            raise InputError(f"{option} takes NAME=URL, as in {option} {example}.")
+        urls[name] = address
+    return urls
+
+
+def _forget_runs(lake: "Lake", dataset: str) -> int:
+    """The desk loads Dagster only if a dataset is removed."""
+    from crowd_pipeline.defs.housekeeping import forget_runs
+
+    return forget_runs(lake, dataset)

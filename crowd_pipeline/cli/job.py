@@ -87,6 +87,17 @@ def stop(job: str, lake: LakeOption = None) -> None:
 
 
 @app.command()
+def raise_budget(
+    job: str,
+    budget: Annotated[str, typer.Argument(metavar="AMOUNT", help="The most that it may cost in all.")],
+    lake: LakeOption = None,
+) -> None:
+    """Let a job spend more. One that ran out of money goes on with its open items."""
+    campaign = _campaign(lake)
+    _report(campaign, campaign.raise_budget(job, budget))
+
+
+@app.command()
 def exclude(job: str, worker: str, lake: LakeOption = None) -> None:
     """Stop counting a worker's answers. Their questions are asked again, within the budget."""
     campaign = _campaign(lake)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from crowd_pipeline.cli.options import LakeOption
+from crowd_pipeline.cli.options import LakeOption, LevelsOption
 from crowd_pipeline.errors import InputError, count
 
 
@@ -24,6 +24,10 @@ def launch(
     name: Annotated[str | None, typer.Option(help="The job's name. Default: DATASET-KIND-NUMBER.")] = None,
     guidelines: Annotated[str | None, typer.Option(metavar="TEXT", help="What workers are told.")] = None,
     question: Annotated[str | None, typer.Option(help="yes-no (the default) or choice.")] = None,
+    answer_kind: Annotated[
+        str | None, typer.Option(help="class, rating, tags or pair. Default: the dataset's kind.")
+    ] = None,
+    levels: LevelsOption = None,
     recorded: Annotated[
         Path | None, typer.Option(help="The votes that the platform replay answers from.")
     ] = None,
@@ -31,6 +35,7 @@ def launch(
     after: Annotated[
         str | None, _in("Items", "Only those that this filter or label job did not settle.", metavar="JOB")
     ] = None,
+    rest_of: Annotated[str | None, _in("Items", "Only those that this job left open.", metavar="JOB")] = None,
     review: Annotated[bool, _in("Items", "Those of the review queue, in its order.", "--review")] = False,
     sampling: Annotated[
         str | None, _in("Items", "random (the default), clusters, topics or least-sure.")
@@ -84,6 +89,8 @@ def launch(
     concurrency: Annotated[int | None, _in("Model", "The most requests at once. Default: 8.")] = None,
     questions_per_worker: Annotated[int | None, _in("Desk", "A worker is done after this many.")] = None,
     completion_code: Annotated[str | None, _in("Desk", "Shown to a worker who is done.")] = None,
+    screened_out_code: Annotated[str | None, _in("Desk", "Shown to one who fails the test.")] = None,
+    no_work_code: Annotated[str | None, _in("Desk", "Shown to one who finds no question free.")] = None,
     minutes: Annotated[
         float | None, _in("Desk", "How long a question is kept for someone. Default: 10.")
     ] = None,
@@ -93,6 +100,7 @@ def launch(
 ) -> None:
     """Show what a job would ask and its largest cost, then launch it."""
     from crowd_pipeline.campaign import Campaign, JobSpec
+    from crowd_pipeline.campaign.follow_ups import items_left
     from crowd_pipeline.cli.job_text import next_steps, plan_text, status_text
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.ingest import read_export
@@ -105,8 +113,9 @@ def launch(
     spec = JobSpec(**given, workers=[_hire(text) for text in hire or ()])
     votes = read_export(recorded).votes.drop(columns="row") if recorded else None
     campaign = Campaign(lake)
+    items = items_left(campaign, rest_of, spec) if rest_of else None
     with progress_bars() as progress:
-        plan = campaign.plan(spec, progress=progress)
+        plan = campaign.plan(spec, items, progress)
     typer.echo(plan_text(plan))
     if dry_run:
         return
@@ -131,6 +140,12 @@ def import_(
             help="The classes: a file, which may describe them, or their names. Unlabelled items need them.",
         ),
     ] = None,
+    answer_kind: Annotated[
+        str,
+        typer.Option(
+            help="For unlabelled items: class, rating or tags, of which --classes lists the options; or pair."
+        ),
+    ] = "class",
     query: Annotated[
         str | None, typer.Option(metavar="SELECT", help="Take the table from a database.")
     ] = None,
@@ -146,11 +161,12 @@ def import_(
     from crowd_pipeline.lake.datasets.media import beside
 
     listed = _classes(classes) if classes else None
+    need_labels = not classes and answer_kind == "class"
     if file and not query:
-        prelabels, source = read_prelabels(file, need_labels=not classes), f"prelabels in {file.resolve()}"
+        prelabels, source = read_prelabels(file, need_labels=need_labels), f"prelabels in {file.resolve()}"
     elif query and database and not file:
         prelabels, source = (
-            query_prelabels(database, query, need_labels=not classes),
+            query_prelabels(database, query, need_labels=need_labels),
             "prelabels from a query",
         )
     else:
@@ -162,8 +178,8 @@ def import_(
         return find(path.strip()).read_bytes()
 
     opened = Lake.open(lake)
-    if listed and not prelabels["label"].count():
-        import_items(opened, dataset, prelabels, listed, source, read_image)
+    if answer_kind != "class" or not prelabels["label"].count():
+        import_items(opened, dataset, prelabels, listed or (), source, read_image, kind=answer_kind)
         typer.echo(f"{dataset}: {count(len(prelabels), 'item')} to label.")
         typer.echo(f"Next: crowd-pipeline job launch label {dataset}")
         return

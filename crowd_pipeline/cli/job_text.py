@@ -11,6 +11,8 @@ from crowd_pipeline.cli.terminal import plain
 from crowd_pipeline.errors import count
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 
+_SHORT_OF_MONEY = " The budget ran out: `job raise-budget` goes on, or `job launch --rest-of` starts anew."
+
 
 def plan_text(plan: Plan) -> str:
     if plan.repeats:
@@ -51,7 +53,7 @@ def status_text(status: Status) -> str:
     return (
         f"{status.name} is {status.state}: {status.settled:,} of {count(status.items, 'item')} settled, "
         f"{count(status.answers, 'answer')} in, {status.awaited:,} awaited{spend}."
-    ) + (" The budget ran out: the open items can go to experts, or to a new job." if short else "")
+    ) + (_SHORT_OF_MONEY if short else "")
 
 
 def statistics_text(found: Statistics) -> str:

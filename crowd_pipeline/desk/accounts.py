@@ -40,9 +40,16 @@ class Person:
 
 
 class Accounts:
-    def __init__(self, url: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self,
+        url: str,
+        clock: Callable[[], float] = time.time,
+        on_password: Callable[[str], None] = lambda name: None,
+    ) -> None:
+        """`on_password` is told the name of each account that gets a password."""
         self._ledger = open_ledger(url)
         self._clock = clock
+        self._on_password = on_password
 
     def everyone(self) -> Sequence[Account]:
         with self._ledger.read() as session:
@@ -120,6 +127,7 @@ class Accounts:
                     _lock_out(session, account)
         except IntegrityError:
             raise InputError(f"The name {name} is taken. Choose another.") from None
+        self._on_password(account.name)
         return account.id
 
     def log_in(self, *, account: int | None = None, job: str | None = None, worker: str | None = None) -> str:

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
@@ -10,10 +11,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowd_pipeline.desk.accounts import REQUESTER
+from crowd_pipeline.desk.drafts import Draft
 from crowd_pipeline.desk.pages import PAGES, plainly
 from crowd_pipeline.desk.routes import ROUTERS
 from crowd_pipeline.desk.state import Desk, Options
-from crowd_pipeline.desk.visit import Visit, go
+from crowd_pipeline.desk.visit import MAX_FORM, Visit, go
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake import Lake
 from crowd_pipeline.lake.storage.file_io import is_storage_fault, storage_error
@@ -27,6 +29,7 @@ _HEADERS = {
     b"referrer-policy": b"no-referrer",
     b"cache-control": b"no-store",
 }
+_REQUESTERS_FORMS = ("new", "jobs", "datasets", "people")
 _TITLES = {403: "Not allowed", 404: "Nothing here", 413: "Too large", 429: "Please wait"}
 _FAULT = "The desk ran into a problem. What you saved before is safe. Try again, or tell whoever runs it."
 
@@ -69,8 +72,13 @@ async def _explain(request: Request, error: Exception) -> Response:
     if is_storage_fault(error):
         error = storage_error(error)
     if isinstance(error, HTTPException):
+        method, path = request.method, request.url.path
+        if error.status_code == 405 and method == "GET":  # A form's address, from the history or a bookmark.
+            return go(*path.split("/")[1:-1])
+        if visit and method == "POST" and _login_lapsed(error, visit):
+            return await _keep_draft(visit)
         if error.status_code == 401:
-            return go("login", next=request.url.path) if request.method == "GET" else go("login")
+            return go("login", next=path) if method == "GET" else go("login")
         status, message, headers = error.status_code, error.detail, error.headers
         if message == "Not Found":
             message = "There is no page at this address."
@@ -83,3 +91,30 @@ async def _explain(request: Request, error: Exception) -> Response:
     title = _TITLES.get(status, "That did not work")
     values = {"person": person, "csrf": visit.csrf if visit else "", "title": title, "message": message}
     return HTMLResponse(PAGES.get_template("error.html").render(values), status, headers)
+
+
+def _login_lapsed(error: HTTPException, visit: Visit) -> bool:
+    """Whether a requester's form came from a login that has ended, or that another has replaced."""
+    if visit.request.url.path.split("/")[1] not in _REQUESTERS_FORMS:
+        return False
+    logged_in_again = visit.person is not None and visit.person.role == REQUESTER
+    return error.status_code == 401 or (error.status_code == 403 and logged_in_again)
+
+
+async def _keep_draft(visit: Visit) -> Response:
+    request, draft = visit.request, None
+    _, section, *rest = request.url.path.split("/")
+    if section == "new" and rest and (form := visit.form or await _small_form(request)):
+        draft = visit.desk.drafts.keep(Draft(rest[-1], form))
+    values = {"person": visit.person, "csrf": visit.csrf, "draft": draft}
+    return HTMLResponse(PAGES.get_template("login_lapsed.html").render(values), 403)
+
+
+async def _small_form(request: Request) -> dict[str, str]:
+    """The sender is not logged in, so no large body is read."""
+    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MAX_FORM:
+        return {}
+    with suppress(HTTPException):
+        async with request.form() as form:
+            return {name: value for name, value in form.items() if isinstance(value, str)}
+    return {}

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Mapping
 
 from limits import RateLimitItemPerMinute
@@ -38,3 +39,25 @@ class Limit:
         """Take back a try that succeeded."""
         for kind, key in keys.items():
             self._storage.decr(self._rates[kind].key_for(key))
+
+
+class LoginLimit(Limit):
+    """Wrong passwords, by `name`, by `address`, and by both. A new password gives its name a fresh count."""
+
+    def __init__(self) -> None:
+        # The limit on a name alone is the loosest, so that a stranger cannot easily lock its owner out.
+        super().__init__({"name and address": 5, "address": 50, "name": 100})
+        self._passwords: Counter[str] = Counter()
+
+    def start_afresh(self, name: str) -> None:
+        self._passwords[name] += 1
+
+    def take(self, keys: Mapping[str, str]) -> None:
+        super().take(self._for_this_password(keys))
+
+    def forgive(self, keys: Mapping[str, str]) -> None:
+        super().forgive(self._for_this_password(keys))
+
+    def _for_this_password(self, keys: Mapping[str, str]) -> dict[str, str]:
+        number = self._passwords[keys["name"]]
+        return {kind: key if kind == "address" else f"{number} {key}" for kind, key in keys.items()}

@@ -2,15 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
+from typing import Any
 
 from markupsafe import Markup
 
 from crowd_pipeline.campaign import JobSpec, Status
 from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.campaign.planning.golden_tasks import fails_qualification
+from crowd_pipeline.errors import count
+from crowd_pipeline.ingest import Unread
 from crowd_pipeline.reports.pages import templates
 
 ACCOUNT = "account:"
@@ -56,6 +59,11 @@ def twice(values: Iterable[str]) -> list[tuple[str, str]]:
     return [(value, value) for value in values]
 
 
+def described(names: Iterable[str], texts: Mapping[str, tuple[str, str]]) -> list[tuple[str, str, str]]:
+    """Choices with a title and a line of explanation each. A name without them is its own title."""
+    return [(name, *texts.get(name, (name, ""))) for name in names]
+
+
 def to_pass(spec: JobSpec) -> int:
     """The right answers that the qualification test takes: 70% of three questions is all three."""
     asked = spec.qualification
@@ -66,20 +74,37 @@ def out_of_budget(job: Status) -> bool:
     return job.state == "finished" and job.settled < job.items
 
 
-def plainly(error: Exception) -> str:
-    """An error's message, less the sentences that speak of the command line."""
-    sentences = re.split(r"(?<=[.?])\s+(?=[A-Z`])", str(error))
-    return " ".join([sentences[0], *(each for each in sentences[1:] if "crowd-pipeline " not in each)])
+def plainly(problem: Exception | str) -> str:
+    """A message, less the sentences that speak of the command line."""
+    first, *rest = re.split(
+        r"(?<=[.?])\s+(?=[A-Z`])", problem.cause if isinstance(problem, Unread) else str(problem)
+    )
+    return " ".join([first, *(each for each in rest if not re.search(r"crowd-pipeline |\B--[a-z]", each))])
+
+
+def size_of(summary: Mapping[str, Any]) -> str:
+    """A result's items and answers in a few words, such as `60 items in 3 classes`."""
+    kind, items, options = summary.get("kind", "class"), summary["items"], len(summary["classes"])
+    return {
+        "class": f"{count(items, 'item')} in {count(options, 'class', 'classes')}",
+        "rating": f"{count(items, 'item')} rated on {count(options, 'level')}",
+        "tags": f"{count(items, 'item')} with {count(options, 'tag')} to choose from",
+        "pair": count(items, "pair"),
+        "number": f"{count(items, 'item')} with a number each",
+        "text": count(items, "transcript"),
+    }.get(kind, f"{count(items, 'label')} for {count(len(summary.get('questions', ())), 'question')}")
 
 
 PAGES = templates("crowd_pipeline.desk")
 PAGES.auto_reload = False
 PAGES.filters.update({each.__name__: each for each in (money, duration, moment, in_order, with_keys, twice)})
-PAGES.filters["to_pass"] = to_pass
+PAGES.filters.update(to_pass=to_pass, plainly=plainly, size_of=size_of, described=described)
 PAGES.tests["out_of_budget"] = out_of_budget
 
+_MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 ASSETS = {
-    name: (PAGES.get_template(name).render(), kind)
-    for name, kind in (("desk.css", "text/css"), ("desk.js", "text/javascript"))
+    f"{name}.{suffix}": (PAGES.get_template(f"{name}.{suffix}").render(), media_type)
+    for name in ("desk", "requester")
+    for suffix, media_type in _MEDIA_TYPES.items()
 }
 PAGES.globals.update(ACCOUNT=ACCOUNT, version=hashlib.sha256(repr(ASSETS).encode()).hexdigest()[:10])

@@ -7,12 +7,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from crowd_pipeline.campaign import Campaign, JobSpec
+from crowd_pipeline.campaign.planning.dataset_kind import with_dataset_kind
+from crowd_pipeline.campaign.platforms.model.endpoint import ModelServer
+from crowd_pipeline.campaign.running.job_store import JobStore
 from crowd_pipeline.desk.accounts import Accounts
 from crowd_pipeline.desk.chores import Chores
-from crowd_pipeline.desk.limits import Limit
+from crowd_pipeline.desk.drafts import Drafts
+from crowd_pipeline.desk.limits import Limit, LoginLimit
+from crowd_pipeline.desk.model_jobs import ModelJobs
 from crowd_pipeline.desk.pictures import Pictures
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.housekeeping import ForgetRuns
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 
 
@@ -25,10 +31,16 @@ class Options:
     databases: Mapping[str, str] = field(default_factory=dict, repr=False)
     """SQLAlchemy URLs by name. A browser sees and sends only the names."""
     max_upload: int = 100 * 10**6
+    endpoints: Mapping[str, ModelServer] = field(default_factory=dict)
+    """The servers of language models, by name. A browser sends only the name."""
+    forget_runs: ForgetRuns | None = None
+    """Deletes a removed dataset's runs from Dagster's history."""
 
     def __post_init__(self) -> None:
         if self.url is not None and not re.fullmatch(r"https?://[^/?#\s]+/?", self.url):
             raise InputError("The desk's URL must be a host with no path, such as https://desk.example.org.")
+        if len({server.address for server in self.endpoints.values()}) < len(self.endpoints):
+            raise InputError("Two endpoints have the same URL, and a job knows only its URL. Name each once.")
 
 
 class Desk:
@@ -38,11 +50,21 @@ class Desk:
         self.lake = lake
         self.options = options
         self.campaign = Campaign(lake, clock)
-        self.accounts = Accounts(lake.ledger_url, clock)
-        self.chores = Chores()
-        self.pictures = Pictures(lake)
-        # The limit on a name alone is the loosest, so that a stranger cannot easily lock its owner out.
-        self.logins = Limit({"name and address": 5, "address": 50, "name": 100})
+        self.job_store = JobStore(lake, clock)
+        self.model_jobs = ModelJobs(self.campaign, options.endpoints)
+        self.logins = LoginLimit()
         self.admissions = Limit({"address": 500})
+        self.accounts = Accounts(lake.ledger_url, clock, self.logins.start_afresh)
+        self.chores = Chores()
+        self.drafts = Drafts()
+        self.forget_cached()
+
+    def forget_cached(self) -> None:
+        """Call when a dataset is removed: its name may come back with other items."""
+        self.pictures = Pictures(self.lake)
         self.spec: Callable[[str], JobSpec] = lru_cache(1024)(lambda job: self.campaign.status(job).spec)
         """A job's settings, which never change."""
+
+    def answer_kind(self, dataset: str) -> str:
+        """What the dataset's jobs ask for. Raises `InputError` if no job can."""
+        return with_dataset_kind(self.job_store, JobSpec(dataset=dataset, kind="label")).answer_kind

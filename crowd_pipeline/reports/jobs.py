@@ -64,14 +64,14 @@ def outcomes(statistics: Statistics) -> Shares:
 
 
 def answer_distribution(statistics: Statistics) -> Shares:
-    """Yes against no, or the classes that were chosen most."""
+    """Yes against no, or the answers that were given most."""
     answers = statistics.answers
     if statistics.status.spec.question == "yes-no":
         return Shares([("Yes", answers.get(YES, 0), GREEN), ("No", answers.get(NO, 0), ORANGE)])
     parts = [(label, count, BLUE) for label, count in answers.items()]
     if len(parts) > MOST_BARS:
         rest = parts[MOST_BARS - 1 :]
-        parts[MOST_BARS - 1 :] = [(f"{len(rest):,} other classes", sum(count for _, count, _ in rest), GREY)]
+        parts[MOST_BARS - 1 :] = [(f"{len(rest):,} other answers", sum(count for _, count, _ in rest), GREY)]
     return Shares(parts, divided=False)
 
 

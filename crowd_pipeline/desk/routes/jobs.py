@@ -4,8 +4,12 @@ from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Response
 
+from crowd_pipeline.campaign.planning.cascade import next_in_cascade
+from crowd_pipeline.campaign.reporting import pay_for
+from crowd_pipeline.desk.job_form import decimal, form_for_the_rest
+from crowd_pipeline.desk.routes.datasets import updated
 from crowd_pipeline.desk.visit import Requester, download, go
-from crowd_pipeline.lake import refresh
+from crowd_pipeline.lake import dataset_names
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.reports import jobs as figures
 
@@ -19,14 +23,19 @@ router = APIRouter(prefix="/jobs/{job}")
 def report(visit: Requester, job: str) -> Response:
     campaign = visit.desk.campaign
     statistics = campaign.statistics(job)
+    status = statistics.status
     return visit.page(
         "job.html",
-        job=statistics.status,
+        job=status,
+        removed=status.spec.dataset not in dataset_names(visit.desk.lake),
+        rest=form_for_the_rest(job, status.spec),
+        step=next_in_cascade(campaign.jobs(status.spec.dataset)),
+        model_jobs=visit.desk.model_jobs,
         statistics=statistics,
         figures=figures,
-        live=statistics.status.items <= LIVE_ITEMS,
+        live=status.items <= LIVE_ITEMS,
         workers=campaign.workers(job).to_dict("records"),
-        link=f"{visit.site}/join/{statistics.status.key}",
+        link=f"{visit.site}/join/{status.key}",
         local=urlsplit(visit.site).hostname in ("127.0.0.1", "localhost", "::1"),
     )
 
@@ -39,17 +48,27 @@ def stop(visit: Requester, job: str) -> Response:
 
 @router.post("/resume")
 def resume(visit: Requester, job: str) -> Response:
-    if not visit.desk.spec(job).model:  # A model is asked only from the command line or from Python.
-        visit.desk.campaign.resume(job)
+    desk = visit.desk
+    if desk.spec(job).model:
+        desk.model_jobs.ask(desk.campaign.status(job))
+    else:
+        desk.campaign.resume(job)
+    return go("jobs", job)
+
+
+@router.post("/budget")
+def raise_budget(visit: Requester, job: str) -> Response:
+    desk = visit.desk
+    status = desk.campaign.raise_budget(job, decimal("budget", visit.get("budget")))
+    if desk.model_jobs.can_ask(status):
+        desk.model_jobs.ask(status)
     return go("jobs", job)
 
 
 @router.post("/collect")
 def collect(visit: Requester, job: str) -> Response:
     def work(progress: Progress) -> Response:
-        dataset = visit.desk.campaign.collect(job).status.spec.dataset
-        refresh(visit.desk.lake, dataset, progress=progress)
-        return go("datasets", dataset)
+        return updated(visit, visit.desk.campaign.collect(job).status.spec.dataset, progress)
 
     return visit.patiently("Collecting the answers and updating the labels", work)
 
@@ -69,4 +88,4 @@ def results(visit: Requester, job: str, suffix: str) -> Response:
 
 @router.get("/pay.{suffix}")
 def pay(visit: Requester, job: str, suffix: str) -> Response:
-    return download(visit.desk.campaign.workers(job), f"{job}-pay", suffix)
+    return download(pay_for(visit.desk.campaign.workers(job), f".{suffix}"), f"{job}-pay", suffix)

@@ -1,25 +1,21 @@
 """The rest of the wizard: sample, questions, preview, launch. Its state travels in the form."""
 
-import re
-from collections.abc import Mapping
-
 import pandas as pd
 from fastapi import APIRouter, Response
+from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import SAMPLERS, JobSpec, Plan
+from crowd_pipeline.campaign.follow_ups import items_left
+from crowd_pipeline.campaign.planning.launching import enter_job
+from crowd_pipeline.campaign.platforms.model.endpoint import using
+from crowd_pipeline.desk.job_form import QUESTIONS, SAMPLE, asks_model, fitted_to_kind, spec_of
 from crowd_pipeline.desk.pages import plainly
+from crowd_pipeline.desk.routes.sources import source_page
 from crowd_pipeline.desk.visit import Requester, Visit, go
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.lake import latest_result, open_dataset
+from crowd_pipeline.lake import latest_result
 from crowd_pipeline.progress import Progress
 
-SAMPLE = ("dataset", "kind", "label", "after", "sampling", "size")
-QUESTIONS = (
-    *("question", "guidelines", "reward", "budget", "assignment", "answers", "rules", "threshold"),
-    *("max_answers", "qualification", "hidden_share", "pass_mark", "questions_per_worker", "completion_code"),
-    "minutes",
-)
-DECIMALS = ("reward", "budget", "minutes")
 EXAMPLES = 3
 PICTURES_CHECKED = 100
 
@@ -28,19 +24,32 @@ router = APIRouter(prefix="/new")
 
 @router.api_route("/sample", methods=["GET", "POST"])
 def sample(visit: Requester) -> Response:
-    dataset = visit.get("dataset")
-    result = latest_result(visit.desk.lake, open_dataset(visit.desk.lake, dataset).name)
-    summary = result and result.summary
-    jobs = visit.desk.campaign.jobs(dataset)
-    filters = [job.name for job in jobs if job.spec.kind in ("filter", "label")]
+    if not (dataset := visit.get("dataset")):
+        return go("new")
+    desk = visit.desk
+    answer_kind, jobs = desk.answer_kind(dataset), desk.campaign.jobs(dataset)
+    result = latest_result(desk.lake, dataset)
+    kinds = ["filter", "relabel", "audit", "label"] if answer_kind == "class" else ["label", "relabel"]
+    if result is None:
+        kinds = ["label", "relabel"] if any(job.answers for job in jobs) else ["label"]
+    if rest_of := visit.get("rest_of"):
+        kinds = [desk.spec(rest_of).kind]
     return visit.page(
-        "new_sample.html", summary=summary, filters=filters, samplers=SAMPLERS, carried=QUESTIONS
+        "new_sample.html",
+        summary=result and result.summary,
+        answer_kind=answer_kind,
+        kinds=kinds,
+        has_models=bool(desk.options.endpoints) and answer_kind == "class",
+        still_open=len(desk.campaign.open_items(rest_of)) if rest_of else None,
+        filters=[job.name for job in jobs if job.spec.kind in ("filter", "label")],
+        samplers=[name for name in SAMPLERS if answer_kind != "pair" or name not in ("clusters", "topics")],
+        carried=("dataset", "rest_of", *QUESTIONS),
     )
 
 
-@router.post("/questions")
+@router.api_route("/questions", methods=["GET", "POST"])
 def questions(visit: Requester) -> Response:
-    return _questions(visit)
+    return _questions(visit) if visit.get("dataset") else go("new")
 
 
 @router.post("/preview")
@@ -53,39 +62,25 @@ def launch(visit: Requester) -> Response:
     return _plan(visit, launch=True)
 
 
-def spec_of(form: Mapping[str, str]) -> JobSpec:
-    """From the fields that are filled in. A browser also sends those that its choices have hidden."""
-    kind, assignment = form.get("kind"), form.get("assignment")
-    shown = {
-        "after": kind == "relabel",
-        "sampling": kind != "audit",
-        "question": kind != "label",
-        "answers": assignment == "fixed",
-        "rules": assignment == "rules",
-        "max_answers": assignment in ("plan", "sequential"),
-    }
-    filled = (name for name in (*SAMPLE, *QUESTIONS) if form.get(name, "").strip())
-    typed = {name: form[name] for name in filled if shown.get(name, True)}
-    return JobSpec(**typed | {name: _decimal(name, typed[name]) for name in DECIMALS if name in typed})
-
-
-def _decimal(name: str, typed: str) -> str:
-    """Many phones' keypads have only a comma. But 1,000 is a thousand to some people and one to others."""
-    typed = typed.strip()
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed) or not re.fullmatch(r"\d*[.,]?\d+|\d+\.", typed):
-        raise InputError(f"The job's {name} cannot be {typed!r}. Write a plain number, such as 0.02 or 1000.")
-    return typed.replace(",", ".")
+@router.get("/draft/{secret}")
+def draft(visit: Requester, secret: str) -> Response:
+    """The form that was sent after its login had ended. Nothing is launched unseen."""
+    if (kept := visit.desk.drafts.find(secret)) is None:
+        raise HTTPException(404, "The desk no longer has this form. Your browser's Back button may.")
+    visit.form = dict(kept.form)
+    if kept.step in ("sample", "dataset"):
+        return sample(visit)
+    return questions(visit) if visit.get("dataset") else source_page(visit, kept.step)
 
 
 def _plan(visit: Visit, launch: bool) -> Response:
     """Plans afresh at the launch, and launches only what the preview showed."""
-    campaign = visit.desk.campaign
 
     def work(progress: Progress) -> Response:
         try:
-            plan = campaign.plan(spec_of(visit.form), progress=progress)
+            plan = _planned(visit, progress)
             if launch and (plan.repeats or visit.get("shown") == _shown(plan)):
-                return go("jobs", campaign.launch(plan).name)
+                return go("jobs", _launched(visit, plan))
         except InputError as error:
             return _questions(visit, plainly(error))
         return _preview(visit, plan, changed=launch)
@@ -93,21 +88,45 @@ def _plan(visit: Visit, launch: bool) -> Response:
     return visit.patiently("Launching the job" if launch else "Planning the job", work)
 
 
+def _planned(visit: Visit, progress: Progress) -> Plan:
+    desk, spec = visit.desk, spec_of(visit.form)
+    server = desk.options.endpoints.get(visit.get("endpoint"))
+    if spec.model and server is None:
+        raise InputError("Choose one of the listed endpoints.")
+    items = items_left(desk.campaign, rest_of, spec) if (rest_of := visit.get("rest_of")) else None
+    with using(server):
+        return desk.campaign.plan(spec, items, progress)
+
+
+def _launched(visit: Visit, plan: Plan) -> str:
+    desk = visit.desk
+    if not plan.spec.model:
+        return desk.campaign.launch(plan).name
+    # `Campaign.launch` would return only when the model has answered, and the job's page is wanted now.
+    job = desk.campaign.status(enter_job(desk.job_store, plan))
+    desk.model_jobs.ask(job)
+    return job.name
+
+
 def _shown(plan: Plan) -> str:
-    return f"{plan.items} {plan.largest_cost}"
+    """What the requester agrees to."""
+    return f"{plan.items} {plan.largest_cost} {plan.terms.endpoint} {plan.terms.given_items}"
 
 
 def _questions(visit: Visit, error: str | None = None) -> Response:
-    defaults = JobSpec(dataset=visit.get("dataset"), kind=visit.get("kind") or "filter")
-    values = {"defaults": defaults, "guidelines": _last_guidelines(visit), "carried": SAMPLE}
-    return visit.page("new_questions.html", 400 if error else 200, error=error, **values)
-
-
-def _last_guidelines(visit: Visit) -> str:
-    """Those of the job that the items come from, or else the latest that were written for the dataset."""
-    jobs = visit.desk.campaign.jobs(visit.get("dataset"))
-    written = {job.name: job.spec.guidelines for job in jobs if job.spec.guidelines}
-    return written.get(visit.get("after")) or next(reversed(written.values()), "")
+    desk, dataset = visit.desk, visit.get("dataset")
+    source = visit.get("rest_of") or visit.get("after")
+    visit.form = fitted_to_kind(visit.form)
+    return visit.page(
+        "new_questions.html",
+        400 if error else 200,
+        error=error,
+        defaults=JobSpec(dataset=dataset, kind=visit.get("kind") or "filter"),
+        answer_kind=desk.answer_kind(dataset),
+        guidelines=(source and desk.spec(source).guidelines) or desk.campaign.guidelines(dataset),
+        endpoints=desk.options.endpoints if asks_model(visit.form) else {},
+        carried=(*SAMPLE, "filled_for"),
+    )
 
 
 def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:

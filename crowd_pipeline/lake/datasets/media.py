@@ -24,6 +24,10 @@ Find = Callable[[str], Path]
 """Gives the local file of an image from its path in a table."""
 
 
+class AmbiguousImage(InputError):
+    """A `Find` cannot tell which of a table's images a file is. It stops the import, unlike a missing one."""
+
+
 class FileNames:
     """Matches names as Windows and macOS do: `p1.JPG` is `p1.jpg`, however an accent is encoded."""
 
@@ -83,6 +87,8 @@ def gather(paths: Iterable[str], find: Find, before: Index) -> tuple[str, dict[s
             if is_image(path.strip()) and (image := find(path.strip())).is_file():
                 index[path] = copy = f"media/{file_digest(image)[:32]}{image.suffix.lower()}"
                 files[copy] = image
+        except AmbiguousImage:
+            raise
         except (OSError, ValueError, RuntimeError):
             continue  # The run names the images that it lacks.
     content = json.dumps(index, sort_keys=True).encode()
