@@ -70,6 +70,7 @@ def decimal(name: str, typed: str) -> str:
     typed = typed.strip()
     if re.fullmatch(r"[1-9]\d{0,2},\d{3}", typed) or not re.fullmatch(r"\d*[.,]?\d+|\d+\.", typed):
         raise InputError(
-            f"The job's {name.replace('_', ' ')} cannot be {typed!r}. Write a plain number, such as 0.02 or 1000."
+            f"The job's {name.replace('_', ' ')} cannot be {typed!r}. "
+            "Write a plain number, such as 0.02 or 1000."
         )
     return typed.replace(",", ".")

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath, PureWindowsPath
 
-from crowd_pipeline.features import ReadImage
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import Dataset, Lake, name_from, revising
 from crowd_pipeline.lake.datasets import media
@@ -62,7 +61,18 @@ def add_files(
     revision: Revision, files: Mapping[Role, Files], pictures: Files, reading: Reading, progress: Progress
 ) -> None:
     """Add each file as a batch, and commit. `reading` is for the files of votes."""
-    read: ReadImage = UploadedPictures(pictures).read
+    dataset, uploaded = revision.dataset, UploadedPictures(pictures)
+    stored = {path.strip(): copy for path, copy in _pictures_of(dataset) if copy}
+
+    def read(path: str) -> bytes:
+        """A batch that names a picture again need not send it again."""
+        try:
+            return uploaded.read(path)
+        except FileNotFoundError:
+            if path not in stored:
+                raise
+            return dataset.read_media(stored[path])
+
     with tempfile.TemporaryDirectory() as spool, ExitStack() as copies:
         for role, sent in files.items():
             for path in copies.enter_context(on_disk(sent)):
@@ -73,8 +83,13 @@ def add_files(
 
 def missing_pictures(dataset: Dataset) -> list[str]:
     """The paths that the dataset's imported files name, and for which it has no picture."""
-    indexes = (media.read_index(file, dataset) for file in dataset.files)
-    return sorted({path for index in indexes for path, copy in index.items() if copy is None})
+    return sorted(path for path, copy in dict(_pictures_of(dataset)).items() if copy is None)
+
+
+def _pictures_of(dataset: Dataset) -> Iterator[tuple[str, str | None]]:
+    """Each path and its stored copy, with the latest batch last."""
+    for file in dataset.files:
+        yield from media.read_index(file, dataset).items()
 
 
 def add_pictures(lake: Lake, name: str, files: Files, progress: Progress) -> list[str]:

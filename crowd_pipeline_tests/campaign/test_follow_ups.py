@@ -1,6 +1,7 @@
 """Jobs that take up where another left off."""
 
 from crowd_pipeline_tests.campaign.shop import liar, spec, work
+from crowd_pipeline_tests.lakes import command
 
 
 def test_items_that_become_doubtful_later_get_a_job_of_their_own(campaign):
@@ -30,3 +31,21 @@ def test_fewer_doubtful_items_launch_nothing_new(campaign):
 def test_a_job_without_a_reward_costs_nothing_whatever_its_budget(campaign):
     job = campaign.launch(campaign.plan(spec(size=3, answers=1, reward=0, budget=5)))
     assert (job.budget, len(work(campaign, job.name, "ann", liar))) == (0, 3)
+
+
+def test_the_commands_raise_a_budget_or_give_the_open_items_to_a_new_job(campaign):
+    def run(*words, status=0):
+        return command(campaign.lake, "job", *words, status=status)
+
+    job = campaign.launch(campaign.plan(spec(size=4, answers=1))).name
+    work(campaign, job, "ann")
+    assert "raise-budget" in run("exclude", job, "ann")
+    assert "0.20 of 0.30 spent" in run("raise-budget", job, "0.30")
+    work(campaign, job, "bob")
+    rest = ("launch", "filter", "shop", "--rest-of", job, "--answers", "1", "--yes")
+    assert "2 items" in run(*rest)
+    assert campaign.open_items("shop-filter-2") == campaign.open_items(job)
+    work(campaign, "shop-filter-2", "cy", most=1)
+    assert "launched shop-filter-2 already" in run(*rest)
+    work(campaign, "shop-filter-2", "cy")
+    assert "no open item" in run(*rest, status=1)

@@ -2,7 +2,6 @@ import io
 import sqlite3
 import threading
 from contextlib import closing
-from decimal import Decimal
 
 import pandas as pd
 import pytest
@@ -12,7 +11,7 @@ from crowd_pipeline.campaign import prelabels
 from crowd_pipeline.desk import visit
 from crowd_pipeline.desk.routes import datasets
 from crowd_pipeline.lake import dataset_names, refresh, revising
-from crowd_pipeline_tests.campaign.shop import liar
+from crowd_pipeline_tests.campaign.shop import liar, work
 
 JOB = {"dataset": "shop", "kind": "filter", "size": "10", "reward": "0.05"}
 TABLE = b"item,label,confidence\n" + b"".join(b"%d,%c,0.8\n" % (n, b"ab"[n % 2]) for n in range(12))
@@ -54,7 +53,7 @@ def test_items_without_labels_go_to_workers_with_the_classes_descriptions(campai
     assert "What to tell the workers" in requester.post("/new/questions", dataset="mail", kind="label").text()
     requester.post("/new/preview", dataset="mail", kind="label", question="yes-no")
     assert "Labelling of mail" in confirm(requester).text()
-    assert requester.get("/datasets/mail").path == "/new/sample"
+    assert "mail-label-1" in requester.get("/datasets/mail").text()
     worker = visitor().join(campaign.jobs("mail")[0].key, "p1")
     assert [note.text for note in worker.page.select(".options small")] == ["<b>Broken</b>", "A wish"]
 
@@ -161,9 +160,10 @@ def test_exclude_stop_and_download(campaign, requester, visitor, launch):
     assert "Stopped" in requester.post(f"{here}/stop").text("h1")
     assert "0.35 of 1.00 spent" in requester.get("/").text()
     assert "\n'=1+1," in requester.get(f"{here}/pay.csv").response.text
-    pay = pd.read_excel(io.BytesIO(requester.get(f"{here}/pay.xlsx").response.content), engine="calamine")
-    owed = {worker: Decimal(str(amount)) for worker, amount in zip(pay["worker"], pay["owed"], strict=True)}
-    assert owed == {"=1+1": Decimal("0.2"), "p2": Decimal("0.15")}
+    pay = pd.read_excel(
+        io.BytesIO(requester.get(f"{here}/pay.xlsx").response.content), engine="calamine", dtype=object
+    )
+    assert dict(zip(pay["worker"], pay["owed"], strict=True)) == {"=1+1": 0.2, "p2": 0.15}
     results = pd.read_csv(io.BytesIO(requester.get(f"{here}/results.csv").response.content))
     assert results["outcome"].tolist() == campaign.results(job.name)["outcome"].tolist()
 
@@ -188,3 +188,65 @@ def test_slow_work_goes_on_behind_a_page_that_is_its_owners_alone(requester, vis
     assert visitor("requester", "second").get(waiting.url.path).status == 404
     finish.set()
     assert requester.get(waiting.url.path).path == "/datasets/shop"
+
+
+def test_a_stopped_audit_with_one_answer_is_not_the_latest_accuracy(campaign, requester, visitor, launch):
+    visitor().join(launch(kind="audit", size=20, answers=1).key, "p1").work()
+    sound = campaign.audits("shop")["accuracy"][0]
+    visitor().join((stopped := launch(kind="audit", size=30, answers=1)).key, "p1").work(liar, most=1)
+    campaign.stop(stopped.name)
+    text = requester.get("/datasets/shop").text()
+    assert f"Latest: {sound:.1%}" in text
+    assert "Left out: 1 unfinished audit" in text
+
+
+def test_a_measured_accuracy_has_its_interval(campaign, requester, launch):
+    work(campaign, launch(kind="relabel", size=25).name, "eve")
+    summary = refresh(campaign.lake, "shop").summary
+    interval = f"between {summary['accuracy_low']:.0%} and {summary['accuracy_high']:.0%}"
+    assert interval in requester.get("/datasets/shop").text(".broad .big")
+
+
+def test_a_job_without_a_reward_shows_no_cost(requester):
+    requester.post("/new/preview", **JOB | {"reward": "0", "budget": "5"})
+    assert ("Free" in requester.text(".tiles"), requester.text("button.primary")) == (True, "Launch")
+    assert "0.00" not in confirm(requester).text()
+
+
+@pytest.mark.parametrize(
+    ("address", "lands"),
+    [
+        ("/new/questions", "/new"),
+        ("/new/questions?dataset=shop", "/new/questions"),
+        ("/new/sample", "/new"),
+        ("/new/preview", "/new"),
+        ("/people/invite", "/people"),
+        ("/datasets/shop/files/add", "/datasets/shop/files"),
+    ],
+)
+def test_the_address_of_a_form_leads_to_a_page(requester, address, lands):
+    assert (requester.get(address).status, requester.path) == (200, lands)
+
+
+def test_a_form_from_an_earlier_login_is_kept_and_launches_nothing(campaign, requester):
+    requester.post("/new/launch", **JOB, guidelines="Caps are hats.", csrf="of an earlier login")
+    assert (requester.status, campaign.jobs()) == (403, [])
+    requester.get(requester.page.select_one("main a")["href"])
+    assert (requester.page.textarea.text.strip(), requester.value("reward")) == ("Caps are hats.", "0.05")
+
+
+def test_a_stop_after_the_login_has_ended_says_that_nothing_happened(campaign, requester, launch, clock):
+    job = launch(size=3).name
+    clock.now += 13 * 3600
+    assert "Nothing was changed" in requester.post(f"/jobs/{job}/stop").text()
+    assert campaign.status(job).state == "running"
+
+
+def test_a_new_password_ends_a_lockout_and_wrong_ones_count_again(requester, visitor, accounts):
+    person = visitor()
+    assert [person.log_in("requester", "wrong").status for _ in range(6)] == [400] * 5 + [429]
+    link, new = f"/invitation/{accounts.offer_password('requester', None)}", "another long password"
+    person.get(link).post(link, password=new, again=new).post("/logout")
+    assert person.log_in("requester", new).path == "/"
+    person.post("/logout")
+    assert [person.log_in("requester", "wrong").status for _ in range(6)] == [400] * 5 + [429]

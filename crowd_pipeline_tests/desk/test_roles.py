@@ -39,7 +39,11 @@ ALLOWED = {
     "GET /new": REQUESTER,
     "POST /new/dataset": REQUESTER,
     "POST /new/upload": REQUESTER,
+    "POST /new/items": REQUESTER,
+    "POST /new/votes": REQUESTER,
     "POST /new/query": REQUESTER,
+    "GET /new/draft/{secret}": REQUESTER,
+    "GET /new/questions": REQUESTER,
     "GET /new/sample": REQUESTER,
     "POST /new/sample": REQUESTER,
     "POST /new/questions": REQUESTER,
@@ -48,6 +52,7 @@ ALLOWED = {
     "GET /jobs/{job}": REQUESTER,
     "POST /jobs/{job}/stop": REQUESTER,
     "POST /jobs/{job}/resume": REQUESTER,
+    "POST /jobs/{job}/budget": REQUESTER,
     "POST /jobs/{job}/collect": REQUESTER,
     "POST /jobs/{job}/exclude": REQUESTER,
     "GET /jobs/{job}/results.{suffix}": REQUESTER,
@@ -56,6 +61,16 @@ ALLOWED = {
     "GET /datasets/{dataset}": REQUESTER,
     "POST /datasets/{dataset}/update": REQUESTER,
     "GET /datasets/{dataset}/labels.{suffix}": REQUESTER,
+    "GET /datasets/{dataset}/report": REQUESTER,
+    "GET /datasets/{dataset}/training-set": REQUESTER,
+    "POST /datasets/{dataset}/remove": REQUESTER,
+    "GET /datasets/{dataset}/files": REQUESTER,
+    "POST /datasets/{dataset}/files/add": REQUESTER,
+    "POST /datasets/{dataset}/files/pictures": REQUESTER,
+    "POST /datasets/{dataset}/files/withdraw": REQUESTER,
+    "GET /datasets/{dataset}/workers": REQUESTER,
+    "POST /datasets/{dataset}/workers/ban": REQUESTER,
+    "POST /datasets/{dataset}/workers/unban": REQUESTER,
 }
 """With `{job}` a filter job."""
 
@@ -85,7 +100,7 @@ def send(person, route, job, **form):
     method, path = route.split()
     parts = {"job": job.name, "key": job.key, "dataset": "shop", "suffix": "csv", "name": "desk.css"}
     data = {"csrf": person.csrf, "value": "x", "reason": "x", "role": "worker", "name": "worker"} | form
-    path = path.format(token="x", chore_id="x", **parts)
+    path = path.format(token="x", chore_id="x", secret="x", **parts)
     return person.client.request(
         method, path, data=data if method == "POST" else None, follow_redirects=False
     )

@@ -82,6 +82,7 @@ def test_a_new_password_from_the_command_line(lake, accounts, visitor, clock, ca
         ([], "Give another --port"),
         (["--url", "desk.example.org/app"], "a host with no path"),
         (["--database", "postgresql://user:secret@db/shop?sslmode=require"], "NAME=URL"),
+        (["--endpoint", "own=https://me:secret@127.0.0.1/v1"], "put the key in OWN_API_KEY"),
         (["--new-password", "nobody"], "no account called 'nobody'"),
     ],
 )

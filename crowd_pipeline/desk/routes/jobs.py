@@ -22,6 +22,8 @@ router = APIRouter(prefix="/jobs/{job}")
 @router.get("")
 def report(visit: Requester, job: str) -> Response:
     campaign = visit.desk.campaign
+    # Before the figures, or a model that ends in between would seem to have paused.
+    asking = visit.desk.model_jobs.is_asking(campaign.status(job))
     statistics = campaign.statistics(job)
     status = statistics.status
     return visit.page(
@@ -30,6 +32,7 @@ def report(visit: Requester, job: str) -> Response:
         removed=status.spec.dataset not in dataset_names(visit.desk.lake),
         rest=form_for_the_rest(job, status.spec),
         step=next_in_cascade(campaign.jobs(status.spec.dataset)),
+        asking=asking,
         model_jobs=visit.desk.model_jobs,
         statistics=statistics,
         figures=figures,

@@ -1,0 +1,162 @@
+"""What a requester does with a dataset: votes, batches, pictures, bans, reports, training sets, removal."""
+
+import html
+import io
+import json
+import zipfile
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+from crowd_pipeline import load_labels
+from crowd_pipeline.desk.uploads import missing_pictures
+from crowd_pipeline.lake import dataset_names, open_dataset
+from crowd_pipeline_tests.campaign.shop import TRUTH, recorded_votes, work
+
+VOTES = recorded_votes({"ann": 0.95, "bob": 0.9, "cy": 0.9, "<i>dud": 0.3})
+
+
+def table(frame, name="votes.csv"):
+    return {"table": (name, frame.to_csv(index=False))}
+
+
+def png(colour):
+    Image.new("RGB", (8, 8), colour).save(stream := io.BytesIO(), "PNG")
+    return stream.getvalue()
+
+
+def test_votes_become_labels_and_a_batch_can_be_added_and_withdrawn(lake, requester):
+    def update():
+        assert "Update the labels" in requester.get("/datasets/हिंदी").text(".notice")
+        return requester.post("/datasets/हिंदी/update").text(".tile")
+
+    first = VOTES["item"] < "i40"
+    requester.post("/new/votes", files=table(VOTES[first], "हिंदी.csv"), models="cy")
+    assert "40 items in 3 classes, from 160 votes" in requester.text(".tile")
+    assert (requester.page.select(".notice"), load_labels("हिंदी", lake=lake).summary["models"]) == (
+        [],
+        ["cy"],
+    )
+    add = {"path": "/datasets/हिंदी/files/add", "files": table(VOTES[~first], "more.csv"), "holds": "votes"}
+    assert "Added more.csv" in requester.post(**add).text("[role=status]")
+    assert "nothing changed" in requester.post(**add).text("[role=status]")
+    stored = [field["value"] for field in requester.page.select("input[name=file]")]
+    assert "from 240 votes" in update()
+    requester.post("/datasets/हिंदी/files/withdraw", file=stored[1])
+    assert "only votes" in requester.post("/datasets/हिंदी/files/withdraw", file=stored[0]).text(
+        "[role=alert]"
+    )
+    assert "from 160 votes" in update()
+
+
+def test_votes_that_can_be_read_in_several_ways_offer_each(lake, requester):
+    unclear = table(VOTES.rename(columns={"label": "colour"}).assign(shape=lambda rows: rows["colour"] + "s"))
+    requester.post("/new/votes", files=unclear)
+    assert (requester.status, dataset_names(lake)) == (400, ["shop"])
+    assert "crowd-pipeline" not in requester.text()
+    [reading] = [
+        each["value"] for each in requester.page.select("#reading option") if "shape" in each["value"]
+    ]
+    requester.post("/new/votes", files=unclear, reading=reading)
+    assert load_labels("votes", lake=lake).summary["classes"] == ["bags", "hats", "shoes"]
+
+
+def test_ratings_are_not_called_classes(requester):
+    stars = VOTES.assign(label=VOTES["label"].map({"bag": "bad", "hat": "fair", "shoe": "good"}))
+    requester.post("/new/votes", files=table(stars), kind="rating", levels="bad, fair, good")
+    assert "60 items rated on 3 levels" in requester.text(".tile")
+    for page in ("/datasets/votes", "/datasets/votes/workers", "/new/sample?dataset=votes"):
+        assert (requester.get(page).status, "class" in requester.text().lower()) == (200, False)
+    assert "rated on 3 levels" in requester.get("/datasets").text()
+
+
+def test_missing_pictures_are_added_and_none_is_read_from_the_server(lake, requester, tmp_path):
+    (secret := tmp_path / "secret.png").write_bytes(png("black"))
+    items = pd.DataFrame({"item": [*"abc"], "image": ["photos/p1.JPG", "photos/p2.png", str(secret)]})
+    files = table(items, "pets.csv") | {"pictures": ("p1.jpg", png("red"))}
+    requester.post("/new/items", files=files, options="cat\ndog")
+    assert "2 pictures are missing" in requester.get("/datasets/pets").text(".notice")
+    sent = [("pictures", (name, png("blue"))) for name in ("P2.PNG", "p1.jpg")]
+    done = requester.post("/datasets/pets/files/pictures", files=sent).text("[role=status]")
+    assert done == "Added 1 picture. No missing picture is called 'p1.jpg'."
+    requester.post("/datasets/pets/files/add", files=table(items.assign(text="A pet")), holds="items")
+    dataset = open_dataset(lake, "pets")
+    assert missing_pictures(dataset) == [str(secret)]
+    assert {file.read_bytes() for file in (dataset.folder / "media").glob("*.*g")} == {
+        png("red"),
+        png("blue"),
+    }
+    assert len(requester.post("/new/preview", dataset="pets", kind="label").page.select(".item img")) == 2
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [({"label": "x"}, "a, b", "have labels"), ({}, "only one", "at least two classes")],
+)
+def test_items_that_cannot_be_asked_about_are_refused_and_the_typing_is_kept(
+    lake, requester, columns, options, message
+):
+    requester.post(
+        "/new/items", files=table(pd.DataFrame({"item": [1], "text": "Hi", **columns})), options=options
+    )
+    assert message in requester.text("[role=alert]")
+    assert (requester.text("details[open] textarea"), dataset_names(lake)) == (options, ["shop"])
+
+
+def test_a_ban_takes_a_workers_votes_out_until_it_is_lifted(lake, requester):
+    def workers():
+        requester.post("/datasets/votes/update")
+        return set(load_labels("votes", lake=lake).workers["worker"])
+
+    requester.post("/new/votes", files=table(VOTES))
+    weakest = requester.get("/datasets/votes/workers").page.select_one("td button")["value"]
+    assert (weakest, requester.page.select("main i")) == ("<i>dud", [])
+    assert len(requester.get("/datasets/votes/workers?find=BO").page.select("tbody tr")) == 1
+    requester.post("/datasets/votes/workers/ban", worker=weakest)
+    assert (weakest in requester.text("#banned"), weakest in requester.text("table")) == (True, False)
+    assert "Update the labels" in requester.get("/datasets/votes").text(".notice")
+    assert workers() == {"ann", "bob", "cy"}
+    requester.post("/datasets/votes/workers/unban", worker=weakest)
+    assert weakest in workers()
+
+
+def test_the_quality_report_is_of_the_latest_labels(requester):
+    requester.post("/new/votes", files=table(VOTES))
+    assert html.escape("<i>dud") in requester.get("/datasets/votes/report").response.text
+    requester.post("/datasets/votes/workers/ban", worker="<i>dud").post("/datasets/votes/update")
+    assert "<td>&lt;i&gt;dud" not in requester.get("/datasets/votes/report").response.text
+    assert "180 votes" in requester.text()
+
+
+def test_a_training_set_has_the_items_text_and_labels(lake, requester):
+    address = "/datasets/shop/training-set?format="
+    lines = requester.get(f"{address}jsonl&split=80,20&soft=on").response.text.splitlines()
+    rows = pd.DataFrame(map(json.loads, lines)).set_index("item")
+    assert (
+        rows["label"].to_dict() == load_labels("shop", lake=lake).labels.set_index("item")["label"].to_dict()
+    )
+    assert {"text", "p_hat"} < set(rows)
+    assert set(rows["split"]) == {"train", "test"}
+    assert len(requester.get(f"{address}jsonl&min_confidence=1").response.text.splitlines()) < len(TRUTH)
+    assert (
+        "README.md" in zipfile.ZipFile(io.BytesIO(requester.get(f"{address}zip").response.content)).namelist()
+    )
+    assert (
+        requester.get(f"{address}../x").status
+        == requester.get(f"{address}csv&min_confidence=x").status
+        == 400
+    )
+
+
+def test_a_removal_needs_the_name_and_no_running_job(campaign, lake, requester, launch):
+    job = launch(size=3, answers=1).name
+    assert "still asking" in requester.post("/datasets/shop/remove", name="shop").text()
+    work(campaign, job, "ann")
+    assert "Nothing was removed" in requester.post("/datasets/shop/remove", name="shoe").text()
+    assert dataset_names(lake) == ["shop"]
+    assert "No datasets yet" in requester.post("/datasets/shop/remove", name="shop").text()
+    assert "a dataset that was removed" in requester.get(f"/jobs/{job}").text()
+    assert "0.15 of 0.15 spent" in requester.get("/").text()
+    requester.post("/datasets/shop/files/add", files=table(VOTES), holds="votes")
+    assert (requester.status, dataset_names(lake)) == (400, [])
