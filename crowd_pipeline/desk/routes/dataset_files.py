@@ -65,8 +65,7 @@ def withdraw(visit: Requester, dataset: str) -> Response:
 
 
 def other_readings(error: InputError | None) -> list[tuple[str, str]]:
-    """For a file of votes that could be read in several ways: each way as a form's value, and what it gives.
-    """
+    """Each way to read an ambiguous file of votes, as a form's value, with what it gives."""
     working = error.working if isinstance(error, Unread) else ()
     return [(reading.model_dump_json(exclude_none=True), gives) for reading, gives in working]
 
