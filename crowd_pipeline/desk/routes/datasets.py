@@ -64,7 +64,8 @@ def datasets(visit: Requester) -> Response:
 def overview(visit: Requester, dataset: str) -> Response:
     lake, campaign = visit.desk.lake, visit.desk.campaign
     stored, result = open_dataset(lake, dataset), latest_result(lake, dataset)
-    changes, jobs, audits = result and result.changes(), campaign.jobs(dataset), campaign.audits(dataset)
+    changes = result.changes() if result else None
+    jobs, audits = campaign.jobs(dataset), campaign.audits(dataset)
     position = ledger.position(lake.ledger_url, dataset)
     if result:
         behind = position > result.manifest.ledger_position or stored.inputs() != result.manifest.inputs
@@ -108,7 +109,7 @@ def quality_report(visit: Requester, dataset: str) -> Response:
         dataset,
         {name: result.table(name) for name in quality.PARENTS},
         summary=result.summary,
-        changes=changes and changes.frame(),
+        changes=changes.frame() if changes else None,
         read_image=open_dataset(visit.desk.lake, dataset).read_image,
     )
     return HTMLResponse(page)
