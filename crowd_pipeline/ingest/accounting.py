@@ -10,13 +10,14 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
-from crowd_pipeline.ingest.checks.check_boxes import refuse_check_boxes
 from crowd_pipeline.ingest.checks.plausibility import (
     check_labels,
+    refuse_check_boxes,
     refuse_false_items,
     refuse_free_text,
     refuse_unshared_labels,
 )
+from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.columns import refuse_rounded_ids
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN, with_opposite
@@ -26,7 +27,6 @@ from crowd_pipeline.ingest.layouts.choices import listed_choices
 from crowd_pipeline.ingest.layouts.confidence import parse_confidence
 from crowd_pipeline.ingest.layouts.markers import is_missing
 from crowd_pipeline.ingest.offered import offered_features, table_features
-from crowd_pipeline.ingest.platforms.regions import refuse_regions
 from crowd_pipeline.ingest.reading import Export, Reading, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, repeated, with_local_times
 from crowd_pipeline.ingest.tables.cells import Texts
@@ -95,7 +95,9 @@ class Accounting:
         for role in ("item", "worker"):
             refuse_rounded_ids(rows[role].set_axis(answers.rows.index), role)
         if "confidence" in rows.columns:
-            confidence = parse_confidence(answers.rows["confidence"])
+            confidence = parse_confidence(
+                answers.rows["confidence"].where(answers.rows["label"].notna().array)
+            )
             rows["confidence"] = None if confidence is None else confidence.array
         if "reason" not in rows.columns:
             rows["reason"] = pd.Series(index=rows.index, dtype=STRING)

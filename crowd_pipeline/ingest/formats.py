@@ -89,7 +89,8 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
         return "ceka", ceka.read(source, reading)
 
     table = with_joined_item(plain_table(source, reading, asked), reading.item)
-    name = asked or _layout(table, reading)
+    name = asked or _layout(wide.without_total(table), reading)
+    table = table if name == "long" else wide.without_total(table)
     if name == "matrix" and isinstance(source, KeyedJson) and source.could_be_columns and not reading.item:
         raise Unclear(
             "Its outer keys could be the items, or the workers as pandas writes a matrix.",

@@ -17,9 +17,8 @@ from crowd_pipeline.ingest.frame_columns import as_table, replaced, with_usual_n
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.opposites import with_opposite
 from crowd_pipeline.ingest.labels.spelling import spellings_of
-from crowd_pipeline.ingest.layouts import long
+from crowd_pipeline.ingest.layouts import long, packed
 from crowd_pipeline.ingest.layouts.confidence import parse_confidence
-from crowd_pipeline.ingest.layouts.packed import holds_lists, joint_of
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, with_local_times
 from crowd_pipeline.ingest.tables import FileTable, to_text
@@ -71,8 +70,9 @@ def _is_long(frame: pd.DataFrame) -> bool:
     if frame.columns.has_duplicates:  # They are refused by name.
         return True
     workers, labels = (table.frame[table.require(*names)] for names in (WORKER, LABEL))
-    is_packed = holds_lists(workers) or holds_lists(labels) or joint_of(labels, workers)
-    return bool(workers.notna().any() and not is_packed)
+    return bool(workers.notna().any()) and not (
+        packed.holds_lists(labels) or packed.are_votes(labels, workers)
+    )
 
 
 def _checked_classes(

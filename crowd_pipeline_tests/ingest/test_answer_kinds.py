@@ -106,3 +106,8 @@ def test_a_wrong_answer_is_refused_by_its_file_and_row(save, settings, good):
     choice = KindChoice(parse_settings(settings), kind_named=kinds.kind_named)
     with pytest.raises(InputError, match=r"votes\.csv: Row 5: .*'dunno'"):
         read_questions(path, Reading(), None, (), choice)
+
+
+def test_a_winner_that_is_neither_side_is_named():
+    with pytest.raises(InputError, match=r"'gem'.*neither of the pair"):
+        correct_labels(BATTLES[:2].assign(winner=["model_a", "gem"]))

@@ -7,7 +7,7 @@ import pytest
 from crowd_pipeline import InputError, correct_labels, load_labels, read_annotations, read_gold
 from crowd_pipeline.ingest import ClassList, read_export
 from crowd_pipeline_tests.ingest.support import pairs, triples
-from crowd_pipeline_tests.ingest.test_layouts import by_item, counts, matrix, random_votes
+from crowd_pipeline_tests.ingest.test_layouts import LAYOUTS, by_item, counts, matrix, random_votes
 from crowd_pipeline_tests.ingest.test_refusals import suggested
 from crowd_pipeline_tests.lakes import command
 
@@ -127,3 +127,30 @@ def test_columns_of_questions_can_be_chosen():
     assert triples(read_annotations(QUESTIONS, question="tree")) == triples(VOTES)
     assert set(read_annotations(QUESTIONS, columns="s*")["question"]) == {"sure", "stars"}
     assert triples(read_annotations(VOTES.rename(columns={"label": "tree"}))) == triples(VOTES)
+
+
+@pytest.mark.parametrize("joint", [" ", ", "])
+def test_a_name_and_a_class_of_two_words_are_one_vote(save, joint):
+    votes = VOTES.assign(worker="Dr" + joint + VOTES["worker"], label="old" + joint + VOTES["label"].str[-3:])
+    for given in (votes, save(votes.to_csv(index=False))):
+        assert triples(read_annotations(given)) == triples(votes)
+
+
+@pytest.mark.parametrize("layout", ["counts", "0/1 columns"])
+def test_a_row_of_totals_is_no_vote(save, layout):
+    table = LAYOUTS[layout][0](VOTES)
+    total = table.select_dtypes("number").sum().to_frame().T.assign(item="Total")
+    path = save(pd.concat([table, total]).to_csv(index=False))
+    assert sorted(pairs(read_annotations(path))) == sorted(pairs(VOTES))
+
+
+def test_a_row_without_a_label_needs_no_confidence(save):
+    path = save("item,worker,label,confidence\n,,,-\na,w,oak,0.5\nb,w,elm,0.75\nTotal,,,1.25\n")
+    assert read_annotations(path)["confidence"].tolist() == [0.5, 0.75]
+
+
+@pytest.mark.parametrize("name", ["votes.csv", "votes.json"])
+def test_a_markdown_fence_is_no_row(save, name):
+    text = VOTES.to_csv(index=False) if name.endswith("csv") else VOTES.to_json(orient="records")
+    export = read_export(save(f"```{name[6:]}\n{text}\n```\n", name))
+    assert (triples(export.votes), export.rows_read) == (triples(VOTES), len(VOTES))

@@ -33,12 +33,11 @@ def are_amounts(labels: Texts) -> bool:
 
 
 def plain_numbers(labels: Texts, decimal_marks: Iterable[str] = ()) -> Texts:
-    """`1.234,5` as `1234.5`, and `n/a` as no answer, if most labels are numbers. Stray words stay."""
+    """`1.234,5` as `1234.5`, and `n/a` as no answer. Words stay as they are."""
     distinct = _distinct(labels)
-    is_number = contains(distinct, r"^\PL*\d\PL*$")
-    if not is_number.sum() > len(distinct) / 2 or distinct.str.fullmatch(NUMBER).all():
+    typed = distinct[contains(distinct, r"^\PL*\d\PL*$") | distinct.str.fullmatch(NO_NUMBER)]
+    if typed.str.fullmatch(NUMBER).all():  # So a code such as 007 stays one.
         return labels
-    typed = distinct[is_number | distinct.str.fullmatch(NO_NUMBER)]
     values = with_numbers(FileTable(typed.to_frame("label"), is_text=True), decimal_marks)["label"]
     if values.dtype.kind != "f":
         return labels

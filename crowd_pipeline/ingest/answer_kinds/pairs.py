@@ -113,7 +113,7 @@ def names_a_side(table: FileTable, labels: Texts) -> bool:
     chosen = outcomes(table, labels).str.lower().str.match(r"(?:left|right|a|b)$|tie\b", na=False).to_numpy()
     for side in found:
         chosen = chosen | (labels.array == table.text(side).array)
-    return bool(chosen.sum() > labels.count() / 2)
+    return bool(chosen.sum() > (0 if table.find(WINNER) else labels.count() / 2))
 
 
 def judged_within(table: FileTable) -> tuple[Texts, str]:

@@ -1,5 +1,6 @@
 """The checks that follow every reader: could these rows be people's votes on items?"""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +9,11 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.checks.check_boxes import refuse_check_boxes
+from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.layouts import packed
 from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.layouts.questions import is_free_text
-from crowd_pipeline.ingest.platforms.regions import refuse_regions
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.votes import is_model
@@ -22,6 +22,8 @@ from crowd_pipeline.votes.tidy import MAX_CLASSES
 _SAMPLE = 20_000
 _FIRST_LABELS = 2000
 _FEWEST_ROWS = 8
+# A comma between digits is a decimal mark.
+_JOINT = re.compile(r"\s*(?:[|;\n]|(?<!\d),|,(?!\d))\s*")
 
 
 def check_labels(
@@ -49,6 +51,26 @@ def check_labels(
             "answer is one class, with --question or --label."
         )
     ask_about_markers(counts.index.to_series(), reading)
+
+
+def refuse_check_boxes(counts: "pd.Series[int]", marked: "pd.Series[Any] | None" = None) -> None:
+    """Stop if most answers choose several classes: the few that choose one are no fair sample of the rest.
+
+    `marked` has the answers that the platform shows to be several, and `counts` counts all the others.
+    """
+    alone = set(counts.index)
+    parts = {label: _JOINT.split(str(label)) for label in alone}
+    several = {label: rows for label, rows in counts.items() if parts[label][1:] and {*parts[label]} <= alone}
+    answers = int(counts.sum())
+    if marked is not None:
+        several |= marked.value_counts().to_dict()
+        answers += int(marked.count())
+    if (found := sum(several.values())) > answers / 2:
+        raise InputError(
+            f"{found:,} of the {answers:,} answers choose several classes, such as {some(several, 2)}. "
+            "Check boxes can't be read as one class for each item. Give --kind tags, or choose a question "
+            "that has one answer with --question."
+        )
 
 
 def refuse_free_text(votes: pd.DataFrame, question: str | None) -> None:

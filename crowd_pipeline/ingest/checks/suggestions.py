@@ -141,7 +141,9 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
         found = [{"item": ",".join(pair)} for pair in pairs if codes.duplicated(list(pair)).any()][:2]
     if not found and not known["worker"]:
         # One label an item, or votes with no worker.
-        named = [name for name in free if names_truth(name)]
+        named, counted = [name for name in free if names_truth(name)], counts.class_columns(table)
+        if len(counted) > 2:
+            may_be_label = [name for name in may_be_label if name not in counted]
         labels = (
             [known["label"]]
             if known["label"]

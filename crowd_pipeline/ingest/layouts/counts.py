@@ -130,7 +130,11 @@ def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
     """A column's counts, where an empty cell is 0 and anything else is missing."""
     codes, typed = table.text(name).fillna("0").factorize()
     spelt = (
-        pd.Series(typed).str.lower().replace({"true": "1", "false": "0"}).str.replace(r",0$", "", regex=True)
+        pd.Series(typed)
+        .str.normalize("NFKC")
+        .str.lower()
+        .replace({"true": "1", "false": "0"})
+        .str.replace(r",0$", "", regex=True)
     )
     values = pd.to_numeric(spelt, errors="coerce").astype(float)
     whole = values.where((values >= 0) & (values % 1 == 0) & (values < 2**53))

@@ -67,6 +67,8 @@ def target_column(table: FileTable) -> str | None:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     table = pairs.with_winner(table)
     worker, label = _worker_and_label(table, reading)
+    if label is None and table.text(worker).iloc[-1:].hasnans:
+        table = wide.without_total(table)
     is_pairs = bool(label and pairs.sides(table)) and pairs.names_a_side(table, table.text(label))
     items, item_key = _items(table, reading, worker, label, is_pairs)
     columns = [name for name in (item_key, worker, label) if name]
@@ -214,29 +216,17 @@ def _describes_items(table: FileTable, names: list[str]) -> bool:
 
 
 def _is_packed(table: FileTable, label: str, worker: str | None) -> bool:
-    """With one worker a row, a list is that worker's tags. Otherwise it is the item's votes."""
-    labels, workers = table.frame[label], table.frame[worker] if worker else None
-    return packed.holds_lists(labels if workers is None else workers) or bool(
-        packed.joint_of(labels, workers)
-    )
+    return packed.are_votes(table.frame[label], table.frame[worker] if worker else None)
 
 
 def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None) -> pd.DataFrame | None:
     if reading.as_worker or not _is_packed(table, label, worker):
         return None
-    labels, workers = table.frame[label], table.frame[worker] if worker else None
     if re.search(r"(?i)count|dist", label) and not worker:
         raise Unclear(
             f"Its column {label!r} is named as if it held counts.", {"format": "counts", "label": label}
         )
-    joint = (
-        None
-        if packed.holds_lists(labels) and (workers is None or packed.holds_lists(workers))
-        else packed.joint_of(labels, workers)
-    )
-    if joint is None and workers is not None and not packed.holds_lists(workers):
-        joint = packed.joint_of(workers, labels)
-    votes = packed.unpack(labels, workers, joint)
+    votes = packed.unpack(table.frame[label], table.frame[worker] if worker else None)
     said = votes.dropna(subset="label")
     several = said["place"][said["place"].duplicated()].nunique()
     # Voters agree now and then. Lists that never say one thing twice are tags.

@@ -13,7 +13,7 @@ from pydantic_core import from_json
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import LABEL, TIME, WORKER
+from crowd_pipeline.ingest.columns import LABEL, TIME, WORKER, WORKERS
 from crowd_pipeline.ingest.tables import key, to_text
 
 _JOINTS = ("|", ";", ",", "\n", "\t", " ")
@@ -48,26 +48,35 @@ def holds_lists(cells: "pd.Series[Any]") -> bool:
     return spelt > len(start) / 2 or any(isinstance(cell, list | dict | tuple | np.ndarray) for cell in start)
 
 
+def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> bool:
+    """With one worker a row, a list is that worker's tags. Otherwise it is the item's votes."""
+    return holds_lists(labels if workers is None else workers) or bool(joint_of(labels, workers))
+
+
 def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) -> str | None:
     """What joins the votes in each cell, if anything does.
 
-    A class may hold a comma too. Votes show by saying one thing twice, or by being as many as the workers.
+    A class may hold a comma too. Votes show by saying one thing twice, and by being as many as any workers.
     """
     cells = to_text(labels.iloc[:_SAMPLE]).fillna("").tolist()
     joined = "".join(cells)
     for joint in (joint for joint in _JOINTS if joint in joined):
         parts = [_split(cell, joint) for cell in cells]
+        twice = sum(len(set(each)) < len(each) for each in parts)
         if workers is None:
-            fits = sum(len(set(each)) < len(each) for each in parts) > 0.3 * len(parts)
+            fits = twice > 0.3 * len(parts)
             fits &= len(set().union(*parts)) < 0.5 * sum(map(len, parts))
             # Any vote can come first. The words that recur in `Home > Pots and Pans > Woks` cannot.
             firsts = {each[0] for each in parts if each}
             fits &= sum(part in firsts for each in parts for part in each) > 0.6 * sum(map(len, parts))
         else:
             names = [parsed(cell) for cell in workers.iloc[:_SAMPLE].tolist()]
+            are_several = key(str(workers.name)) in map(key, WORKERS) or list in map(type, names)
             names = [each if isinstance(each, list) else _split(str(each), joint) for each in names]
             pairs = zip(parts, names, strict=True)
             fits = sum(len(said) == len(who) > 1 for said, who in pairs) > 0.3 * len(parts)
+            # `Ann Lee` may well say `red ash`. Several voters agree now and then.
+            fits &= are_several or twice > 0.1 * len(parts)
         if fits:
             return joint
     return None
@@ -91,8 +100,12 @@ def as_list(cell: Any, joint: str | None = None) -> list[Any]:
     return list(_split(cell, joint)) if joint and isinstance(cell, str) else [cell]
 
 
-def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None", joint: str | None) -> pd.DataFrame:
+def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.DataFrame:
     """`worker, label`, any `time` and `confidence`, and the `place` of each vote's cell in the column."""
+    # One of the two columns may be lists and the other joined text.
+    joint = None if holds_lists(labels) else joint_of(labels, workers)
+    if joint is None and workers is not None and not holds_lists(workers):
+        joint = joint_of(workers, labels)
     rows = []
     beside = [None] * len(labels) if workers is None else workers.tolist()
     for place, (cell, names) in enumerate(zip(labels.tolist(), beside, strict=True)):
@@ -105,7 +118,7 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None", joint: st
         if votes and all(isinstance(vote, list) and len(vote) == 2 for vote in votes) and not names:
             raise InputError(
                 f"The votes in row {labels.index[place]} are pairs, such as {some(votes[:1])}. Give each as "
-                "an object with the keys 'worker' and 'label'. An item has one class, so tags are not read."
+                "an object with the keys 'worker' and 'label'."
             )
         for vote, name in zip_longest(votes or [None], names[: len(votes)]):
             rows.append({"place": place, "worker": name} | _fields(vote))

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.checks.regions import refuse_regions, region_kind
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables.cells import Texts
 from crowd_pipeline.ingest.tables.table import matching
@@ -29,18 +30,24 @@ def asked_for(reading: Reading) -> str | None:
 
 
 def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | None) -> str:
-    """The question that was asked for, or else the only one that is answered with classes."""
+    """The question that was asked for, or else the only one that has neither regions nor free text."""
     if asked:
-        if len(found := matching(asked, answers)) == 1:
-            return found[0]
-        raise no_such_question(asked, list(answers))
-    answered = [name for name, labels in answers.items() if labels.count()]
-    closed = [name for name in answered if not is_free_text(answers[name], items)] or answered
-    if not closed:
+        if len(found := matching(asked, answers)) != 1:
+            raise no_such_question(asked, list(answers))
+    else:
+        drawn = [name for name, cells in answers.items() if region_kind(cells)]
+        # A drawing tool reports more under its own name, such as the size of the image.
+        tools = {name.partition(".")[0] for name in drawn}
+        others = [
+            name for name, cells in answers.items() if name.partition(".")[0] not in tools and cells.count()
+        ]
+        found = [name for name in others if not is_free_text(answers[name], items)] or others or drawn[:1]
+    if not found:
         raise InputError("No question in it has an answer. Export it again when there are some.")
-    if len(closed) > 1:
-        raise several_questions(closed)
-    return closed[0]
+    if len(found) > 1:
+        raise several_questions(found)
+    refuse_regions(answers[found[0]], found[0])
+    return found[0]
 
 
 def no_such_question(asked: str, questions: Sequence[str]) -> InputError:

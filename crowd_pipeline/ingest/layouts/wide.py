@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import combinations
 from statistics import median
@@ -99,11 +100,18 @@ def labels_of(cells: Texts) -> set[str]:
     return {fold(label) for label in cells.unique().tolist() if isinstance(label, str)}
 
 
+def without_total(table: FileTable) -> FileTable:
+    """The table less a last row that is called Total, and has only numbers beside that word."""
+    last = to_text(table.frame.iloc[-1].astype(object)).dropna() if len(table.frame) > 2 else pd.Series()
+    is_total = len(last) and re.fullmatch(r"(?:grand)?totals?:?", key(last.iloc[0]))
+    if is_total and last.iloc[1:].str.fullmatch(r"[\d.,]+").all():
+        return replace(table, frame=table.frame.iloc[:-1])
+    return table
+
+
 def without_units(table: FileTable, ids: str | None) -> FileTable:
-    """The table less a second header row, such as one of units, and a last row of totals."""
+    """The table less a second header row, such as one of units."""
     frame = table.frame
-    if len(frame) > 2 and ids and key(table.text(ids).fillna("").iloc[-1]).rstrip(":") in ("total", "totals"):
-        frame = frame.iloc[:-1]
     if len(frame) > 2:
         start = FileTable(frame.iloc[:2000], table.is_text)
         cells = [start.text(name) for name in table.columns[:100] if name != ids]

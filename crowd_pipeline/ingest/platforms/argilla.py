@@ -10,8 +10,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.layouts.answers import SKIPPED, FileAnswers, items, reasons
 from crowd_pipeline.ingest.layouts.choices import as_choices, object_columns, objects, parsed, tabulate
-from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
+from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 
@@ -52,7 +51,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     )
     questions = {name: labels.where(found["question"] == name) for name in found["question"].unique()}
     asked = asked_for(reading)
-    question = choose_class_question(questions, rows["item"], asked and asked.removesuffix(_FLAT))
+    question = choose_question(questions, rows["item"], asked and asked.removesuffix(_FLAT))
     if reading.worker and key(reading.worker) not in (key(question + _USERS), "userid"):
         raise InputError("In Argilla's records the worker is each response's user. Leave out --worker.")
     chosen = found["question"] == question

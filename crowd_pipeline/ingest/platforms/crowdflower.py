@@ -14,8 +14,7 @@ from crowd_pipeline.ingest.layouts.answers import (
     workers,
 )
 from crowd_pipeline.ingest.layouts.choices import split_joined
-from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
+from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 
@@ -46,7 +45,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         raise InputError(
             f"Its answers can't be told from its inputs. Give --question one of {some(fields, 40)}."
         )
-    question = choose_class_question(fields if asked else questions, item, asked)
+    question = choose_question(fields if asked else questions, item, asked)
 
     gold = table.text(f"{question}_gold")
     is_gold = table.is_true("_golden") if table.find("_golden") else gold.notna()

@@ -8,8 +8,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.columns import WORKER, has_any
 from crowd_pipeline.ingest.layouts.answers import FileAnswers, items
 from crowd_pipeline.ingest.layouts.choices import as_labels, parsed, split_joined
-from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
+from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 
@@ -39,7 +38,7 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = items(table, reading, "id")
     questions = {name: table.text(name).replace("[]", None) for name in _QUESTIONS if table.find(name)}
-    question = choose_class_question(questions, item, asked_for(reading))
+    question = choose_question(questions, item, asked_for(reading))
     are_lists = table.text(question).dropna().str.startswith("[").all()
     labels = as_labels(parsed(table, question)) if are_lists else split_joined(questions[question], _JOINT)
     rows = pd.DataFrame({"item": item, "label": labels})

@@ -8,9 +8,8 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.layouts.answers import FileAnswers, items, workers
 from crowd_pipeline.ingest.layouts.choices import object_columns, objects, parsed
-from crowd_pipeline.ingest.layouts.questions import asked_for
+from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import Texts
@@ -40,7 +39,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         form_fields(pd.Series([_form(*entry) for entry in found], dtype=object)), asked
     )
     item = item.loc[numbers].set_axis(own.frame.index)
-    question = choose_class_question(questions, item, asked)
+    question = choose_question(questions, item, asked)
     rows = pd.DataFrame(
         {
             "item": item,

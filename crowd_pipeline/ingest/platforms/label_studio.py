@@ -15,9 +15,9 @@ from crowd_pipeline.ingest.layouts.answers import (
     varies,
 )
 from crowd_pipeline.ingest.layouts.choices import by_question, objects, parsed, tabulate
-from crowd_pipeline.ingest.layouts.questions import SeveralQuestions, asked_for
+from crowd_pipeline.ingest.layouts.questions import SeveralQuestions, asked_for, choose_question
+from crowd_pipeline.ingest.layouts.wide import is_summary
 from crowd_pipeline.ingest.offered import shows_item
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import Texts, cell_text
@@ -96,9 +96,7 @@ def _question(
     others = {name: cells for name, cells in questions.items() if controls[name] != "textarea"}
     offered = questions if asked or not others else others
     try:
-        return choose_class_question(offered, item, asked), [
-            name for name in questions if name not in offered
-        ]
+        return choose_question(offered, item, asked), [name for name in questions if name not in offered]
     except SeveralQuestions as error:
         error.of_classes = [name for name in error.questions if controls[name] not in _CONTROLS]
         raise
@@ -114,7 +112,7 @@ def _read_flat(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = items(table, reading, "id")
     fields = {name: table.text(name) for name in table.columns if key(name) not in _OWN and name != item_key}
     asked = asked_for(reading)
-    question = choose_class_question(fields if asked else _likely_questions(fields, table), item, asked)
+    question = choose_question(fields if asked else _likely_questions(fields, table), item, asked)
     chosen = [_flat_choices(cell, row) for row, cell in fields[question].fillna("").items()]
     rows = _rows(table, item, _authors(table, reading), tabulate(chosen, table.frame.index))
     inputs = table.frame[[name for name in fields if name != question]]
@@ -157,7 +155,7 @@ def _likely_questions(fields: dict[str, Texts], table: FileTable) -> dict[str, T
     others = {
         name: cells
         for name, cells in fields.items()
-        if not shows_item(cells.dropna(), name) and not key(name).endswith("id")
+        if not shows_item(cells.dropna(), name) and not key(name).endswith("id") and not is_summary(name)
     }
     if len(others) != 1:
         raise InputError(

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.layouts.answers import (
     REJECTED,
     FileAnswers,
@@ -15,11 +16,11 @@ from crowd_pipeline.ingest.layouts.answers import (
 )
 from crowd_pipeline.ingest.layouts.questions import (
     asked_for,
+    choose_question,
     no_such_question,
     numbered_series,
 )
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
-from crowd_pipeline.ingest.platforms.regions import choose_class_question, refuse_regions
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import Texts
@@ -65,7 +66,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
 def _choose(questions: dict[str, Texts], item: Texts, asked: str | None) -> str:
     try:
-        return choose_class_question(questions, item, asked)
+        return choose_question(questions, item, asked)
     except InputError as error:
         if "--question" not in str(error):
             raise

@@ -14,8 +14,7 @@ from crowd_pipeline.ingest.layouts.answers import (
     select,
     workers,
 )
-from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
+from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, to_text
 from crowd_pipeline.ingest.tables.cells import Texts
@@ -30,7 +29,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = _items(table, reading, list(inputs.values()))
     outputs = {name: table.text(column) for name, column in table.prefixed("OUTPUT:").items()}
     asked = asked_for(reading)
-    question = choose_class_question(outputs, item, asked and asked.removeprefix("OUTPUT:"))
+    question = choose_question(outputs, item, asked and asked.removeprefix("OUTPUT:"))
     status = table.text("ASSIGNMENT:status").str.upper()
     rows = pd.DataFrame(
         {

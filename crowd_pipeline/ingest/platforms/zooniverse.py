@@ -8,8 +8,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.layouts.answers import FileAnswers, items, workers
 from crowd_pipeline.ingest.layouts.choices import by_question, objects, parsed
-from crowd_pipeline.ingest.layouts.questions import asked_for
-from crowd_pipeline.ingest.platforms.regions import choose_class_question
+from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import Texts, cell_text
@@ -79,7 +78,7 @@ def _choose(
     labels: dict[str, Texts], item: Texts, asked: str | None, names: dict[tuple[str, str], list[str]]
 ) -> str:
     tasks = {task: labels[found[-1]] for (task, _), found in names.items()}
-    question = asked or choose_class_question(tasks, item, None)
+    question = asked or choose_question(tasks, item, None)
     reworded = [
         f"{found[0]} is {wording!r}"
         for (task, wording), found in names.items()
@@ -90,7 +89,7 @@ def _choose(
             f"The task {question} was reworded between versions of the workflow: {', '.join(reworded)}. "
             f"Choose one with --question. If they ask the same, give --question {question}{_POOLED}."
         )
-    return choose_class_question(labels, item, question)
+    return choose_question(labels, item, question)
 
 
 def _tasks(annotations: Any, row: object) -> Iterator[_Task]:

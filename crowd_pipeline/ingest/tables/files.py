@@ -1,6 +1,7 @@
 """A file's bytes and text."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,4 +66,6 @@ def unreadable_as(kind: str, advice: str, *errors: type[Exception]) -> Iterator[
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
     # Files that were joined end to end have byte-order marks inside.
-    return decode(read_bytes(path), encoding).replace("\ufeff", "")
+    text = decode(read_bytes(path), encoding).replace("\ufeff", "")
+    # A table that was copied from a chat or a README still has its Markdown fence.
+    return re.sub(r"\A```\w*|```\s*\Z", "", text) if text.startswith("```") else text

@@ -109,8 +109,8 @@ class Source:
         rows = [_names_in(row) for grid in grids for row in grid.head]
         if any("\0" in cell for row in rows for cell in row):
             raise InputError(
-                "It is not text. End its name as its type does, such as .xlsx or .parquet. "
-                "For UTF-16 without a byte-order mark, give --encoding utf-16-le."
+                "It is not text: it holds NUL characters. Remove them, or end its name as its type does, "
+                "such as .xlsx or .parquet."
             )
         if not any(rows):
             raise InputError("It has no rows. Save or export it again.")

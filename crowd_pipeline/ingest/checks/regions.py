@@ -1,9 +1,6 @@
 """Answers that mark parts of an item: spans, boxes, outlines and masks. They are no classes."""
 
-from collections.abc import Mapping
-
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.questions import choose_question
 from crowd_pipeline.ingest.tables.cells import Texts
 
 
@@ -22,7 +19,7 @@ _KINDS = {
 _SAMPLE = 1000
 
 
-def _region_kind(answers: Texts) -> str | None:
+def region_kind(answers: Texts) -> str | None:
     """What the answers mark, such as "boxes", if they are the JSON of regions."""
     cells = answers[answers.str.startswith(("[", "{"))].iloc[:_SAMPLE]
     if cells.empty:
@@ -31,26 +28,8 @@ def _region_kind(answers: Texts) -> str | None:
 
 
 def refuse_regions(answers: Texts, question: str) -> None:
-    if kind := _region_kind(answers):
+    if kind := region_kind(answers):
         raise InputError(
             f"The answers to {question!r} are {kind}: JSON objects, not classes. Spans, boxes and masks are "
             "not read. Export a question whose answer is a class for the whole item."
         )
-
-
-def choose_class_question(answers: Mapping[str, Texts], items: Texts, asked: str | None) -> str:
-    """`choose_question`, passing over questions that are answered with regions, and refusing one by name."""
-    drawn = [name for name, cells in answers.items() if _region_kind(cells)]
-    # A drawing tool reports more under its own name, such as the size of the image.
-    tools = {name.partition(".")[0] for name in drawn}
-    others = {
-        name: cells
-        for name, cells in answers.items()
-        if name.partition(".")[0] not in tools and cells.count()
-    }
-    if drawn and not asked:
-        question = choose_question(others, items, None) if others else drawn[0]
-    else:
-        question = choose_question(answers, items, asked)
-    refuse_regions(answers[question], question)
-    return question
