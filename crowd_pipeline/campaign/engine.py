@@ -17,10 +17,11 @@ from crowd_pipeline.campaign.platforms.replay import ReplayPlatform
 from crowd_pipeline.campaign.queries import JobQueries
 from crowd_pipeline.campaign.reporting import Status
 from crowd_pipeline.campaign.running import budgets, rounds
+from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.campaign.running.model_runner import ModelRunner
 from crowd_pipeline.campaign.running.serving import Serving
 from crowd_pipeline.campaign.spec import JobSpec
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.storage.layout import LakeLike
@@ -81,6 +82,9 @@ class Campaign(JobQueries):
             >>> Campaign().plan(JobSpec(dataset="shoes", size=10, reward="0.02")).largest_cost
             Decimal('0.60')
         """
+        named = [spec.model] if spec.model else [hire.name for hire in spec.workers]
+        if banned := list(filter(Bans(self.lake, spec).cover, named)):
+            raise InputError(f"{spec.dataset} has banned {some(banned)}, whose answers would not count.")
         return plan_job(self._store, with_dataset_kind(self._store, spec), items, progress)
 
     def launch(self, plan: Plan, recorded: pd.DataFrame | None = None, progress: Progress = silent) -> Status:
@@ -251,8 +255,6 @@ class Campaign(JobQueries):
                     f"{worker!r} has not worked on {job}. See `crowd-pipeline job workers {job}`."
                 )
             job_state.exclude(found, reason)
-            if job_state.terms.spec.model:  # The job has nobody else to ask.
-                job_state.book.job.state = "stopped"
         return self.status(job)
 
     def review(self, dataset: str) -> Status:

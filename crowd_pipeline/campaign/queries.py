@@ -2,13 +2,17 @@
 
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import pandas as pd
 
+from crowd_pipeline.campaign.answer_kinds import with_winners
 from crowd_pipeline.campaign.reporting import Record, Statistics, Status, status_of, worker_table
 from crowd_pipeline.campaign.running.job_store import JobStore
+from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.lake import Lake, latest_result
 from crowd_pipeline.lake.ledger import records
+from crowd_pipeline.lake.ledger.book import Book
 from crowd_pipeline.lake.storage.layout import LakeLike
 from crowd_pipeline.models.aggregators import Aggregator
 
@@ -58,7 +62,7 @@ class JobQueries:
             >>> campaign.status(job).spent
             Decimal('0.00')
         """
-        with self._store.reading(job) as (book, terms):
+        with self._reading(job) as (book, terms):
             return status_of(book.job, terms)
 
     def results(self, job: str, aggregation: str | Aggregator | None = None) -> pd.DataFrame:
@@ -69,7 +73,7 @@ class JobQueries:
             aggregation: An aggregator or its name, in place of the job's own rule.
 
         Returns:
-            `item, proposed, outcome, label, confidence, answers, note`.
+            `item, proposed, outcome, label, confidence, answers, note`. Pairs also have `left` and `right`.
 
         Raises:
             InputError: There is no such job.
@@ -81,7 +85,9 @@ class JobQueries:
             >>> set(campaign.results(job)["outcome"])
             {'open'}
         """
-        return self._record(job).verdicts(aggregation)
+        record = self._record(job)
+        found = record.verdicts(aggregation)
+        return with_winners(found) if record.terms.spec.answer_kind == "pair" else found
 
     def open_items(self, job: str) -> list[str]:
         """List the items for which a job still lacks answers.
@@ -105,7 +111,7 @@ class JobQueries:
             >>> len(campaign.open_items(job))
             5
         """
-        with self._store.reading(job) as (book, _):
+        with self._reading(job) as (book, _):
             return book.open_items()
 
     def workers(self, job: str) -> pd.DataFrame:
@@ -127,7 +133,7 @@ class JobQueries:
             >>> len(campaign.workers(job))
             0
         """
-        with self._store.reading(job) as (book, terms):
+        with self._reading(job) as (book, terms):
             return worker_table(book, terms)
 
     def statistics(self, job: str) -> Statistics:
@@ -225,5 +231,9 @@ class JobQueries:
         return next(filter(None, written), "")
 
     def _record(self, job: str) -> Record:
-        with self._store.reading(job) as (book, terms):
+        with self._reading(job) as (book, terms):
             return Record(book, terms)
+
+    def _reading(self, job: str) -> AbstractContextManager[tuple[Book, Terms]]:
+        self._store.follow_bans(job)
+        return self._store.reading(job)

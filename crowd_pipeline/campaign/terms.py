@@ -4,8 +4,10 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
+from crowd_pipeline.campaign.answer_kinds import is_close, tags_answer
 from crowd_pipeline.campaign.money import to_units
 from crowd_pipeline.campaign.spec import JobSpec
+from crowd_pipeline.kinds.tags import split_tags
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE
 
 YES, NO = "yes", "no"
@@ -18,6 +20,7 @@ class Terms(BaseModel, frozen=True):
 
     spec: JobSpec
     classes: tuple[str, ...]
+    """Or else a rating's levels in their order, the tags, or a pair's outcomes."""
     result: str
     """The published result whose labels the job asks about. Empty if the dataset had none yet."""
     given_items: str | None = None
@@ -31,7 +34,7 @@ class Terms(BaseModel, frozen=True):
 
     @cached_property
     def options(self) -> tuple[str, ...]:
-        """The answers that a question can get."""
+        """The answers that a question can get. An answer of the kind `tags` has any number of them."""
         return (YES, NO) if self.spec.question == "yes-no" else self.classes
 
     @cached_property
@@ -42,8 +45,20 @@ class Terms(BaseModel, frozen=True):
     def top_price(self) -> int:
         return max(self.prices.values(), default=to_units(self.spec.reward))
 
+    @cached_property
+    def _option_set(self) -> frozenset[str]:
+        return frozenset(self.options)
+
     def allows(self, value: str) -> bool:
-        return value in self.options or (value == UNSOLVABLE and self.spec.kind == "relabel")
+        if value == UNSOLVABLE:
+            return self.spec.kind == "relabel"
+        if self.spec.answer_kind == "tags":
+            return value == tags_answer(value) and self._option_set.issuperset(split_tags(value))
+        return value in self._option_set
+
+    def agree(self, answer: str, other: str) -> bool:
+        """Whether an answer passes for another, such as that of a golden task."""
+        return is_close(self.spec.answer_kind, self.options, answer, other)
 
     def price(self, worker: str, role: str = "regular") -> int:
         return 0 if role == "qualification" else self.prices.get(worker, self.top_price)

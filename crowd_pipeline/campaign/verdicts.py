@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from crowd_pipeline.campaign.answer_kinds import combined
 from crowd_pipeline.campaign.planning.assignment import posterior
 from crowd_pipeline.campaign.planning.consensus import apply_rules
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import YES, Terms
 from crowd_pipeline.dtypes import STRING
+from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE
 from crowd_pipeline.models.aggregators import Aggregator, aggregate
 from crowd_pipeline.models.aggregators.voting import vote_log_odds
@@ -45,6 +47,10 @@ def verdicts(
     if terms.spec.kind == "relabel":
         found = answers.drop_duplicates("question", keep="last").set_index("question")
         found = found.assign(confidence=1.0, sure=True)
+    elif terms.spec.answer_kind != "class" and aggregation is not None:
+        raise InputError(f"Aggregators are for classes, and the kind is {terms.spec.answer_kind}.")
+    elif terms.spec.answer_kind != "class" and not terms.spec.rules:
+        found = _by_plain_rule(terms, regular, answers)
     elif aggregation is None and _by_share_alone(terms.spec):
         found = _by_share(answers)
     elif aggregation is None and terms.spec.rules:
@@ -84,7 +90,13 @@ def out_of_reach(terms: Terms, questions: pd.DataFrame, quality: float) -> int:
     """How many of a plan's items would be unsure even if all their answers, of this quality, agreed."""
     spec = terms.spec
     by_share = spec.aggregation in _SHARES and spec.assignment != "sequential"
-    if spec.kind == "relabel" or spec.rules or by_share or _by_share_alone(spec):
+    if (
+        spec.kind == "relabel"
+        or spec.answer_kind != "class"
+        or spec.rules
+        or by_share
+        or _by_share_alone(spec)
+    ):
         return 0
     cases = questions.assign(prior=_priors(spec, questions)).value_counts(["prior", "planned"], dropna=False)
     proposed, short = terms.options[0], 0
@@ -141,6 +153,19 @@ def _by_rules(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> p
         share = max(map(values.count, values)) / len(values) if values else np.nan
         rows.append((winner, share, winner is not None))
     return pd.DataFrame(rows, questions.index, ["value", "confidence", "sure"])
+
+
+def _by_plain_rule(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """For ratings, tags and pairs. The confidence is the share of the answers that agree with the verdict."""
+    rows: list[tuple[str | None, float]] = []
+    for pairs in _given(questions, answers):
+        if values := [value for value, _ in pairs]:
+            verdict = combined(terms.spec.answer_kind, terms.options, values)
+            rows.append((verdict, sum(terms.agree(value, verdict) for value in values) / len(values)))
+        else:
+            rows.append((None, np.nan))
+    found = pd.DataFrame(rows, questions.index, ["value", "confidence"])
+    return found.assign(sure=found["confidence"] > 0.5)
 
 
 def _by_known_quality(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:

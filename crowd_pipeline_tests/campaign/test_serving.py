@@ -61,6 +61,48 @@ def test_a_slow_answer_is_taken_if_nobody_needed_its_question(campaign, clock):
     assert campaign.statistics(job).median_seconds == 9000
 
 
+def test_a_late_answer_counts_while_its_item_wants_one(campaign, clock):
+    job, serving = launch(campaign, ["i20", "i21"], answers=2), campaign.serving
+    late = {name: serving.next(job, name).task for name in ("ann", "bob")}
+    clock.now += 601
+    work(campaign, job, "dan")
+    assert not serving.submit(job, "bob", late["ann"].token, "yes")[0]
+    campaign.exclude(job, "bob")
+    assert not serving.submit(job, "bob", late["bob"].token, "yes")[0]
+
+    taken, step = serving.submit(job, "ann", late["ann"].token, "no")
+    assert (taken, step.stored, step.answered) == (True, "no", 1)
+    assert step.task.item != late["ann"].item
+    assert serving.submit(job, "ann", late["ann"].token, "yes")[1].stored == "no"
+    assert check_books(campaign, job).answers == 3
+
+
+def test_a_question_that_was_dealt_again_takes_either_token_once(campaign, clock):
+    job, serving = launch(campaign, ["i20"]), campaign.serving
+    first = serving.next(job, "ann").task
+    clock.now += 601
+    serving.next(job, "bob")
+    second = serving.next(job, "ann").task
+    assert first.token != second.token
+    assert [
+        serving.submit(job, "ann", *each)[1].stored for each in [(first.token, "no"), (second.token, "yes")]
+    ] == ["no", "no"]
+    assert check_books(campaign, job).answers == 1
+
+
+def test_both_items_come_back_after_two_undos_in_a_stopped_job(campaign):
+    job, serving = launch(campaign, kind="relabel", size=5), campaign.serving
+    tasks = []
+    for _ in range(2):
+        tasks.append(serving.next(job, "ann").task)
+        serving.submit(job, "ann", tasks[-1].token, "hat")
+    campaign.stop(job)
+    assert [serving.undo(job, "ann", task.token).stored for task in tasks[::-1]] == ["hat", "hat"]
+    assert work(campaign, job, "bob") == []
+    assert work(campaign, job, "ann") == [task.item for task in tasks]
+    assert check_books(campaign, job).answers == 2
+
+
 def test_an_expert_undoes_a_label_and_marks_the_item_unsolvable(campaign):
     job, serving = launch(campaign, ["i20"], kind="relabel"), campaign.serving
     first = serving.next(job, "ann").task
@@ -100,12 +142,12 @@ def test_the_review_queue_is_worked_in_its_order_with_its_random_sample(campaign
 
 
 def test_only_those_who_pass_the_qualification_test_work_and_it_is_unpaid(campaign):
-    job = launch(campaign, size=5, qualification=4, completion_code="DONE")
+    job = launch(campaign, size=5, qualification=4, completion_code="DONE", screened_out_code="OUT")
     assert campaign.serving.next(job, "eve").task.qualifying
     assert set(work(campaign, job, "eve", lambda item, proposed: "yes")) < set(list(TRUTH)[:GOLD])
     assert len(work(campaign, job, "ann")) == 4 + 5
     steps = [campaign.serving.next(job, worker) for worker in ("eve", "ann")]
-    assert [(step.state, step.code) for step in steps] == [("failed", None), ("done", "DONE")]
+    assert [(step.state, step.code) for step in steps] == [("failed", "OUT"), ("done", "DONE")]
     assert campaign.workers(job)["owed"].tolist() == [Decimal("0.25"), 0]
 
 

@@ -1,7 +1,9 @@
 """A dataset's items, as a job finds them."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from pathlib import PureWindowsPath
 
 import pandas as pd
 
@@ -9,7 +11,7 @@ from crowd_pipeline.campaign.class_descriptions import read_descriptions
 from crowd_pipeline.campaign.planning.sampling import Pool
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.features import Features, item_contents
-from crowd_pipeline.ingest.columns import names_truth
+from crowd_pipeline.ingest.columns import IMAGE_PATH, names_truth
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.lake import Inputs, Lake, Published, ledger, open_dataset
 from crowd_pipeline.lake.ledger import records
@@ -20,6 +22,7 @@ from crowd_pipeline.settings import parse_settings
 from crowd_pipeline.votes import as_text, tidy_gold
 
 _SHOWN_COLUMNS = 30
+_HEADINGS = ("name", "title", "caption")
 
 
 @dataclass(frozen=True)
@@ -108,15 +111,43 @@ class Catalogue:
         return Pool(items, features)
 
     def with_contents(self, items: pd.DataFrame) -> pd.DataFrame:
-        """Add each item's `text` and `image`. An item that has only a few columns is shown by those."""
-        features = self.inputs.features
-        if features is None:
-            return items.assign(text=None, image=None)
-        contents = item_contents(features)
-        names = [name for name in features.columns.drop("item") if not names_truth(str(name))]
-        if contents[["text", "image"]].isna().all(axis=None) and 0 < len(names) <= _SHOWN_COLUMNS:
-            features = features[as_text(features["item"]).isin(items["item"])]
-            lines = (f"{name}: " + to_text(features[name]).fillna("") for name in names)
-            text = reduce(lambda above, line: above + "\n" + line, lines)
-            contents = pd.DataFrame({"item": as_text(features["item"]), "text": text, "image": None})
-        return items.merge(contents.astype(STRING).drop_duplicates("item"), on="item", how="left")
+        """Add each item's `text` and `image`."""
+        return items.merge(contents(self.inputs.features, items["item"]), on="item", how="left")
+
+
+def contents(features: pd.DataFrame | None, items: "pd.Series[str]") -> pd.DataFrame:
+    """`item, text, image` for those of the items that have features.
+
+    An item that has neither text nor picture, and only a few columns, is shown by those.
+    """
+    if features is None:
+        return pd.DataFrame(columns=["item", "text", "image"], dtype=STRING)
+    found = item_contents(features).astype(STRING)
+    names = [name for name in features.columns.drop("item") if not names_truth(str(name))]
+    by_columns = found[["text", "image"]].isna().all(axis=None) and 0 < len(names) <= _SHOWN_COLUMNS
+    features = features.set_axis(pd.Index(as_text(features["item"]), dtype=STRING))
+    found = found[found["item"].isin(items)].reset_index(drop=True)
+    features = features[~features.index.duplicated()].reindex(found["item"]).reset_index(drop=True)
+    if by_columns:
+        lines = (f"{name}: " + to_text(features[name]).fillna("") for name in names)
+        return found.assign(text=reduce(lambda above, line: above + "\n" + line, lines))
+    for name in names:
+        if str(name).strip().lower() in _HEADINGS:
+            found["text"] = _under_heading(to_text(features[name]), found)
+    return found
+
+
+def _under_heading(heading: "pd.Series[str]", found: pd.DataFrame) -> "pd.Series[str]":
+    """Short names are no text to a model, but people need them. A file's name might give a label away."""
+    texts = []
+    for name, item, text, image in (
+        found.assign(name=heading)[["name", *found]].fillna("").to_numpy().tolist()
+    ):
+        is_news = name != item and name not in text and not _names_file(name, image)
+        texts.append(f"{name}\n{text}".strip() if is_news else text)
+    return pd.Series(texts, dtype=STRING).replace("", None)
+
+
+def _names_file(name: str, image: str) -> bool:
+    file = PureWindowsPath(image)
+    return name in (image, file.name, file.stem) or re.match(IMAGE_PATH, name) is not None

@@ -162,7 +162,9 @@ def make_plan(
 
     questions = asked.drop(columns=["first", "full"]).assign(settled=asked["wanted"] == 0, expected=None)
     if spec.qualification or spec.hidden_share:
-        gold = catalogue.gold[catalogue.gold["label"].isin(terms.classes)]
+        gold = catalogue.gold.dropna(subset="label")
+        allowed = terms.allows if spec.question == "choice" else set(terms.classes).__contains__
+        gold = gold[gold["label"].map(allowed).astype(bool)]
         tests = golden_tasks(spec, gold[~gold["item"].isin(asked["item"])], asked["proposed"], rng)
         tests = tests.assign(sample="chosen", planned=0, wanted=0, only_for="", settled=True)
         questions = pd.concat([questions, tests], ignore_index=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import Terms
@@ -30,6 +30,8 @@ class Abilities:
     """People take questions straight from the ledger, so there are no rounds."""
     instant: bool = False
     """A round's answers are there as soon as it is sent."""
+    delivers: bool = False
+    """Its answers are handed to us, so `retrieve` needs no list of the questions that await them."""
     answer_kinds: tuple[str, ...] = ("class",)
     """The kinds of answer that it can ask for."""
 
@@ -99,8 +101,7 @@ class Order:
         return "Which label fits best?" if ask.proposed is None else f"Does the label “{ask.proposed}” fit?"
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     """One answer. Without a `value`, the worker declines; without a worker too, nobody is left to ask."""
 
     question: int

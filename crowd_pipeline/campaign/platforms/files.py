@@ -8,6 +8,7 @@ import pandas as pd
 
 from crowd_pipeline.campaign.platforms.base import CANNOT_LABEL, Abilities, Order, Reply
 from crowd_pipeline.campaign.platforms.pictures import jpeg_reader
+from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest import ClassList, Reading, read_export, table_bytes
 from crowd_pipeline.ingest.tables import FilePath
@@ -16,7 +17,7 @@ from crowd_pipeline.lake.ledger.exchange import JobFolder
 
 
 class FilePlatform:
-    abilities: ClassVar[Abilities] = Abilities()
+    abilities: ClassVar[Abilities] = Abilities(delivers=True)
 
     def __init__(self, lake: Lake) -> None:
         self._lake = lake
@@ -74,14 +75,17 @@ class FilePlatform:
                 f"{path.name} has the answers {some(stray['label'].unique())} (first in row "
                 f"{stray['row'].iloc[0]}), and the options are {some(choices, 20)}. Correct or empty them."
             )
-        parts = (
-            votes["item"].str.extract(rf"^{_stem(order)}-([1-9]\d{{0,8}})-([1-9]\d{{0,8}})$").astype(float)
-        )
+        tasks = votes["item"].drop_duplicates()
+        parts = tasks.str.extract(rf"^{_stem(order)}-([1-9]\d{{0,8}})-([1-9]\d{{0,8}})$").astype(float)
         if not (ours := (parts[0] <= last_question) & (parts[1] <= order.round)).all():
             raise InputError(
-                f"{path.name} answers {some(votes['item'][~ours].unique())}, which are no tasks of "
+                f"{path.name} answers {some(tasks[~ours])}, which are no tasks of "
                 f"{order.job}. Check that it is for this job, or name the column of our `task` with --item."
             )
+        bans = Bans(self._lake, order.terms.spec)
+        erased = votes["worker"].isin([name for name in votes["worker"].unique() if bans.have_erased(name)])
+        counts = aside["reason"].value_counts().to_dict() | {"erased worker": erased.sum()}
+        votes = votes[~erased]
         if "time" in votes.columns:
             votes = votes.sort_values("time", kind="stable")
         content = votes[["item", "worker"]].assign(value=votes["label"].map(choices)).to_parquet(index=False)
@@ -93,7 +97,7 @@ class FilePlatform:
         # An old file given again must not undo the corrections of a later one.
         if not any(name.endswith(ending) for name in kept):
             folder.put(f"answers-{len(kept) + 1:05}{ending}", content)
-        return {str(reason): int(count) for reason, count in aside["reason"].value_counts().items()}
+        return {str(reason): int(count) for reason, count in counts.items() if count}
 
 
 def _stem(order: Order) -> str:

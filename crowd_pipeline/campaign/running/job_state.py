@@ -3,15 +3,17 @@
 import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crowd_pipeline.campaign.money import to_money
 from crowd_pipeline.campaign.planning.golden_tasks import fails_hidden_tests, fails_qualification
 from crowd_pipeline.campaign.planning.policy import need
 from crowd_pipeline.campaign.platforms.base import Reply
+from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.lake.ledger.book import Book
-from crowd_pipeline.lake.ledger.schema import UNSOLVABLE, Answer, Job, Question, Worker
+from crowd_pipeline.lake.ledger.erasure import BANNED
+from crowd_pipeline.lake.ledger.schema import NO_TURN, UNSOLVABLE, Answer, Job, Question, Worker
 
 ACTIVE = ("launching", "running")
 
@@ -37,6 +39,7 @@ class JobState:
     book: Book
     terms: Terms
     now: float
+    bans: Bans
 
     def reserve(self, question: Question, count: int, worker: str) -> int:
         """Set money aside for up to `count` answers. Returns how many the budget allows."""
@@ -73,13 +76,13 @@ class JobState:
         """Store what a request to a model gave, and charge it. A failed attempt leaves the answer wanted."""
         job, worker = self.book.job, self.workers([reply.worker])[reply.worker]
         if cost > (left := job.budget - job.spent - job.reserved):  # The server ignored the limit on tokens.
-            reply, cost = replace(reply, note=f"It cost {to_money(cost - left)} more than was left."), left
+            reply, cost = reply._replace(note=f"It cost {to_money(cost - left)} more than was left."), left
         self._add(question, reply, worker, cost, set_aside).confidence = confidence
         if set_aside != FAILED_ATTEMPT:
             self._want(question, 0 if set_aside else question.wanted - 1, "")
 
     def workers(self, names: Iterable[str]) -> dict[str, Worker]:
-        """By name. A newcomer is entered in the job."""
+        """By name. A newcomer is entered in the job, and excluded if the dataset has banned them."""
         wanted = set(names)
         found = self.book.named(wanted)
         for name in sorted(wanted - set(found)):
@@ -87,6 +90,8 @@ class JobState:
                 job_id=self.book.job.id, name=name, code=secrets.token_hex(4).upper(), **_NEWCOMER
             )
             self.book.add(found[name])
+            if self.bans.cover(name):
+                self.exclude(found[name], BANNED)
         return found
 
     def record(self, replies: Sequence[tuple[Question, Reply]]) -> Counter[str]:
@@ -114,7 +119,7 @@ class JobState:
 
     def withdraw(self, answer: Answer, question: Question, worker: Worker) -> None:
         """Take an answer back, with its cost. Its row stays."""
-        answer.withdrawn = self.book.position
+        self.book.withdraw(answer)
         self.book.job.spent -= answer.cost
         self._count(question, answer, worker, -1)
 
@@ -123,9 +128,24 @@ class JobState:
 
     def exclude(self, worker: Worker, reason: str) -> None:
         """Stop counting a worker's answers, and ask their questions again. What they earned stays spent."""
-        if worker.excluded is not None:
-            return
-        worker.excluded, worker.reason = self.book.position, reason
+        if worker.excluded is None:
+            worker.excluded, worker.reason = self.book.position, reason
+            self._ask_others(worker)
+
+    def follow_bans(self) -> None:
+        """Act on the exclusions that a ban has made or an unban has lifted."""
+        for worker in self.book.workers():
+            if worker.excluded is not None and worker.turn != NO_TURN:
+                self._ask_others(worker)
+            elif worker.excluded is None and worker.turn == NO_TURN:
+                worker.turn = 0
+                questions = self.book.answered_by(worker.name)
+                self._reconsider(questions, self.book.given(questions))
+
+    def _ask_others(self, worker: Worker) -> None:
+        worker.turn = NO_TURN
+        if self.terms.spec.model:  # The job has nobody else to ask.
+            self.book.job.state = "stopped"
         for lease, question in self.book.leases([worker.name]).values():
             self.book.end(lease)
             self.give_back(question, worker.name)
@@ -140,17 +160,22 @@ class JobState:
     def _store(
         self, question: Question, reply: Reply, worker: Worker, given: list[tuple[Answer, Worker]]
     ) -> str:
-        earlier = next((answer for answer, _ in given if answer.key == reply.key), None)
-        ordered = question.awaited > 0 and question.only_for in ("", worker.name)
+        earlier, repeated = None, False
+        for answer, author in given:
+            if answer.key == reply.key:
+                earlier = answer
+            elif author is worker and not answer.set_aside:
+                repeated = True
+        ordered = question.awaited > 0 and question.only_for in ("", reply.worker)
         cost = 0
         if earlier:
             cost = earlier.cost
             self.withdraw(earlier, question, worker)
             given.remove((earlier, worker))
         elif ordered:
-            self._await(question, -1, worker.name)
-            cost = 0 if reply.value is None else self.terms.price(worker.name, question.role)
-        answer = self._add(question, reply, worker, cost, self._fault(reply, given))
+            self._await(question, -1, reply.worker)
+            cost = 0 if reply.value is None else self.terms.price(reply.worker, question.role)
+        answer = self._add(question, reply, worker, cost, self._fault(reply, repeated))
         given.append((answer, worker))
         return answer.set_aside or ("revised" if earlier else "answered" if ordered else "not asked for")
 
@@ -158,10 +183,9 @@ class JobState:
         self, question: Question, reply: Reply, worker: Worker, cost: int, set_aside: str | None
     ) -> Answer:
         job = self.book.job
-        answer = Answer(
-            job_id=job.id,
+        answer = self.book.add_answer(
             question_id=question.id,
-            worker=worker.name,
+            worker=reply.worker,
             key=reply.key,
             value=reply.value or UNSOLVABLE,
             note=reply.note,
@@ -169,26 +193,23 @@ class JobState:
             cost=cost,
             time=self.now if reply.time is None else reply.time,
             seconds=reply.seconds,
-            position=self.book.position,
         )
-        self.book.add(answer)
         job.spent += cost
         job.last_answer = self.now
         self._count(question, answer, worker, 1)
         return answer
 
-    def _fault(self, reply: Reply, given: list[tuple[Answer, Worker]]) -> str | None:
+    def _fault(self, reply: Reply, repeated: bool) -> str | None:
         if reply.value is None:
             return "declined"
         if not self.terms.allows(reply.value):
             return "not an option"
-        repeated = any(answer.worker == reply.worker and not answer.set_aside for answer, _ in given)
         return "repeated" if repeated else None
 
     def _count(self, question: Question, answer: Answer, worker: Worker, step: int) -> None:
         if answer.set_aside:
             return
-        right = step * (answer.value == question.expected)
+        right = step * (question.expected is not None and self.terms.agree(answer.value, question.expected))
         if question.role == "qualification":
             worker.qualifiers += step
             worker.qualifiers_right += right
@@ -201,19 +222,22 @@ class JobState:
 
     def _reconsider(self, questions: Iterable[Question], given: Given) -> None:
         terms = self.terms
-        barred = (
-            {w.name for w in self.book.workers() if w.excluded is not None} if terms.spec.workers else set()
-        )
+        barred: set[str] = set()
+        if terms.spec.workers:
+            barred = {w.name for w in self.book.workers() if w.excluded is not None}
+            barred.update(filter(self.bans.cover, terms.prices))
+        quality = {
+            w: terms.quality(w.name, w.qualifiers_right + w.tests_right, w.qualifiers + w.tests)
+            for w in {worker for answers in given.values() for _, worker in answers}
+            if w.excluded is None
+        }
         for question in questions:
             if question.role != "regular" or question.awaited:
                 continue
             answers = [
-                (
-                    answer.value,
-                    terms.quality(w.name, w.qualifiers_right + w.tests_right, w.qualifiers + w.tests),
-                )
-                for answer, w in given[question.id]
-                if not answer.set_aside and w.excluded is None
+                (answer.value, quality[worker])
+                for answer, worker in given[question.id]
+                if not answer.set_aside and worker in quality
             ]
             spent = barred | {answer.worker for answer, _ in given[question.id]}
             count, only_for = need(

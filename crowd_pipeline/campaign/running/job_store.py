@@ -4,12 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.campaign.running.job_state import JobState
 from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake, ledger
 from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.book import Book
+from crowd_pipeline.lake.ledger.bulk_book import BulkBook
 from crowd_pipeline.lake.ledger.database import Ledger, open_ledger
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.ledger.schema import Job
@@ -52,18 +54,39 @@ class JobStore:
         """Oldest first. Asking makes no ledger."""
         if not self.has_ledger():
             return []
+        self.follow_bans()
         with self.ledger.read() as session:
             return [(job, self.terms(job)) for job in records.all_jobs(session, dataset)]
 
+    def bans(self, terms: Terms) -> Bans:
+        return Bans(self.lake, terms.spec)
+
+    def follow_bans(self, name: str | None = None) -> bool:
+        """Open the items of newly banned workers, in one job or all, and close those of the unbanned.
+
+        A ban only marks the worker as excluded, since the lake knows none of a job's rules. Returns whether
+        there was anything to do.
+        """
+        with (self.holding(name) if name else self.ledger).read() as session:
+            behind = records.jobs_behind_bans(session, name)
+        for job in behind:
+            with self.changing(job) as state:
+                state.follow_bans()
+        return bool(behind)
+
     @contextmanager
-    def reading(self, name: str) -> Iterator[tuple[Book, Terms]]:
+    def reading(self, name: str, *, bulk: bool = False) -> Iterator[tuple[Book, Terms]]:
+        """With `bulk`, thousands of questions load quickly. It is for platforms that have rounds."""
         with self.holding(name).read() as session:
-            book = Book(session, name, lock=False)
+            book = (BulkBook if bulk else Book)(session, name, lock=False)
             yield book, self.terms(book.job)
 
     @contextmanager
-    def changing(self, name: str) -> Iterator[JobState]:
+    def changing(self, name: str, *, bulk: bool = False) -> Iterator[JobState]:
         """All changes are on disk when the block ends, and nobody else changes the job meanwhile."""
         with self.holding(name).write() as session:
-            book = Book(session, name, lock=True)
-            yield JobState(book, self.terms(book.job), self.clock())
+            book = (BulkBook if bulk else Book)(session, name, lock=True)
+            terms = self.terms(book.job)
+            yield JobState(book, terms, self.clock(), self.bans(terms))
+            if isinstance(book, BulkBook):
+                book.save()

@@ -4,9 +4,11 @@ A round is written to the ledger, with its money set aside, before the platform 
 killed in between is sent again, and platforms know a round that they have seen.
 """
 
+import gc
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
@@ -18,14 +20,13 @@ from crowd_pipeline.campaign.platforms.base import Ask, Order, Platform, Reply
 from crowd_pipeline.campaign.platforms.files import FilePlatform
 from crowd_pipeline.campaign.running.job_state import JobState
 from crowd_pipeline.campaign.running.job_store import JobStore
-from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake.ledger.book import Book
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE, Question
 
-_REPLIES_AT_ONCE = 2_000
+_REPLIES_AT_ONCE = 20_000
 """In one transaction, so that people at the desk never wait long for the ledger."""
 
 
@@ -33,6 +34,7 @@ def collect(
     store: JobStore, name: str, delivery: Path | UPath | None, reading: Reading
 ) -> tuple[Counter[str], int]:
     """Take in answers and send top-ups. Returns what became of the answers, and how many were asked for."""
+    store.follow_bans(name)
     with store.reading(name) as (_, terms):
         platform, dataset = platform_class(terms.spec.platform)(store.lake), terms.spec.dataset
     if delivery is not None and not isinstance(platform, FilePlatform):
@@ -43,7 +45,7 @@ def collect(
     asked = 0
     if terms.spec.model:  # Its answers go straight into the ledger.
         return fates, asked
-    with store.holding(name).alone(f"job {name}"):
+    with store.holding(name).alone(f"job {name}"), _without_garbage_collection():
         with store.reading(name) as (book, _):
             state, last = book.job.state, book.last_number()
         check_ledger(store.lake, dataset)
@@ -69,19 +71,28 @@ def collect(
 def send(store: JobStore, name: str, platform: Platform) -> int:
     """Send any round that was cut short, and then what is wanted now. Returns the answers asked for."""
     sent = _send_unsent(store, name, platform)
-    with store.changing(name) as state:
+    with store.changing(name, bulk=True) as state:
         _make_round(state)
     return sent + _send_unsent(store, name, platform)
 
 
 def receive(store: JobStore, name: str, platform: Platform) -> Counter[str]:
     """Record the answers that the ledger lacks, and count what became of them."""
-    with store.reading(name) as (book, terms):
-        order = _order(book, terms, book.job.round_sent, book.awaited())
+    with store.reading(name, bulk=True) as (book, terms):
+        awaited = [] if platform.abilities.delivers else book.awaited()
+        order = _order(store, book, book.job.round_sent, awaited)
         order = replace(order, collected_until=book.latest_answer_times())
-        known = book.values_by_key()
+        known, ids = book.values_by_key(), book.ids_by_number()
     latest = {reply.key: reply for reply in platform.retrieve(order)}
-    new = [reply for key, reply in latest.items() if known.get(key) != (reply.value or UNSOLVABLE)]
+    erased = set(filter(store.bans(terms).have_erased, {reply.worker for reply in latest.values()}))
+    new = [
+        reply
+        for key, reply in latest.items()
+        if known.get(key) != (reply.value or UNSOLVABLE)
+        and reply.question in ids
+        and reply.worker not in erased
+    ]
+    new.sort(key=lambda reply: ids[reply.question])  # Each page of the ledger is then written about once.
     fates: Counter[str] = Counter()
     for start in range(0, len(new), _REPLIES_AT_ONCE):
         fates += _record(store, name, new[start : start + _REPLIES_AT_ONCE])
@@ -90,23 +101,33 @@ def receive(store: JobStore, name: str, platform: Platform) -> Counter[str]:
 
 def describe(store: JobStore, name: str) -> Order:
     """The job as its platform knows it, without any questions."""
-    with store.reading(name) as (book, terms):
-        return _order(book, terms, book.job.round_sent, [])
+    with store.reading(name) as (book, _):
+        return _order(store, book, book.job.round_sent, [])
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A large delivery makes a million objects and no cycles. Searching them takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _record(store: JobStore, name: str, replies: Sequence[Reply]) -> Counter[str]:
-    with store.changing(name) as state:
+    with store.changing(name, bulk=True) as state:
         questions = state.book.numbered(reply.question for reply in replies)
-        return state.record(
-            [(questions[reply.question], reply) for reply in replies if reply.question in questions]
-        )
+        return state.record([(questions[reply.question], reply) for reply in replies])
 
 
 def _send_unsent(store: JobStore, name: str, platform: Platform) -> int:
-    with store.reading(name) as (book, terms):
+    with store.reading(name, bulk=True) as (book, _):
         if book.job.round == book.job.round_sent:
             return 0
-        order = _order(book, terms, book.job.round, book.in_round(book.job.round), launch=True)
+        order = _order(store, book, book.job.round, book.in_round(book.job.round), launch=True)
     platform.launch(order)
     with store.changing(name) as state:
         state.book.job.round_sent = order.round
@@ -143,9 +164,9 @@ def _put_in_round(state: JobState, question: Question, count: int) -> int:
 
 
 def _order(
-    book: Book, terms: Terms, number: int, questions: Sequence[Question], *, launch: bool = False
+    store: JobStore, book: Book, number: int, questions: Sequence[Question], *, launch: bool = False
 ) -> Order:
-    given = book.given(questions)
+    terms, answered = store.terms(book.job), book.who_answered(questions)
     asks = [
         Ask(
             question.number,
@@ -154,13 +175,12 @@ def _order(
             question.image,
             question.proposed if terms.spec.question == "yes-no" else None,
             answers=question.ordered if launch else question.awaited,
-            answered_by=frozenset(answer.worker for answer, _ in given[question.id]),
-            total=len(given[question.id]) + question.awaited,
+            answered_by=frozenset(answered[question.id]),
+            total=len(answered[question.id]) + question.awaited,
             only_for=question.only_for,
         )
         for question in questions
     ]
     excluded = {worker.name for worker in book.workers() if worker.excluded is not None}
-    return Order(
-        book.job.name, book.job.key, terms, number, asks, frozenset({*excluded, *terms.spec.blocked})
-    )
+    kept_out = store.bans(terms).names.union(excluded, terms.spec.blocked)
+    return Order(book.job.name, book.job.key, terms, number, asks, kept_out)

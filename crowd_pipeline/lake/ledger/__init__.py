@@ -41,6 +41,8 @@ def contributions(url: str, dataset: str, position: int) -> tuple[pd.DataFrame, 
     Votes are `item, worker, label, answer, time, confidence`, less those of excluded workers and of audits.
     A worker's name begins with their platform, as in `model:NAME`. Gold is `item, label, sample, origin`,
     one row an item: the latest expert's. A position always reads the same.
+
+    For ratings, tags and pairs, the facts name the `answer_kind`, and the votes on pairs have `swapped`.
     """
     if position == 0:
         votes = pd.DataFrame(

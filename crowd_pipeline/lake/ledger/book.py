@@ -80,6 +80,13 @@ class Book:
     def add(self, row: Base) -> None:
         self.session.add(row)
 
+    def add_answer(self, **columns: Any) -> Answer:
+        self.add(answer := Answer(job_id=self.job.id, position=self.position, **columns))
+        return answer
+
+    def withdraw(self, answer: Answer) -> None:
+        answer.withdrawn = self.position
+
     def end(self, lease: Lease) -> None:
         self.session.delete(lease)
 
@@ -115,6 +122,16 @@ class Book:
                     return self.question(found)
         return None
 
+    def undone_by(self, worker: str, used_up: Collection[int]) -> Question | None:
+        """A question that wants an answer again since this worker took theirs back."""
+        mine = select(Answer.question_id).where(Answer.job_id == self.job.id, Answer.worker == worker)
+        query = select(Question).where(Question.id.in_(mine), Question.id.not_in(used_up), _WANTED, _UNSEEN)
+        return self.session.scalar(query.order_by(Question.id).limit(1), {"worker": worker})
+
+    def answer_by(self, worker: str, question: Question) -> Answer | None:
+        mine = select(Answer).where(Answer.question_id == question.id, Answer.worker == worker)
+        return self.session.scalar(mine.where(_NOT_WITHDRAWN).limit(1))
+
     def unseen_tests(self, worker: str, role: str) -> list[int]:
         return sorted(self.session.scalars(_TESTS, {"job": self.job.id, "worker": worker, "role": role}))
 
@@ -136,8 +153,12 @@ class Book:
         return self._questions(Question.round == number)
 
     def numbered(self, numbers: Iterable[int]) -> dict[int, Question]:
-        found = (self._questions(Question.number.in_(chunk)) for chunk in _chunks(sorted(set(numbers))))
+        found = (self._questions(Question.number.in_(chunk)) for chunk in chunks(sorted(set(numbers))))
         return {question.number: question for questions in found for question in questions}
+
+    def ids_by_number(self) -> dict[int, int]:
+        query = select(Question.number, Question.id).where(Question.job_id == self.job.id)
+        return dict(self.session.connection().execute(query).all())
 
     def last_number(self) -> int:
         return (
@@ -146,25 +167,36 @@ class Book:
 
     def answered_by(self, worker: str) -> Sequence[Question]:
         mine = select(Answer.question_id).where(Answer.job_id == self.job.id, Answer.worker == worker)
-        return self.session.scalars(select(Question).where(Question.id.in_(mine)).order_by(Question.id)).all()
+        return self._questions(Question.id.in_(mine), order=(Question.id,))
 
     def given(self, questions: Iterable[Question]) -> dict[int, list[tuple[Answer, Worker]]]:
         """Each question's current answers, oldest first, by the question's id."""
         answers: dict[int, list[tuple[Answer, Worker]]] = {question.id: [] for question in questions}
-        for chunk in _chunks(list(answers)):
+        for chunk in chunks(list(answers)):
             for answer, worker in self.session.execute(_GIVEN, {"ids": chunk}):
                 answers[answer.question_id].append((answer, worker))
         return answers
+
+    def who_answered(self, questions: Iterable[Question]) -> dict[int, list[str]]:
+        """The worker of each current answer, by the question's id."""
+        workers: dict[int, list[str]] = {question.id: [] for question in questions}
+        for chunk in chunks(list(workers)):
+            query = select(Answer.question_id, Answer.worker).where(
+                Answer.question_id.in_(chunk), _NOT_WITHDRAWN
+            )
+            for question_id, worker in self.session.connection().execute(query).all():
+                workers[question_id].append(worker)
+        return workers
 
     def answer(self, key: str) -> Answer | None:
         """The current answer that was given with a lease's token."""
         return self.session.scalar(_BY_KEY, {"job": self.job.id, "key": key}) if key.isalnum() else None
 
     def values_by_key(self) -> dict[str, str]:
-        rows = self.session.execute(
+        rows = self.session.connection().execute(
             select(Answer.key, Answer.value).where(Answer.job_id == self.job.id, _NOT_WITHDRAWN)
         )
-        return {row.key: row.value for row in rows}
+        return dict(rows.all())
 
     def latest_answer_times(self) -> dict[int, float]:
         """By the question's number."""
@@ -176,6 +208,6 @@ class Book:
         return self.session.scalars(query).all()
 
 
-def _chunks(values: list[int]) -> Iterable[list[int]]:
+def chunks(values: list[int]) -> Iterable[list[int]]:
     """Databases limit the number of values in one statement."""
     return (values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK))

@@ -4,24 +4,30 @@ from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import and_, delete, func, insert, select
+from sqlalchemy import delete, func, insert, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.lake.ledger.schema import Answer, Base, DatasetRow, Job, Prelabel, Question, Worker
-from crowd_pipeline.lake.ledger.snapshot import frame
-
-_REVIEW_QUEUE = and_(
-    Job.kind == "relabel", Job.platform == "desk", Job.budget == 0, Job.terms["spec"]["review"].as_boolean()
+from crowd_pipeline.lake.ledger.schema import (
+    NO_TURN,
+    Answer,
+    Base,
+    DatasetRow,
+    Job,
+    Prelabel,
+    Question,
+    Worker,
 )
-"""An unpaid job that an expert starts just by opening the queue. It keeps no item from other jobs."""
+from crowd_pipeline.lake.ledger.snapshot import frame
 
 
 def add_job(session: Session, job: Job, questions: pd.DataFrame) -> None:
     _know_dataset(session, job.dataset)
     if job.kind == "relabel":
         _leave_review_queues(session, job.dataset, set(questions["item"]))
+    if "stored_text" in questions.columns:  # A pair's parts, which a plan's `text` runs together.
+        questions = questions.drop(columns="text").rename(columns={"stored_text": "text"})
     session.add(job)
     session.flush()
     _insert(session, Question, questions.assign(job_id=job.id, awaited=0, asked=0, round=0, ordered=0))
@@ -40,6 +46,12 @@ def all_jobs(session: Session, dataset: str | None = None) -> Sequence[Job]:
 def job_identities(session: Session) -> Sequence[tuple[str, str, str, dict[str, Any]]]:
     """Each job's name, dataset, key and terms."""
     return session.execute(select(Job.name, Job.dataset, Job.key, Job.terms)).all()
+
+
+def jobs_behind_bans(session: Session, name: str | None) -> list[str]:
+    """The jobs, or else this one, that have yet to act on a ban or on its end."""
+    query = select(Job.name).join(Worker).where(Worker.excluded.is_not(None) != (Worker.turn == NO_TURN))
+    return list(session.scalars((query if name is None else query.where(Job.name == name)).distinct()))
 
 
 def positions(session: Session) -> dict[str, int]:
@@ -66,8 +78,9 @@ def prelabels(session: Session, dataset: str) -> pd.DataFrame:
 
 def unsettled_items(session: Session, job_ids: Sequence[int]) -> list[str]:
     """The open items that these jobs keep from others."""
-    query = select(Question.item).join(Job).where(Job.id.in_(job_ids), ~_REVIEW_QUEUE, ~Question.settled)
-    return list(session.scalars(query))
+    jobs = session.scalars(select(Job).where(Job.id.in_(job_ids)))
+    keeping = [job.id for job in jobs.all() if not _is_review_queue(job)]
+    return list(session.scalars(select(Question.item).where(Question.job_id.in_(keeping), ~Question.settled)))
 
 
 def items_answered(session: Session, job_ids: Sequence[int], or_set_aside: Sequence[str]) -> list[str]:
@@ -143,10 +156,15 @@ def golden_records(session: Session, dataset: str, platform: str) -> dict[str, t
     return {name: (int(right), int(taken)) for name, right, taken in rows}
 
 
+def _is_review_queue(job: Job) -> bool:
+    """Whether it is the unpaid job that an expert starts just by opening the queue."""
+    return (job.kind, job.platform, job.budget) == ("relabel", "desk", 0) and job.terms["spec"]["review"]
+
+
 def _leave_review_queues(session: Session, dataset: str, items: set[str]) -> None:
     """Take open items out of the queue. An expert who has one in hand can still answer it."""
-    queues = select(Job).where(Job.dataset == dataset, Job.state == "running", _REVIEW_QUEUE)
-    for queue in session.scalars(queues.order_by(Job.id).with_for_update()).all():
+    running = select(Job).filter_by(dataset=dataset, kind="relabel", state="running").order_by(Job.id)
+    for queue in filter(_is_review_queue, session.scalars(running.with_for_update()).all()):
         for question in session.scalars(select(Question).filter_by(job_id=queue.id, settled=False)).all():
             if question.item in items:
                 question.role, question.wanted, question.settled = "moved", 0, True

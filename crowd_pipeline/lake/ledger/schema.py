@@ -23,6 +23,11 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 UNSOLVABLE = ""
 """An expert's answer for an item that cannot be labelled. No class has an empty name."""
 
+NO_TURN = -1
+
+SWAPPED = "shown the other way round"
+"""The note on a worker's answer to a pair whose sides were swapped. Its value is for the stored order."""
+
 
 _ESCAPED_NUL = "\ufdd0NUL"
 """Begins with a code point that Unicode keeps for a program's own use."""
@@ -158,7 +163,10 @@ class Worker(Base):
     tests: Mapped[int]
     tests_right: Mapped[int]
     turn: Mapped[int]
-    """The queue holds nothing for this worker up to here."""
+    """The queue holds nothing for this worker up to here.
+
+    `NO_TURN` once their exclusion has been acted on.
+    """
     excluded: Mapped[int | None] = mapped_column(BigInteger)
     """The dataset's position when the worker was excluded."""
     reason: Mapped[str | None]

@@ -7,7 +7,7 @@ from sqlalchemy import Select, and_, or_, select
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.lake.ledger.schema import UNSOLVABLE, Answer, DatasetRow, Job, Question, Worker
+from crowd_pipeline.lake.ledger.schema import SWAPPED, UNSOLVABLE, Answer, DatasetRow, Job, Question, Worker
 from crowd_pipeline.votes import latest_gold
 
 
@@ -24,10 +24,14 @@ def position_of(session: Session, dataset: str) -> int:
 def contributions_at(
     session: Session, dataset: str, position: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    # Read in Python: Postgres refuses to look inside JSON that holds a NUL.
+    terms = session.scalar(select(Job.terms).where(Job.dataset == dataset).order_by(Job.id).limit(1))
+    kind = terms["spec"].get("answer_kind", "class") if terms else "class"
+    sides = [(Answer.note == SWAPPED).label("swapped")] if kind == "pair" else []
     answers = frame(
         session,
         select(Question.item, Question.proposed, Question.sample, Job.kind, Job.question, Job.platform)
-        .add_columns(Answer.worker, Answer.value, Answer.time, Answer.confidence)
+        .add_columns(Answer.worker, Answer.value, Answer.time, Answer.confidence, *sides)
         .add_columns((Worker.excluded <= position).label("excluded"))
         .select_from(Answer)
         .join(Job, Job.id == Answer.job_id)
@@ -46,7 +50,9 @@ def contributions_at(
         "excluded_workers": sorted(answers.loc[excluded, "worker"].unique()),
         "expert_conflicts": disputed,
     }
-    return _votes(counted[counted["kind"] != "relabel"]), gold, facts
+    crowd = counted[counted["kind"] != "relabel"]
+    votes = _votes(crowd).assign(swapped=crowd["swapped"].eq(True).to_numpy()) if sides else _votes(crowd)
+    return votes, gold, facts if kind == "class" else facts | {"answer_kind": kind}
 
 
 def _votes(answers: pd.DataFrame) -> pd.DataFrame:
