@@ -15,9 +15,10 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from crowd_pipeline.campaign import Status
 from crowd_pipeline.desk.accounts import EXPERT, GUEST, LOGIN_SECONDS, REQUESTER, ROLES, WORKER, Person
 from crowd_pipeline.desk.chores import Work
-from crowd_pipeline.desk.pages import PAGES
+from crowd_pipeline.desk.pages import ACCOUNT, PAGES
 from crowd_pipeline.desk.state import Desk
 from crowd_pipeline.ingest import table_bytes
 
@@ -28,6 +29,9 @@ GUEST_COOKIE = "desk-guest-"
 MAX_FORM = 10**6
 MAX_FILES = 5_000
 PATIENCE_SECONDS = 2
+
+_LOGIN_ENDED = "Your login has expired, so that was not saved."
+_OTHER_LOGIN = "This browser has logged in again, perhaps under another id, so that was not saved."
 
 _DOWNLOADS = {
     "csv": "text/csv; charset=utf-8",
@@ -53,6 +57,11 @@ class Visit:
         return self.person
 
     @property
+    def worker(self) -> str:
+        """The visitor's name in a job."""
+        return self.who.name if self.who.role == GUEST else ACCOUNT + self.who.name
+
+    @property
     def csrf(self) -> str:
         return hashlib.sha256(f"csrf {self.token}".encode()).hexdigest()
 
@@ -68,8 +77,12 @@ class Visit:
     def get(self, name: str) -> str:
         return self.form.get(name, "")
 
+    def answerable(self, jobs: list[Status]) -> list[Status]:
+        """The jobs that may still have questions for the visitor, unlike one whose test they have failed."""
+        return [job for job in jobs if self.desk.campaign.serving.access(job.name, self.worker) == "open"]
+
     def page(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        given = {"person": self.person, "csrf": self.csrf, "form": self.form, "error": None}
+        given = {"visit": self, "person": self.person, "csrf": self.csrf, "form": self.form, "error": None}
         response = HTMLResponse(PAGES.get_template(template).render(given | values), status)
         if template.startswith("new_"):
             # A browser's Back button can return to a form's result only if it was allowed to keep it.
@@ -103,8 +116,9 @@ class Access:
         if "\0" in request.scope["path"]:
             raise HTTPException(404)
         visit = request.state.visit = Visit(request, desk, *await self._identify(request, desk))
+        is_answer = request.method == "POST" and request.url.path.startswith("/work/")
         if self.roles and visit.person is None:
-            raise HTTPException(401)
+            raise HTTPException(403, _LOGIN_ENDED) if is_answer else HTTPException(401)
         if self.roles and visit.who.role not in self.roles:
             raise HTTPException(403, "This page is not for your kind of account.")
         if request.method == "GET":
@@ -119,6 +133,10 @@ class Access:
                     file_name = PureWindowsPath(value.filename).name
                     visit.files.setdefault(name, {})[file_name] = await value.read()
         if not hmac.compare_digest(visit.get("csrf").encode(), visit.csrf.encode()):
+            if is_answer:  # The page's script sends the answer again if the new login is the same person's.
+                raise HTTPException(
+                    403, _OTHER_LOGIN, {"X-Worker": quote(visit.worker), "X-Csrf": visit.csrf}
+                )
             raise HTTPException(403, "That form was out of date, so nothing was saved. Load it again.")
         return visit
 

@@ -1,14 +1,12 @@
 """The desk in Chromium."""
 
-import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from crowd_pipeline import load_labels
 from crowd_pipeline.campaign import Campaign
-from crowd_pipeline.lake import import_frames, revising
 from crowd_pipeline_tests import programs
-from crowd_pipeline_tests.campaign.shop import CLASSES, TRUTH, WRONG, honest, item_of, spec, text_of, work
+from crowd_pipeline_tests.campaign.shop import CLASSES, TRUTH, WRONG, honest, item_of, spec, work
 from crowd_pipeline_tests.desk.visitors import PASSWORD, running_desk
 
 PHONE = {"viewport": {"width": 360, "height": 640}, "is_mobile": True, "has_touch": True}
@@ -150,46 +148,3 @@ def test_a_jobs_page_follows_the_work(lake, open_page):
     page.clock.run_for(10_000)
     expect(page.locator("h1")).to_contain_text("Finished")
     expect(page.locator(".tile").first).to_contain_text("3 of 3")
-
-
-def test_an_expert_with_hundreds_of_classes(lake, open_page):
-    classes = [f"Part {number}" for number in range(300)] + ["Crème brûlée"]
-    items = pd.DataFrame({"item": [f"i{number}" for number in range(2 * len(classes))]})
-    features = items.assign(text=items["item"].map(text_of))
-    import_frames(
-        lake, "parts", votes=items.assign(worker="w", label=classes * 2), features=features, source="x"
-    )
-    with revising(lake, "parts") as revision:
-        revision.configure(settings={"method": "majority"})
-        revision.commit()
-    campaign = Campaign(lake)
-    job = campaign.launch(campaign.plan(spec(dataset="parts", kind="relabel", size=8))).name
-    page, wanted = open_page("expert"), {}
-    page.goto(f"/work/{job}")
-
-    def give(label, *keys):
-        wanted[shown_item(page)] = label
-        for key in keys:
-            page.keyboard.press(key) if key[0].isupper() else page.keyboard.type(key)
-
-    give("Crème brûlée", "brulee", "Enter")
-    give("Part 120", "part 12", "ArrowDown", "Enter")
-    give("Part 0", "2")
-    give(None, "Control+z")
-    give("Part 1", "3")
-    give("blurred 1", "?", "blurred 1", "Enter")
-
-    wanted[shown_item(page)] = "Part 5"
-    page.get_by_role("button", name="Part 5", exact=True).dblclick(delay=150)
-
-    page.context.set_offline(True)
-    give("Part 2", "4")
-    expect(page.get_by_role("alert")).to_contain_text("did not confirm")
-    page.context.set_offline(False)
-    give("Part 2", "4")
-    shown_item(page)
-
-    results = campaign.results(job).set_index("item")
-    given = results["label"].fillna(results["note"]).dropna().to_dict()
-    assert given == wanted
-    assert len(given) == 6

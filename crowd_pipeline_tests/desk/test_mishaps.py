@@ -48,7 +48,7 @@ def test_the_link_of_a_closed_job_promises_no_work_and_still_gives_the_code(camp
     visitor().join(job.key, "p1").work()
     campaign.stop(job.name)
     assert visitor().get(f"/join/{job.key}").text("h1") == "This job is over"
-    assert visitor().join(job.key, "p1").page.select_one(".code input")["value"] == "ABC"
+    assert visitor().join(job.key, "p1").text(".code output") == "ABC"
 
 
 @pytest.mark.parametrize(("questions", "needed"), [(3, 3), (5, 4), (10, 7)])

@@ -8,7 +8,7 @@ from PIL import Image
 
 from crowd_pipeline.desk.pages import in_order, with_keys
 from crowd_pipeline.lake import refresh
-from crowd_pipeline_tests.campaign.shop import GOLD, TRUTH, check_books, liar
+from crowd_pipeline_tests.campaign.shop import GOLD, TRUTH, check_books, liar, work
 
 
 def test_a_worker_qualifies_answers_and_gets_the_code(campaign, launch, visitor):
@@ -21,16 +21,55 @@ def test_a_worker_qualifies_answers_and_gets_the_code(campaign, launch, visitor)
     assert "Qualification test Question 1 of 2" in worker.join(job.key, "p1").text()
     assert "C0DE" not in worker.response.text
     assert len(worker.work()) == 5
-    assert worker.page.select_one(".code input")["value"] == "C0DE"
+    assert worker.text(".code output") == "C0DE"
     assert campaign.workers(job.name)[["worker", "answers"]].to_numpy().tolist() == [["p1", 3]]
 
 
-def test_a_worker_who_fails_gets_no_code_and_no_second_try(launch, visitor):
+def test_a_worker_who_fails_gets_another_code_and_no_second_try(launch, visitor):
     job = launch(size=10, qualification=2, completion_code="C0DE")
     worker = visitor().join(job.key, "p1")
     assert len(worker.work(liar)) == 2
-    assert visitor().join(job.key, "p1").state == worker.state == "failed"
+    assert worker.text(".code output").startswith("SCREENED-")
     assert "C0DE" not in worker.response.text
+    again = visitor().get(f"/join/{job.key}?worker=p1")
+    assert (again.text("h1"), again.text("main button")) == ("You have taken part already", "Get my code")
+    assert again.join(job.key, "p1").state == "failed"
+
+
+def test_everyone_leaves_with_a_result_and_a_code(campaign, launch, visitor):
+    job = launch(size=1, answers=1, qualification=1, completion_code="C0DE")
+    slow = visitor().join(job.key, "slow")
+    work(campaign, job.name, "quick")
+    slow.work()
+    assert (slow.text("h1"), slow.text(".code output")) == ("You passed the test", "C0DE")
+    late = visitor().join(job.key, "late")
+    assert (late.text("h1"), late.text(".code output")[:7]) == ("No questions right now", "NOWORK-")
+    assert "C0DE" not in late.response.text
+
+
+def test_a_blocked_worker_is_not_invited_to_start(launch, visitor):
+    job = launch(size=5, blocked=["eve", "account:worker"])
+    for page in (
+        visitor().get(f"/join/{job.key}?worker=eve"),
+        visitor().get("/login").post(f"/join/{job.key}", worker="eve"),
+    ):
+        assert (page.text("h1"), page.page.select("main button")) == ("This job is not open to you", [])
+    assert "No job is waiting" in visitor("worker").text()
+
+
+def test_a_worker_with_an_account_hears_that_the_test_is_unpaid_and_is_not_asked_back(launch, visitor):
+    job = launch(size=5, qualification=2)
+    worker = visitor("worker")
+    assert "a test of 2 questions, which is not paid" in worker.text()
+    assert "Question 1 of 2, not paid" in worker.get(f"/work/{job.name}").text()
+    worker.work(liar)
+    assert "No job is waiting" in worker.get("/").text()
+
+
+def test_without_a_script_an_answer_after_the_login_is_said_to_be_lost(launch, visitor, clock):
+    worker = visitor().join(launch(size=5).key, "p1")
+    clock.now += 13 * 3600
+    assert "login has expired, so that was not saved" in worker.answer({"value": "yes"}).text()
 
 
 @pytest.mark.parametrize("given", ["", "{{%25PROLIFIC_PID%25}}", "account:worker", "x" * 201])
@@ -115,6 +154,29 @@ def test_the_review_queue_is_worked_in_its_order(lake, visitor):
     queue = refresh(lake, "shop").result().review["item"].tolist()
     expert = visitor("expert")
     assert expert.post(expert.page.select_one("main form")["action"]).work(most=3) == queue[:3]
+
+
+def test_the_review_queue_has_the_datasets_guidelines_and_says_when_it_is_empty(launch, visitor):
+    expert = visitor("expert").post("/review/shop")
+    launch(size=2, guidelines="A cap is a hat.")
+    assert expert.get(expert.path).text("aside .text") == "A cap is a hat."
+    expert.work()
+    assert (expert.post("/review/shop").status, expert.text("h1")) == (200, "The queue is empty")
+
+
+def test_a_name_is_shown_unless_it_names_the_pictures_file(lake, launch, visitor):
+    names = {"a": "Kettle", "b": "b-is-red", "c": "Kettle"}
+    features = pd.DataFrame(
+        {"item": list(names), "name": names.values(), "image": ["a.png", "b-is-red.png", "c.png"]}
+    )
+    folder = drop_dataset(lake, features, list("xyx"))
+    for path in features["image"]:
+        Image.new("RGB", (9, 9)).save(folder / path)
+    expert, shown = visitor("expert").get(f"/work/{launch(dataset='things', kind='relabel').name}"), []
+    while expert.state == "question":
+        shown.append(expert.text(".item"))
+        expert.answer({"value": "x"})
+    assert sorted(shown) == ["", "Kettle", "Kettle"]
 
 
 def drop_dataset(lake, features, labels):

@@ -12,7 +12,10 @@ from crowd_pipeline.desk.pages import ACCOUNT, ASSETS, plainly
 from crowd_pipeline.desk.visit import GUEST_COOKIE, LOGIN_COOKIE, Anyone, Member, Visit, go, guest_cookie
 from crowd_pipeline.errors import InputError
 
-ID_PARAMETERS = ("prolific_pid", "worker", "workerid", "worker_id", "participantid", "participant_id")
+ID_PARAMETERS = (
+    *("prolific_pid", "worker", "workerid", "worker_id"),
+    *("participant", "participantid", "participant_id"),
+)
 """Where recruiting platforms put a worker's id in a link, in any case of letters."""
 
 router = APIRouter()
@@ -91,6 +94,8 @@ def join(visit: Anyone, key: str) -> Response:
     try:
         if not _is_id(worker):
             raise InputError("Type the id that your recruiting platform gave you.")
+        if desk.campaign.serving.access(job, worker) == "refused":
+            return _welcome(visit, job, worker)
         desk.campaign.serving.admit(key, worker)
     except InputError as error:
         return _welcome(visit, job, "", plainly(error))
@@ -99,8 +104,11 @@ def join(visit: Anyone, key: str) -> Response:
 
 def _welcome(visit: Visit, job: str, worker: str, error: str | None = None) -> Response:
     status = visit.desk.campaign.status(job)
-    values = {"spec": status.spec, "over": status.state != "running", "worker": worker}
-    return visit.page("welcome.html", 400 if error else 200, error=error, **values)
+    access = visit.desk.campaign.serving.access(job, worker) if worker else "open"
+    values = {"spec": status.spec, "ended": status.state != "running", "access": access, "worker": worker}
+    return visit.page(
+        "welcome.html", 400 if error else 403 if access == "refused" else 200, error=error, **values
+    )
 
 
 def _is_id(text: str) -> bool:

@@ -1,17 +1,27 @@
 """Questions for workers and experts, one at a time. A page's script asks for just the part that changes."""
 
+import re
+from functools import partial
+from typing import Literal
+from urllib.parse import parse_qsl
+
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import JobSpec
+from crowd_pipeline.campaign.answer_kinds import LEFT, RIGHT, tags_answer
+from crowd_pipeline.campaign.planning.plan import NothingLeft
 from crowd_pipeline.campaign.running.dealing import Step
-from crowd_pipeline.desk.accounts import EXPERT, GUEST, REQUESTER, Person
-from crowd_pipeline.desk.pages import ACCOUNT
+from crowd_pipeline.desk.accounts import EXPERT, REQUESTER, Person
 from crowd_pipeline.desk.visit import Expert, Labeller, Visit, go
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.kinds.tags import split_tags
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE
 
 MOST_UNDONE = 20
+
+Last = Literal["saved", "kept", "late", "undone"]
+"""What became of a person's last action. `kept`: the ledger had another answer of theirs, which stands."""
 
 router = APIRouter()
 
@@ -23,8 +33,12 @@ def may_work(person: Person, spec: JobSpec) -> bool:
 
 @router.post("/work/{job}")
 def answer(visit: Labeller, job: str) -> Response:
-    if not (value := visit.get("value")):
-        raise InputError("Choose an answer.")
+    ticked = [tag for name, tag in visit.form.items() if name.startswith("tag-")]
+    if ticked and visit.get("value"):
+        raise InputError("Some tags are ticked. Save them, or untick them to say that none applies.")
+    if not (value := visit.get("value") or (ticked and tags_answer(ticked))):
+        is_tags = visit.desk.spec(job).answer_kind == "tags"
+        raise InputError("Tick a tag, or choose “None of these”." if is_tags else "Choose an answer.")
     return _submit(visit, job, value)
 
 
@@ -43,20 +57,23 @@ def unsolvable(visit: Expert, job: str) -> Response:
 @router.post("/work/{job}/undo")
 def undo(visit: Expert, job: str) -> Response:
     *earlier, last = _history(visit) or [""]
-    return _show(visit, job, visit.desk.campaign.serving.undo(job, _worker(visit, job), last), earlier)
+    step = visit.desk.campaign.serving.undo(job, _worker(visit, job), last)
+    return _show(visit, job, step, earlier, "undone" if step.stored is not None else None)
 
 
 @router.post("/review/{dataset}")
 def review(visit: Expert, dataset: str) -> Response:
-    return go("work", visit.desk.campaign.review(dataset).name)
+    try:
+        return go("work", visit.desk.campaign.review(dataset).name)
+    except NothingLeft:
+        return visit.page("queue_empty.html", dataset=dataset)
 
 
 def _worker(visit: Visit, job: str) -> str:
     """The visitor's name in a job that is open to their role."""
-    person = visit.who
-    if not may_work(person, visit.desk.spec(job)):
+    if not may_work(visit.who, visit.desk.spec(job)):
         raise HTTPException(403, "This job is not for your kind of account.")
-    return person.name if person.role == GUEST else ACCOUNT + person.name
+    return visit.worker
 
 
 def _history(visit: Visit) -> list[str]:
@@ -66,20 +83,42 @@ def _history(visit: Visit) -> list[str]:
 
 def _submit(visit: Visit, job: str, value: str, reason: str | None = None) -> Response:
     token, history = visit.get("token"), _history(visit)
-    saved, step = visit.desk.campaign.serving.submit(job, _worker(visit, job), token, value, reason)
-    if saved and token not in history and visit.desk.spec(job).kind == "relabel":
+    taken, step = visit.desk.campaign.serving.submit(job, _worker(visit, job), token, value, reason)
+    if taken and token not in history and visit.desk.spec(job).kind == "relabel":
         history.append(token)
-    return _show(visit, job, step, history, given=value if saved else None, late=not saved)
+    return _show(visit, job, step, history, "saved" if step.stored == value else "kept" if taken else "late")
 
 
-def _show(
-    visit: Visit, job: str, step: Step, history: list[str], given: str | None = None, late: bool = False
-) -> Response:
+def _show(visit: Visit, job: str, step: Step, history: list[str], last: Last | None = None) -> Response:
     desk, spec = visit.desk, visit.desk.spec(job)
-    picture = desk.pictures.data_uri(spec.dataset, step.task.image) if step.task else None
-    values = {"job": job, "spec": spec, "step": step, "picture": picture}
-    values |= {"history": history, "given": given, "late": late}
+    values = {
+        "job": job,
+        "spec": spec,
+        "step": step,
+        "history": history,
+        "last": last,
+        "stored": _in_words(step.stored, spec),
+        "picture": partial(desk.pictures.data_uri, spec.dataset),
+        "link": _completion_link(step.code or ""),
+    }
     if "x-part" in visit.request.headers:
         return visit.page("step.html", **values)
-    status = desk.campaign.status(job)
-    return visit.page("work.html", options=status.options, descriptions=status.descriptions, **values)
+    guidelines = spec.guidelines or (desk.campaign.guidelines(spec.dataset) if spec.review else "")
+    return visit.page("work.html", status=desk.campaign.status(job), guidelines=guidelines, **values)
+
+
+def _in_words(answer: str | None, spec: JobSpec) -> str:
+    if not answer:
+        return "unsolvable"
+    if spec.answer_kind == "tags":
+        return ", ".join(split_tags(answer)) or "none of these"
+    return {LEFT: "A", RIGHT: "B"}.get(answer, "about the same") if spec.answer_kind == "pair" else answer
+
+
+def _completion_link(code: str) -> dict[str, str] | None:
+    """If a code is a web address: its host, and the code in its `cc`, where Prolific has it."""
+    found = re.fullmatch(r"https?://([^/?#\s]+)\S*", code.strip(), re.IGNORECASE)
+    if found is None:
+        return None
+    query = dict(parse_qsl(found[0].partition("?")[2].partition("#")[0]))
+    return {"address": found[0], "host": found[1], "code": query.get("cc", "")}
