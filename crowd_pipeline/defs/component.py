@@ -38,6 +38,22 @@ class CrowdDataset(dg.Component, dg.Model, dg.Resolvable):
     automation: bool = Field(default=True, description="Whether to include the sensors and the schedule.")
 
     def build_defs(self, context: dg.ComponentLoadContext) -> dg.Definitions:
+        """Dagster calls this when it loads a `defs.yaml`.
+
+        Args:
+            context: Gives the project's root.
+
+        Returns:
+            What `build_definitions` gives for the attributes.
+
+        Raises:
+            InputError: A name or a setting is wrong, or the lake cannot be opened.
+
+        Example:
+            >>> tickets = CrowdDataset(dataset="tickets", automation=False)
+            >>> len(dg.build_defs_for_component(tickets).assets)
+            12
+        """
         lake = self.lake or (None if os.environ.get(LAKE) else "data_lake")
         if lake and "://" not in lake and not lake.startswith("~"):
             lake = str(context.project_root / lake)
