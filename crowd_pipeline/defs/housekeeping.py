@@ -12,7 +12,7 @@ from dagster._core.scheduler.instigation import SensorInstigatorData
 from crowd_pipeline.defs import history_tables
 from crowd_pipeline.defs.history import quick_history
 from crowd_pipeline.defs.instance import end_dead_runs, open_instance
-from crowd_pipeline.defs.resources import DATASET_TAG, LOCK_TAG, PARTITION_TAG
+from crowd_pipeline.defs.resources import DATASET_TAG, LOCK_TAG, OUTCOME_TAG, PARTITION_TAG
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake, Partition
@@ -26,7 +26,8 @@ def prune_runs(lake: LakeLike, older_than: timedelta, keep: int) -> int:
     Args:
         lake: The lake whose Dagster instance holds the runs.
         older_than: Only runs that began at least this long ago are deleted. Unfinished ones never are.
-        keep: This many of each partition's latest finished runs stay, whatever their age.
+        keep: This many of each partition's latest finished runs stay, whatever their age. Unless it is 0,
+            so does the last that published, which is what `published_labels` shows.
 
     Returns:
         The number of runs deleted.
@@ -48,13 +49,20 @@ def prune_runs(lake: LakeLike, older_than: timedelta, keep: int) -> int:
     with _editing_history(lake) as instance:
         now, old = datetime.now(UTC), []
         seen: Counter[str] = Counter()
+        last_published: dict[str, str] = {}
         for record in instance.get_run_records():  # The latest first.
             if (run := record.dagster_run).is_finished:
                 group = run.tags.get(PARTITION_TAG) or run.tags.get(DATASET_TAG) or run.job_name
                 seen[group] += 1
+                if keep and run.tags.get(OUTCOME_TAG) == "published":
+                    last_published.setdefault(group, run.run_id)
                 # SQLite gives times in UTC without a zone.
                 began = record.create_timestamp.replace(tzinfo=record.create_timestamp.tzinfo or UTC)
-                if seen[group] > keep and now - began >= older_than:
+                if (
+                    seen[group] > keep
+                    and now - began >= older_than
+                    and run.run_id != last_published.get(group)
+                ):
                     old.append(run)
         _delete(instance, old)
     return len(old)

@@ -56,6 +56,10 @@ class LakeRun:
         self._locked: set[Partition] = set()
         self._logged = ("", 0.0)
         self._own_instance = own_instance
+        # A re-execution starts with its parent's tags.
+        inherited = context.run.tags if context.run and context.run.parent_run_id else {}
+        fresh = {LOG_TAG: "whole", OUTCOME_TAG: "none"}
+        self._not_inherited = {tag: value for tag, value in fresh.items() if tag in inherited}
 
     def outcome(self, partition: Partition) -> Outcome:
         if partition not in self._outcomes:
@@ -99,17 +103,16 @@ class LakeRun:
         if partition not in self._locked:
             self._held.enter_context(locking(self.scope.lake, partition, self._progress))
             self._locked.add(partition)
-            self.tag(lock_tags(self.scope.lake, partition.key, self._run_id))
+            self.tag(lock_tags(self.scope.lake, partition.key, self._run_id) | self._not_inherited)
             self._held.callback(self.tag, {LOCK_TAG: "released"})
 
     def _shorten_earlier_logs(self, partition: Partition) -> None:
         """Dagster stores over 200 events for a run, and most only say that a value was passed on."""
         earlier = dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], tags={PARTITION_TAG: partition.key})
         for run in self._instance.get_runs(earlier, limit=_RUNS_TO_SHORTEN):
-            # With the run's id, because a re-execution inherits its tags.
-            if run.tags.get(LOG_TAG) != (shortened := f"shortened {run.run_id[:8]}"):
+            if run.tags.get(LOG_TAG) != "shortened":
                 shorten_log(self._instance, run.run_id)
-                self._instance.add_run_tags(run.run_id, {LOG_TAG: shortened})
+                self._instance.add_run_tags(run.run_id, {LOG_TAG: "shortened"})
 
     def _progress(self, task: str, done: int, total: int) -> None:
         if task != self._logged[0] or time.monotonic() - self._logged[1] > _LOG_SECONDS:

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import sqlite3
@@ -18,12 +19,14 @@ from crowd_pipeline.lake import Lake
 from crowd_pipeline_tests.lake.ledger.postgres import postgres
 from crowd_pipeline_tests.lakes import command, contents, csv
 
+NUMBERS = itertools.count()
 LABELS = dg.AssetKey("worker_quality")
 SCHEMA_CHECK = dg.AssetCheckKey(LABELS, "schema_matches")
 
 
 def run(lake, dataset, worker):
-    csv(lake.raw(dataset) / "annotations.csv", f"a,{worker},cat", "a,bo,cat", "b,bo,dog")
+    """With a new item, so that there is something to do."""
+    csv(lake.raw(dataset) / "annotations.csv", f"a,{worker},cat", "a,bo,cat", f"b{next(NUMBERS)},bo,dog")
     command(lake, "run", dataset)
 
 
@@ -97,7 +100,10 @@ def test_pruning_keeps_the_young_and_the_latest_of_each_partition(lake):
         assert prune_runs(lake, timedelta(0), keep=1) == 1
         assert instance.get_run_ids() == [latest, other]
         assert instance.get_materialized_partitions(LABELS) == {"pets__observed", "my-pets__observed"}
-    assert prune_runs(lake, timedelta(0), keep=0) == 2
+        failed = {"tags": {"dagster/partition": "pets__observed"}, "status": dg.DagsterRunStatus.FAILURE}
+        instance.add_run(dg.DagsterRun("job", "failed", **failed))
+    assert prune_runs(lake, timedelta(0), keep=1) == 0  # The run that published stays too.
+    assert prune_runs(lake, timedelta(0), keep=0) == 3
     assert sum(map(len, contents(lake.dagster_home).values())) < 500_000
     with pytest.raises(InputError, match="negative"):
         prune_runs(lake, timedelta(0), keep=-1)
