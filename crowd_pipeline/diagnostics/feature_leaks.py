@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowd_pipeline.arrays import Ints
+from crowd_pipeline.arrays import Ints, Mask
 from crowd_pipeline.votes import Votes, as_text
 
 _NAMED_SO = re.compile(r"(majority|consensus|aggregated?|crowd|mv)[\W_]*(label|vote|class|answer)s?|majority")
@@ -35,22 +35,33 @@ def columns_made_from_votes(features: pd.DataFrame, tidy: pa.Table) -> list[str]
     row_of[ids.codes] = np.arange(len(features))
     rows = row_of[pc.index_in(pa.array(votes.items), pa.array(ids.categories)).fill_null(-1).to_numpy()]
     # A tie may have been broken at random.
-    used = (rows >= 0) & ~votes.tied & votes.counts.any(axis=1)
-    pattern = np.unique(votes.counts[used], axis=0, return_inverse=True)[1].ravel()
+    counts = votes.sparse_counts
+    used = (rows >= 0) & ~votes.tied & (np.diff(counts.indptr) > 0)
+    # Against random numbers, equal counts give an equal sum and others do not.
+    pattern = (counts @ np.random.default_rng(0).random(votes.n_classes))[used]
     order = np.argsort(pattern, kind="stable")
+    rows, alike = rows[used][order], np.diff(pattern[order]) == 0
     return [
         str(name)
-        for name, column in features.drop(columns="item").items()
-        if _NAMED_SO.fullmatch(str(name).strip().lower())
-        or _follows(column.iloc[rows[used][order]], pattern[order])
+        for name, column in features.items()
+        if name != "item"
+        and (_NAMED_SO.fullmatch(str(name).strip().lower()) or _follows(column, rows, alike))
     ]
 
 
-def _follows(column: "pd.Series[Any]", pattern: Ints) -> bool:
-    """Whether neighbours with the same pattern of votes have the same value, where others would differ."""
+def _follows(column: "pd.Series[Any]", rows: Ints, alike: Mask) -> bool:
+    """Whether neighbours among the `rows` whose votes are `alike` have one value, where others would differ.
+    """
     if column.dtype == object and not all(map(pd.api.types.is_scalar, column.head(100))):
         return False
-    value = column.factorize(use_na_sentinel=False)[0]
-    alike = np.diff(pattern) == 0
+
+    def differing(length: int) -> tuple[Ints, int]:
+        value = pd.factorize(column.array.take(rows[:length]), use_na_sentinel=False)[0]
+        return value, int((np.diff(value) != 0)[alike[: max(length - 1, 0)]].sum())
+
+    # A real feature gives itself away in the first rows.
+    if differing(len(rows) // 20)[1] > _MAX_RATIO * alike.sum():
+        return False
+    value, differs = differing(len(rows))
     by_chance = alike.sum() * (1 - np.square(np.bincount(value) / max(len(value), 1)).sum())
-    return bool(by_chance >= _MIN_PAIRS and (np.diff(value)[alike] != 0).sum() <= _MAX_RATIO * by_chance)
+    return bool(by_chance >= _MIN_PAIRS and differs <= _MAX_RATIO * by_chance)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, sum_by
+from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order, sum_by
 from crowd_pipeline.models.posterior import row_max, shares
 
 Rows = Ints | slice
@@ -29,10 +29,8 @@ class Candidates:
 
     @classmethod
     def best(cls, scores: sparse.csr_array, width: int) -> Self:
-        """Each row's highest scores. Every row must have at least `width` entries."""
-        row = np.repeat(np.arange(scores.shape[0]), np.diff(scores.indptr))
-        ranked = scores.indices[np.lexsort((-scores.data, row))]
-        classes = ranked[scores.indptr[:-1, None] + np.arange(width)]
+        """Each row's highest scores, which are not negative. Every row must have at least `width` entries."""
+        classes = scores.indices[among_highest(scores.indptr, scores.data, width)].reshape(-1, width)
         return cls(np.sort(classes, axis=1).astype(np.int32), scores.shape[1])
 
     @property
@@ -141,6 +139,21 @@ class Probabilities:
             classes[missing] = np.sort(classes[missing], axis=1)
         values[known] = classes[known] == gold[known, None]
         return Probabilities(values, Candidates(classes, self.candidates.n_classes))
+
+
+def among_highest(starts: Ints, scores: Floats, most: int) -> Mask:
+    """Which entries of a sparse matrix are among the `most` highest of their row. None may be negative.
+
+    Scores are compared to three digits, by the leading bits of their floats.
+    """
+    lengths, kept = np.diff(starts), np.zeros(len(scores), dtype=bool)
+    for rows in chunks(len(lengths), len(scores) // max(len(lengths), 1) + 1):
+        run = slice(starts[rows.start], starts[rows.stop])
+        leading = np.abs(scores[run], dtype=np.float32).view(np.int32) >> 13
+        row = np.repeat(np.arange(rows.start, rows.stop), lengths[rows])
+        order = rising_order(((row + 1) << 18) - leading)
+        kept[run][order] = np.arange(run.start, run.stop) - starts[row] < most
+    return kept
 
 
 def chunks(n_rows: int, width: int) -> Iterator[slice]:

@@ -103,13 +103,19 @@ WARM_UP, MAX_STEPS, TOLERANCE = 2, 40, 5e-4
 It stops once items move less.
 """
 ROUNDS, ROUND_STEPS = 8, 3
-"""Refits of the feature models, and steps of EM after each. The last has twice as many."""
-STEP_CELLS, ROUND_CELLS = 100_000_000, 20_000_000
+"""The most refits of the feature models, and steps of EM after each. The last has twice as many."""
+ROUND_TOLERANCE = 5e-3
+"""Once a refit moves the items less, the next is the last."""
+STEP_CELLS, ROUND_CELLS = 100_000_000, 80_000_000
 """Items x candidates, times the steps or the rounds, that a fit may cost."""
 SAMPLE_CELLS, POOL_ROWS = 200_000, 1_000
 """Votes x candidates on which the correlation and the lead are estimated, and the fewest items for the pool.
 """
-KERNEL_ROWS, KERNEL_LANDMARKS, KERNEL_COST = 25_000, 1_000, 2_500_000_000
-"""The most training rows and landmarks, and the most rows x landmarks squared."""
+STRENGTH_CELLS = 5_000
+"""Cells of the workers' matrices on which the choice among `MATRIX_VOTES` is made."""
+KERNEL_ROWS, KERNEL_LANDMARKS = 25_000, 1_000
+"""The most training rows and landmarks."""
+KERNEL_ITEM_COST, KERNEL_COSTS = 40_000, (1e9, 1e10)
+"""Rows x landmarks squared may be this much for each item, within these bounds."""
 HEAD_FOLDS, HEAD_ROWS = 4, 3_000
 """The head's folds, and the most labels that it learns from."""

@@ -43,9 +43,11 @@ def softmax(log_scores: Floats) -> Floats:
 
 def shares(scores: Floats) -> Floats:
     """Non-negative scores as shares of their row. A row of zeros is shared evenly."""
-    total = row_sum(scores)[:, None]
-    even = np.full(scores.shape, 1 / scores.shape[1], dtype=scores.dtype)
-    result: Floats = np.divide(scores, total, out=even, where=total > 0)
+    total = row_sum(scores)
+    empty = np.flatnonzero(~(total > 0))
+    total[empty] = 1
+    result: Floats = scores / total[:, None]
+    result[empty] = 1 / scores.shape[1]
     return result
 
 

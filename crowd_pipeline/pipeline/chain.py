@@ -1,6 +1,7 @@
 """The stages in order. Every interface runs these same functions."""
 
 from collections.abc import Callable
+from functools import partial
 
 from crowd_pipeline.pipeline.questions import kind_checks, kind_stages
 from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, of_question, unstack
@@ -17,7 +18,7 @@ from crowd_pipeline.pipeline.stages import (
     review_queue,
     worker_quality,
 )
-from crowd_pipeline.pipeline.table import Check, Stage, Table, Tables
+from crowd_pipeline.pipeline.table import Check, Lazy, Stage, Table, Tables
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import Settings
 
@@ -66,7 +67,7 @@ def compute(name: str, tables: Tables, settings: Settings, progress: Progress = 
         >>> compute("aggregated_labels", tables, Settings()).frame()["label"].tolist()
         ['x']
     """
-    parents = {parent: tables[parent] for parent in STAGES[name].parents}
+    parents = Lazy({parent: partial(tables.__getitem__, parent) for parent in STAGES[name].parents})
     votes = parents["raw_crowd_labels"]
     if (kind := kind_of(votes.facts)) == "class":
         return _COMPUTE[name](parents, settings, progress)
@@ -95,14 +96,19 @@ def check(name: str, test: Check, table: Table, parents: Tables) -> str | None:
     return " ".join(f"{question}: {problem}" for question, problem in found.items() if problem) or None
 
 
+def lazy_chain(roots: Tables, settings: Settings, progress: Progress = silent) -> Tables:
+    """The given tables, and every other one, which is made when it is first read."""
+
+    def table(name: str) -> Table:
+        return roots[name] if name in roots else compute(name, tables, settings, progress)
+
+    tables = Lazy({name: partial(table, name) for name in STAGES})
+    return tables
+
+
 def run_chain(
     roots: Tables, settings: Settings, progress: Progress = silent, *, until: str = "review_queue"
 ) -> dict[str, Table]:
     """The given tables, and every other one up to the stage `until`."""
-    tables = dict(roots)
-    for name in _COMPUTE:
-        if name not in tables:
-            tables[name] = compute(name, tables, settings, progress)
-        if name == until:
-            break
-    return tables
+    tables, names = lazy_chain(roots, settings, progress), list(STAGES)
+    return {**roots, **{name: tables[name] for name in names[: names.index(until) + 1]}}

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -18,7 +17,7 @@ from crowd_pipeline.ingest.frames import (
 )
 from crowd_pipeline.ingest.items import join_features
 from crowd_pipeline.models.aggregators import Aggregator
-from crowd_pipeline.pipeline.chain import STAGES, compute, run_chain
+from crowd_pipeline.pipeline.chain import lazy_chain
 from crowd_pipeline.pipeline.methods import METHODS
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
 from crowd_pipeline.pipeline.questions.results import Given, result_for
@@ -26,7 +25,6 @@ from crowd_pipeline.pipeline.questions.roots import gold_table, rows_for, votes_
 from crowd_pipeline.pipeline.result import Result
 from crowd_pipeline.pipeline.stages import corrected_labels
 from crowd_pipeline.pipeline.stages.item_features import item_features
-from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import Settings, parse_settings
 
@@ -88,20 +86,11 @@ def correct_labels(
     }
     for note in tables["item_features"].facts["warnings"]:
         warnings.warn(note, stacklevel=2)
-    if features is None:
-        # Only the feature models read the first labels.
-        tables["aggregated_labels"] = STAGES["aggregated_labels"].skipped(
-            "There is no feature model to train."
-        )
-    tables = run_chain(tables, chosen, progress, until="augmented_sets" if own else "corrected_labels")
     if own:
-        tables["corrected_labels"] = corrected_labels.compute(tables, chosen, progress, own)
-
-    @cache
-    def table(name: str) -> Table:
-        return tables[name] if name in tables else compute(name, tables, chosen)
-
-    return result_for(table, _given(questions, known, features))
+        tables["corrected_labels"] = corrected_labels.compute(
+            lazy_chain(tables, chosen, progress), chosen, progress, own
+        )
+    return result_for(lazy_chain(tables, chosen, progress).__getitem__, _given(questions, known, features))
 
 
 def _gold_for(name: str, questions: Mapping[str, Question], gold: pd.DataFrame | None) -> list[pd.DataFrame]:

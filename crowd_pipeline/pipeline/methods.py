@@ -11,7 +11,7 @@ from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.diagnostics.label_errors import with_slnc
 from crowd_pipeline.features import Features
 from crowd_pipeline.models.aggregators import AGGREGATORS, Aggregator, aggregate
-from crowd_pipeline.models.auto import AutoModel, Fit, Teaching, fit_auto, fit_to_labels
+from crowd_pipeline.models.auto import AutoModel, Fit, by_usual_workers, fit_auto, fit_to_labels
 from crowd_pipeline.models.auto.crowd_model import dependence_of
 from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.models.posterior import row_max, shares
@@ -33,14 +33,17 @@ class SlncTables:
     synthetic_x: Floats
     synthetic_labels: Ints
     synthetic_fold: Ints
+    noise_rate: float
 
 
 @dataclass(frozen=True)
 class Run:
-    """All that a method's last step is given."""
+    """All that a method's last step is given. An earlier stage runs only if its function is called."""
 
     problem: Problem
-    slnc: SlncTables | None
+    first: Callable[[], Floats]
+    """The probabilities behind the first labels, under a method that `keeps_first`."""
+    slnc: Callable[[], SlncTables | None]
     settings: Settings
     rng: np.random.Generator
     progress: Progress
@@ -53,7 +56,7 @@ class Decision:
 
     The row of a random gold item is made without its gold, so that it can be scored.
     """
-    error: Floats
+    error: Callable[[], Floats]
     """The probability that each item's majority label is wrong."""
     model: Callable[[], AutoModel]
     facts: dict[str, Any] = field(default_factory=dict)
@@ -77,7 +80,7 @@ class SlncPlan:
 
 @dataclass(frozen=True)
 class Method:
-    first_labels: Callable[[Problem, Settings, np.random.Generator], Probabilities]
+    first_labels: Callable[[Problem, Settings], Probabilities]
     """From the votes alone."""
     decide: Callable[[Run], Decision]
     uses_features: bool = True
@@ -85,17 +88,13 @@ class Method:
     """A method that uses SLNC's stages also labels the items that have features and no votes."""
     keeps_candidates: bool = False
     """It holds no items x classes array."""
+    keeps_first: bool = False
+    """Its last step starts from the first labels' probabilities, which are stored to spare a second fit."""
 
 
 def step_budget(n_items: int) -> int:
     """Training steps for a network: enough to learn a small table, and a few passes over a large one."""
-    return int(np.clip(n_items // 60, 400, 20_000))
-
-
-def fit_votes_alone(problem: Problem, rng: np.random.Generator) -> Fit:
-    """`auto` without features or gold."""
-    votes = problem.votes
-    return fit_auto(votes, Features(votes.items, ()), Teaching.none(votes.n_items), problem.is_model, rng)
+    return int(np.clip(n_items // 60, 400, 4_000))
 
 
 def boosted(probabilities: Probabilities, sizes: Floats, boost: float) -> Probabilities:
@@ -107,15 +106,19 @@ def boosted(probabilities: Probabilities, sizes: Floats, boost: float) -> Probab
 
 def _auto(run: Run) -> Decision:
     problem, votes = run.problem, run.problem.votes
-    features = problem.features if run.slnc else Features(votes.items, ())
+    features = Features(votes.items, ()) if problem.why_no_features else problem.features
     fit = fit_auto(votes, features, problem.teaching, problem.is_model, run.rng, run.progress)
     main, decided = fit.model.main, fit.opinion.decided
-    error = majority_error(problem, Probabilities(fit.opinion.belief, decided.candidates))
-    if run.slnc and (by_correctors := _by_correctors(run, run.slnc)) is not None:
-        # SLNC judged the first labels, which say nothing of a majority that differs from them.
-        same = run.slnc.labels == votes.majority[problem.learnable]
-        rows = problem.learnable[same]
-        error[rows] = with_slnc(error[problem.learnable], run.slnc.loss, by_correctors)[same]
+
+    def error() -> Floats:
+        chance = majority_error(problem, Probabilities(fit.opinion.belief, decided.candidates))
+        if (slnc := run.slnc()) and (by_correctors := _by_correctors(run, slnc)) is not None:
+            # Gold, or yes and no answers, can make a first label differ from the majority's.
+            same = slnc.labels == votes.majority[problem.learnable]
+            sharpened = with_slnc(chance[problem.learnable], slnc.loss, by_correctors)
+            chance[problem.learnable[same]] = sharpened[same]
+        return chance
+
     weights = zip(main.feature_models, main.pool.weights.tolist(), strict=True) if main.pool else ()
     facts = {
         "worker_model": "vote shares, since too little shows that the workers are mostly right"
@@ -159,26 +162,27 @@ def _by_correctors(run: Run, slnc: SlncTables) -> Floats | None:
 def aggregator_method(aggregator: str | Aggregator) -> Method:
     """A method that uses the votes alone."""
 
+    keeps_first = isinstance(aggregator, str) and aggregator != "majority"
+
     def decide(run: Run) -> Decision:
         problem, fit = run.problem, partial(aggregate, run.problem.votes, aggregator, seed=run.settings.seed)
-        probabilities, random = fit(), problem.teaching.random
+        probabilities, random = run.first() if keeps_first else fit(), problem.teaching.random
         if random.any():
             # Only random gold shows how often a worker errs. Its own rows stay those of the fit without it.
-            probabilities[~random] = fit(gold=np.where(random, problem.gold, -1))[~random]
+            taught = fit(gold=np.where(random, problem.gold, -1))
+            probabilities = np.where(random[:, None], probabilities, taught)
         return _from_dense(run, probabilities, by_shares=aggregator == "majority")
 
-    return Method(partial(_aggregated, aggregator), decide, uses_features=False)
+    return Method(partial(_aggregated, aggregator), decide, uses_features=False, keeps_first=keeps_first)
 
 
-def _aggregated(
-    name: str | Aggregator, problem: Problem, settings: Settings, rng: np.random.Generator
-) -> Probabilities:
+def _aggregated(name: str | Aggregator, problem: Problem, settings: Settings) -> Probabilities:
     return Probabilities.dense(aggregate(problem.votes, name, seed=settings.seed))
 
 
 def _slnc(run: Run) -> Decision:
     problem, probabilities = run.problem, _majority(run.problem)
-    if (slnc := run.slnc) is None:
+    if (slnc := run.slnc()) is None:
         return _without_features(run, probabilities)
     from crowd_pipeline.models.slnc.correctors import correct_noisy
 
@@ -193,9 +197,8 @@ def _slnc(run: Run) -> Decision:
     )
     relabelled = ~voted | (correction.labels != labels)
     probabilities[rows[relabelled]] = shares(correction.fused[relabelled])
-    return _from_dense(
-        run, probabilities, {"corrector_accuracy": correction.validation_accuracy.round(4).tolist()}
-    )
+    accuracies = correction.validation_accuracy.round(4).tolist()
+    return _from_dense(run, probabilities, {"corrector_accuracy": accuracies, "noise_rate": slnc.noise_rate})
 
 
 def _baseline(run: Run) -> Decision:
@@ -241,7 +244,7 @@ def _from_dense(
         main = fit_to_labels(problem.votes, features, probabilities, run.rng).main
         return AutoModel(replace(main, trust=0) if by_shares else main)
 
-    return Decision(probabilities, majority_error(problem, probabilities), model, facts or {})
+    return Decision(probabilities, partial(majority_error, problem, probabilities), model, facts or {})
 
 
 def majority_error(problem: Problem, probabilities: Probabilities) -> Floats:
@@ -259,7 +262,7 @@ METHODS: dict[str, Method] = {
         slnc=SlncPlan(bounded=False, per_class=False, folds=0, noise_rate=PAPER_NOISE_RATE),
     ),
     "auto": Method(
-        lambda problem, settings, rng: fit_votes_alone(problem, rng).opinion.decided,
+        lambda problem, settings: by_usual_workers(problem.votes),
         _auto,
         slnc=SlncPlan(bounded=True, per_class=True, folds=3, noise_rate=None),
         keeps_candidates=True,

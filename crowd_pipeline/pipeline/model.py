@@ -1,7 +1,7 @@
 """A fitted model, which labels new items without being refitted."""
 
 import os
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -147,7 +147,7 @@ class Model:
     def _result(self, problem: Problem, given: "dict[str, list[pd.Series[Any]]]") -> Result:
         fitted, settings = self._fitted, Settings(models=self._fitted.models)
         opinion = fitted.auto.predict(problem.votes, problem.features, problem.is_model)
-        error = majority_error(problem, Probabilities(opinion.belief, opinion.decided.candidates))
+        error = partial(majority_error, problem, Probabilities(opinion.belief, opinion.decided.candidates))
         decided = boosted(opinion.decided, fitted.auto.main.sizes, fitted.rare_class_boost)
         decision = Decision(decided, error, lambda: fitted.auto)
         labels = corrected_labels.tabulate(

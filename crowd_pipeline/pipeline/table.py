@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.settings.group import Group
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +32,13 @@ class Table:
         return frame
 
 
-class LazyParts(Mapping[str, pa.Table]):
-    """Side tables, each made or read on first use: they can cost far more than the rows."""
+class Lazy(Mapping[str, _Value]):
+    """Values that are each made or read on first use."""
 
-    def __init__(self, makers: Mapping[str, Callable[[], pa.Table]]) -> None:
+    def __init__(self, makers: Mapping[str, Callable[[], _Value]]) -> None:
         self._makers = {name: cache(make) for name, make in makers.items()}
 
-    def __getitem__(self, name: str) -> pa.Table:
+    def __getitem__(self, name: str) -> _Value:
         return self._makers[name]()
 
     def __contains__(self, name: object) -> bool:
@@ -48,6 +50,9 @@ class LazyParts(Mapping[str, pa.Table]):
     def __len__(self) -> int:
         return len(self._makers)
 
+
+LazyParts = Lazy[pa.Table]
+"""Side tables can cost far more than the rows."""
 
 Tables = Mapping[str, Table]
 """Tables by the name of their stage."""

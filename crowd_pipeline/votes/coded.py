@@ -10,9 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.votes.tidy import ANSWERS, tidy_votes
+
+_FEW_CLASSES = 32
+"""Up to here, an items x classes array is quicker than a sparse one."""
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,21 @@ class Votes:
         label, classes = _recode(tidy["label"], classes)
         worker, workers = _recode(tidy["worker"], None)
         said = tidy["answer"].combine_chunks()
-        answer = pd.Index(ANSWERS).get_indexer(said.dictionary.to_pylist()).astype(np.int8)[said.indices]
+        answer = pd.Index(ANSWERS).get_indexer(said.dictionary.to_pylist()).astype(np.int8).take(said.indices)
 
         signature = np.zeros(len(workers), dtype=np.uint64)
-        content = (item.astype(np.int64) * len(classes) + label) * 3 + answer + 1
+        content = item * np.int64(3 * len(classes))
+        content += 3 * label + (answer + 1)
         np.add.at(signature, worker, pd.util.hash_array(content))
         by_content = np.argsort(signature, kind="stable")
         worker = np.argsort(by_content).astype(np.int32)[worker]
 
-        order = np.argsort(item.astype(np.int64) * len(workers) + worker, kind="stable")
+        order = rising_order(item * np.int64(len(workers)) + worker)
         weight = tidy["weight"].to_numpy()
-        stated = tidy["confidence"].to_numpy() if "confidence" in tidy.column_names else np.full(1, np.nan)
-        picks, asked = order[answer[order] == 0], order[answer[order] > 0]
+        stated = tidy["confidence"] if "confidence" in tidy.column_names else pa.nulls(0)
+        picks, asked = (
+            (order[answer[order] == 0], order[answer[order] > 0]) if answer.any() else (order, order[:0])
+        )
         answers = Answers(item[asked], worker[asked], label[asked], answer[asked] == 1, weight[asked])
         return cls(
             items,
@@ -85,7 +91,7 @@ class Votes:
             label[picks],
             weight[picks],
             answers,
-            stated[picks] if not np.isnan(stated).all() else None,
+            stated.to_numpy()[picks] if stated.null_count < len(stated) else None,
         )
 
     @classmethod
@@ -156,6 +162,9 @@ class Votes:
 
         A tie goes to the first class, and an item with no pick gets -1.
         """
+        if self.n_classes <= _FEW_CLASSES:
+            labels = self.counts.argmax(axis=1)
+            return np.where(self.counts[np.arange(self.n_items), labels] > 0, labels, -1)
         item, label = self._most_picked
         labels = np.full(self.n_items, -1)
         labels[item[::-1]] = label[::-1]
@@ -225,7 +234,7 @@ class Votes:
 
 def _recode(column: pa.ChunkedArray, more: "pd.Index[str] | None") -> tuple[Ints, "pd.Index[str]"]:
     """In Arrow, since pandas would make a Python object of every id to look it up."""
-    coded = column.combine_chunks()
+    coded = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     own = names = coded.dictionary.cast(pa.large_string())
     if more is not None and len(more):
         names = pc.unique(pa.chunked_array([own, *pa.table({"name": more})["name"].cast(own.type).chunks]))

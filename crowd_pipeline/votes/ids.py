@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from crowd_pipeline.arrays import Ints, rising_order
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 
@@ -20,7 +23,7 @@ def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
             f"The {column.name} column holds {some(twins)} as two different types, such as number and text. "
             "Convert the column to one type."
         )
-    order = texts.argsort()
+    order = _text_order(values, texts)
     rank = np.full(len(order) + 1, -1, dtype=np.int32)
     rank[order] = np.arange(len(order))
     return pd.Categorical.from_codes(rank[codes], categories=texts[order], validate=False)
@@ -31,6 +34,9 @@ def as_given(texts: "pd.Series[Any]", *columns: "pd.Series[Any]") -> "pd.Index[A
     if all(map(_holds_text, columns)):
         unchanged: pd.Index[str] = pd.Index(texts)
         return unchanged
+    if len({column.dtype for column in columns}) == 1 and _is_whole(columns[0]) and not texts.hasnans:
+        numbers: pd.Index[int] = pd.Index(pc.cast(pa.array(texts), columns[0].dtype.name).to_numpy())
+        return numbers
     given, *others = (distinct_values(column)[1] for column in columns)
     known = _texts(given)
     for values in others:
@@ -112,5 +118,20 @@ def _texts(values: "pd.Index[Any]") -> "pd.Index[str]":
     # One gap turns a column of whole numbers into floats, and 1.0 must still match the 1 of another table.
     if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
         values = values.astype("int64")
+    if _is_whole(values):
+        return pd.Index(pd.array(pa.array(values.to_numpy()).cast(pa.large_string()), dtype=STRING))
     texts: pd.Index[str] = (values.map(str) if values.dtype == object else values).astype(STRING)
     return texts
+
+
+def _is_whole(values: "pd.Series[Any] | pd.Index[Any]") -> bool:
+    return isinstance(values.dtype, np.dtype) and values.dtype.kind in "iu"
+
+
+def _text_order(values: "pd.Index[Any]", texts: "pd.Index[str]") -> Ints:
+    """The order of the texts. Whole numbers get it far sooner from their digits, padded on the right."""
+    if not _is_whole(values) or not len(values) or values.min() < 0 or values.max() >= 10**16:
+        return texts.argsort()
+    digits = pc.binary_length(pa.array(texts)).to_numpy()
+    padding = (10 ** np.arange(17))[digits.max() - digits]
+    return rising_order(values.to_numpy(np.int64) * padding * 17 + digits)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.votes.ids import as_text, one_of, require_values
 from crowd_pipeline.votes.workers import is_model
@@ -66,26 +66,30 @@ def coded_votes(votes: pd.DataFrame) -> pd.DataFrame:
             "worker": require_values(votes, "worker", "votes"),
             "label": as_text(votes["label"]),
             "answer": one_of(votes, "answer", ANSWERS, "votes"),
-        }
+        },
+        copy=False,
     )
 
 
 def question_codes(coded: pd.DataFrame) -> Ints:
     """A number that repeats share: one for each worker and item, and for yes and no also for each label."""
-    item, worker, label, answer = (coded[name].cat.codes.to_numpy(np.int64) for name in coded.columns)
-    question: Ints = item * (worker.max(initial=0) + 1) + worker
+    item, worker, label, answer = (coded[name].array.codes for name in coded.columns)  # type: ignore[attr-defined]
+    question: Ints = item.astype(np.int64)
+    question *= int(worker.max(initial=0)) + 1
+    question += worker
     if answer.any():
-        question = question * (label.max() + 2) + np.where(answer > 0, label + 1, 0)
+        question = question * (int(label.max()) + 2) + np.where(answer > 0, label.astype(np.int64) + 1, 0)
     return question
 
 
 def weigh(coded: pd.DataFrame, votes: pd.DataFrame, models: Iterable[str]) -> tuple[Ints, Floats]:
     """The order of the rows by question, and their weights in that order."""
     question = question_codes(coded)
-    order = np.argsort(question)
-    first = np.diff(question[order], prepend=-1) > 0
+    order = rising_order(question)
+    question, first = question[order], np.ones(len(order), dtype=bool)
+    np.not_equal(question[1:], question[:-1], out=first[1:])
     if first.all():
-        return order, np.ones(len(order))
+        return order, np.ones(len(order), dtype=np.float32)
 
     starts, group = np.flatnonzero(first), np.cumsum(first) - 1
     counts = np.ones(len(order), dtype=bool)

@@ -48,17 +48,17 @@ def tidy_votes(votes: pd.DataFrame, models: Iterable[str] = ()) -> pd.DataFrame:
             "Is the label column free text? Choose the column that holds the class."
         )
     order, weight = weigh(coded, votes, models)
-    tidy = coded.take(order).assign(weight=weight, confidence=_confidence(votes)[order])
+    stated = _confidence(votes)[order] if "confidence" in votes.columns else np.float32(np.nan)
+    columns = {name: column.array.take(order) for name, column in coded.items()}
+    tidy = pd.DataFrame({**columns, "weight": weight, "confidence": stated}, copy=False)
     if not (weight == 1).all():
         same = tidy[weight > 0].groupby(list(coded.columns), observed=True, as_index=False)
         tidy = same.agg({"weight": "sum", "confidence": "mean"})
         tidy["label"] = tidy["label"].cat.remove_unused_categories()
-    return tidy.astype({"weight": np.float32, "confidence": np.float32}).reset_index(drop=True)
+    return tidy.astype({"weight": np.float32, "confidence": np.float32})
 
 
 def _confidence(votes: pd.DataFrame) -> "np.ndarray[Any, Any]":
-    if "confidence" not in votes.columns:
-        return np.full(len(votes), np.nan, dtype=np.float32)
     given = votes["confidence"]
     values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
     if (wrong := given.notna().to_numpy() & ~((values >= 0) & (values <= 1))).any():

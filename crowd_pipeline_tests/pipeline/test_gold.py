@@ -1,5 +1,6 @@
 """Right gold never does harm, and measures only what it could have been drawn from."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from crowd_pipeline import InputError, Settings, correct_labels, load_labels, pipeline
 from crowd_pipeline.pipeline.methods import METHODS, Run
 from crowd_pipeline.pipeline.stage_inputs import problem_of
+from crowd_pipeline.pipeline.stages.aggregated_labels import first_probabilities
 from crowd_pipeline.pipeline.stages.augmented_sets import slnc_tables
 from crowd_pipeline.progress import silent
 from crowd_pipeline_tests.crowds import simulate, table
@@ -63,7 +65,8 @@ def test_a_random_gold_items_row_does_not_depend_on_its_label(method):
         }
         tables = pipeline.run_chain(roots, settings, until="augmented_sets")
         problem = problem_of(tables, settings)
-        run = Run(problem, slnc_tables(tables, problem), settings, np.random.default_rng(0), silent)
+        earlier = partial(first_probabilities, tables, problem), partial(slnc_tables, tables, problem)
+        run = Run(problem, *earlier, settings, np.random.default_rng(0), silent)
         rows.append(METHODS[method].decide(run).probabilities.values)
     np.testing.assert_array_equal(rows[0][0], rows[1][0])
     assert method == "slnc" or not np.array_equal(*rows)

@@ -46,17 +46,19 @@ def aggregate(
         aggregator = bayesian
     if aggregator is ebcc:
         aggregator = partial(ebcc, seed=seed)
+    # A built-in aggregator's probabilities need no check.
+    fit = aggregator if isinstance(method, str) else partial(_checked, aggregator)
     known = combine(evidence, gold_evidence(gold, votes.n_classes))
     answers = answer_evidence(votes)
-    posterior = _checked(aggregator(votes, combine(known, answers)), votes)
+    posterior = fit(votes, combine(known, answers))
     if answers is not None and aggregator is not majority:
-        posterior = _checked(aggregator(votes, combine(known, answer_evidence(votes, posterior))), votes)
-    return posterior
+        posterior = fit(votes, combine(known, answer_evidence(votes, posterior)))
+    return posterior.astype(np.float32, copy=False)
 
 
-def _checked(scores: Floats, votes: Votes) -> Floats:
+def _checked(aggregator: Aggregator, votes: Votes, evidence: Floats | None) -> Floats:
     """A user's function may return any non-negative scores. An item with none gets even odds."""
-    scores = np.asarray(scores, dtype=np.float32)
+    scores = np.asarray(aggregator(votes, evidence), dtype=np.float32)
     shape = (votes.n_items, votes.n_classes)
     if scores.shape != shape or not np.isfinite(scores).all() or (scores < 0).any():
         raise InputError(

@@ -10,8 +10,8 @@ from scipy import sparse
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.models import constants
 from crowd_pipeline.models.aggregators.evidence import answer_log_odds
-from crowd_pipeline.models.candidates import Candidates, chunks
-from crowd_pipeline.models.feature_models.pool import Scorer
+from crowd_pipeline.models.candidates import Candidates
+from crowd_pipeline.models.feature_models.scorer import Scorer
 from crowd_pipeline.votes import Votes
 
 
@@ -101,14 +101,9 @@ def choose_candidates(votes: Votes, sizes: Floats, scorers: Sequence[Scorer] = (
     confirmed = sparse.csr_array(
         (answers.weight * answers.yes, (answers.item, answers.label)), (n_items, n_classes)
     )
-    preferred = 1e6 * (votes.sparse_counts + confirmed) + marked(
+    preferred = np.float32(1e6) * (votes.sparse_counts + confirmed) + marked(
         np.argsort(-sizes, kind="stable")[:width], 1e-3
     )
-    for score in scorers:
-        best, values = [], []
-        for rows in chunks(n_items, n_classes):
-            scores = score(rows)
-            best.append(np.argpartition(-scores, width, axis=1)[:, :width])
-            values.append(np.take_along_axis(scores, best[-1], axis=1).clip(0, 1e3))
-        preferred = preferred + marked(np.concatenate(best), np.concatenate(values))
+    for scorer in scorers:
+        preferred = preferred + scorer.shortlist(width)
     return Candidates.best(preferred, width)

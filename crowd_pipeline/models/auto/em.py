@@ -20,7 +20,7 @@ from crowd_pipeline.models.auto.workers import WorkerModel, fit_workers, relativ
 from crowd_pipeline.models.candidates import Candidates, Probabilities
 from crowd_pipeline.models.feature_models.clusters import cluster_evidence
 from crowd_pipeline.models.feature_models.pool import FeatureModel, Learners, Pool
-from crowd_pipeline.models.posterior import shares, softmax
+from crowd_pipeline.models.posterior import row_sum, shares, softmax
 from crowd_pipeline.progress import Progress
 
 
@@ -67,10 +67,12 @@ class Em:
         crowd, cells = self._crowd, self._crowd.counts.size
         steps = int(np.clip(constants.STEP_CELLS // cells, constants.WARM_UP + 2, constants.MAX_STEPS))
         model, targets = self._climb(self._targets(first_guess(crowd)), steps, constants.WARM_UP)
-        rounds = int(np.clip(constants.ROUND_CELLS // cells, 1, constants.ROUNDS)) if self._learners else 0
+        rounds = int(np.clip(constants.ROUND_CELLS // cells, 2, constants.ROUNDS)) if self._learners else 0
+        settled = False
         for done in range(rounds):
             progress("Weighing features against votes", done, rounds)
-            scores, last = self._learn_features(targets.classes), done == rounds - 1
+            before, last = targets, settled or done == rounds - 1
+            scores = self._learn_features(targets.classes)
             if not done:
                 # The features lead at first: from votes that are believed in full, EM never learns to doubt
                 # them.
@@ -82,6 +84,9 @@ class Em:
                 )
             steps = constants.ROUND_STEPS * (1 + last)
             model, targets = self._climb(targets, steps, 0 if done else constants.WARM_UP, clusters=not last)
+            if last:
+                break
+            settled = _moved(before, targets) < constants.ROUND_TOLERANCE
         return self._with_trust(model)
 
     def fit_to(self, probabilities: Floats) -> CrowdModel:
@@ -104,18 +109,20 @@ class Em:
             Probabilities(classes, candidates).with_gold(self._gold)
         )
         self._pool = self._pool or Pool.first(len(scorers), candidates)
-        self.scores = np.stack([candidates.gather(scorer) for scorer in scorers])
-        self._pool_scores = np.stack([scorer(self._pool_rows) for scorer in scorers])
+        self.scores = np.stack([scorer.at(candidates) for scorer in scorers])
+        if candidates.complete:
+            self._pool_scores = self.scores[:, self._pool_rows]
+        else:
+            self._pool_scores = np.stack([scorer.every_class(self._pool_rows) for scorer in scorers])
         return self.scores
 
     def _climb(
         self, targets: Targets, steps: int, warm_up: int, clusters: bool = False
     ) -> tuple[CrowdModel, Targets]:
-        watched = slice(None, None, len(targets.classes) // 10_000 + 1)
         for step in range(steps):
-            before = targets.classes[watched]
+            before = targets
             model, targets = self._step(targets, step < warm_up, clusters)
-            settled = np.abs(targets.classes[watched] - before).sum(axis=1).mean() < constants.TOLERANCE
+            settled = _moved(before, targets) < constants.TOLERANCE
             safe_steps = constants.SAFE_STEPS * (1 - dependence_of(self._correlation)) ** 2
             if step >= warm_up and (settled or step - warm_up >= safe_steps):
                 break
@@ -196,6 +203,12 @@ class Em:
         rest = np.broadcast_to(crowd.candidates.spread(model.log_shares) + rest, crowd.counts.shape)
         lead = naming_lead(sample, model.workers, rest[rows])
         return replace(model, trust=float(np.clip(lead / constants.MIN_LEAD, 0, 1)))
+
+
+def _moved(before: Targets, after: Targets) -> float:
+    """How far an item's probabilities have moved on average, judged by a sample."""
+    watched = slice(None, None, len(after.classes) // 10_000 + 1)
+    return float(row_sum(np.abs(after.classes[watched] - before.classes[watched])).mean())
 
 
 def first_guess(crowd: Crowd) -> Floats:

@@ -10,6 +10,8 @@ import numpy as np
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.features import Features
+from crowd_pipeline.models import constants
+from crowd_pipeline.models.aggregators.voting import vote_log_odds
 from crowd_pipeline.models.auto.crowd import Crowd, choose_candidates
 from crowd_pipeline.models.auto.crowd_model import CrowdModel, Opinion
 from crowd_pipeline.models.auto.em import Em, first_guess
@@ -18,7 +20,7 @@ from crowd_pipeline.models.auto.voters import Voters
 from crowd_pipeline.models.candidates import Candidates, Probabilities
 from crowd_pipeline.models.copies import find_copies
 from crowd_pipeline.models.feature_models.pool import Learners, scorers_of
-from crowd_pipeline.models.posterior import shares
+from crowd_pipeline.models.posterior import shares, softmax
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.votes import Votes
 
@@ -63,7 +65,7 @@ class AutoModel:
         """The probabilities of new items. `is_program` has an entry for each of their workers."""
         scorers = scorers_of(self.main.feature_models, features)
         candidates = choose_candidates(votes, self.main.sizes, scorers)
-        scores = np.stack([candidates.gather(scorer) for scorer in scorers]) if scorers else None
+        scores = np.stack([scorer.at(candidates) for scorer in scorers]) if scorers else None
         evidence = self.main.feature_evidence(scores, features.present)
         crowd = _crowd(
             self.main.voters, votes.of_workers(~is_program) if self.programs else votes, candidates
@@ -147,6 +149,15 @@ def fit_to_labels(
     candidates = choose_candidates(votes, votes.sparse_counts.sum(axis=0))
     em = Em(_crowd(voters, votes, candidates), voters, nobody, learners)
     return AutoModel(em.fit_to(shares(candidates.gather(labels.to_dense))))
+
+
+def by_usual_workers(votes: Votes) -> Probabilities:
+    """Majority vote, as sure as it would be if every worker had the usual accuracy. Nothing is fitted."""
+    candidates = choose_candidates(votes, votes.sparse_counts.sum(axis=0))
+    crowd, usual = Crowd(votes, candidates), constants.USUAL_ACCURACY
+    nats = np.float32(vote_log_odds(np.array(usual), candidates.classes.shape[1]))
+    scores = nats * crowd.counts + crowd.answer_evidence(np.full(votes.n_workers, usual))
+    return Probabilities(softmax(scores), candidates)
 
 
 def _crowd(voters: Voters, votes: Votes, candidates: Candidates) -> Crowd:

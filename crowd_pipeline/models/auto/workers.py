@@ -160,6 +160,9 @@ def _accuracies(crowd: Crowd, targets: Floats, accuracy: Floats) -> Accuracies:
 
 def _best_strength(counts: Floats, base: Floats) -> float:
     """The worth of `base`, in votes, that makes the counts likeliest (Dirichlet-multinomial evidence)."""
+    # A few thousand counts settle a choice among so few.
+    every = np.count_nonzero(counts > 1e-3) // constants.STRENGTH_CELLS + 1
+    counts, base = counts[::every], base[::every]
     seen, totals = counts > 1e-3, counts.sum(axis=-1)
     counts, base = counts[seen], base[seen]
 

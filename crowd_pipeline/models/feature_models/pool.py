@@ -1,6 +1,5 @@
 """One model for each block of features, and the log-linear pool that weighs their scores."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,40 +8,36 @@ from scipy.optimize import minimize
 from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.features import Block, Features
 from crowd_pipeline.models import constants
-from crowd_pipeline.models.candidates import Candidates, Probabilities, Rows
+from crowd_pipeline.models.candidates import Candidates, Probabilities
 from crowd_pipeline.models.feature_models.kernel_ridge import KernelLearner, KernelRidge
 from crowd_pipeline.models.feature_models.naive_bayes import NaiveBayes, NaiveBayesLearner
+from crowd_pipeline.models.feature_models.scorer import Scorer
 from crowd_pipeline.models.posterior import normalise
 
 FeatureModel = KernelRidge | NaiveBayes
-Scorer = Callable[[Rows], Floats]
-"""Gives the log-evidence of some items for every class."""
 
 
 class Learners:
     """Fits a model to each block, on the items that have a label to learn from."""
 
     def __init__(self, features: Features, labelled: Mask, rng: np.random.Generator) -> None:
-        self._blocks = [block for block in features.blocks if (block.present & labelled).sum() >= 2]
-        self._learners: list[KernelLearner | NaiveBayesLearner] = [
-            (KernelLearner if isinstance(block.values, np.ndarray) else NaiveBayesLearner)(
-                block.values, np.flatnonzero(block.present & labelled), rng
-            )
-            for block in self._blocks
-        ]
+        self._learners: dict[str, KernelLearner | NaiveBayesLearner] = {}
+        for block in features.blocks:
+            if len(rows := np.flatnonzero(block.present & labelled)) >= 2:
+                self._learners[block.name] = (
+                    KernelLearner(block.values, block.present, rows, rng)
+                    if isinstance(block.values, np.ndarray)
+                    else NaiveBayesLearner(block.values, rows)
+                )
         self.present = features.present
 
     def __len__(self) -> int:
-        return len(self._blocks)
+        return len(self._learners)
 
     def fit(self, targets: Probabilities) -> tuple[dict[str, FeatureModel], list[Scorer]]:
         """Each block's model, and its leave-one-out scores."""
-        models: dict[str, FeatureModel] = {}
-        scorers = []
-        for block, learner in zip(self._blocks, self._learners, strict=True):
-            models[block.name], score = learner.fit(targets)
-            scorers.append(_where_present(block, score))
-        return models, scorers
+        fits = {name: learner.fit(targets) for name, learner in self._learners.items()}
+        return {name: model for name, (model, _) in fits.items()}, [scorer for _, scorer in fits.values()]
 
 
 def scorers_of(models: dict[str, FeatureModel], features: Features) -> list[Scorer]:
@@ -50,16 +45,12 @@ def scorers_of(models: dict[str, FeatureModel], features: Features) -> list[Scor
     blocks = {block.name: block for block in features.blocks}
 
     def scorer(model: FeatureModel, block: Block | None) -> Scorer:
-        if block is None:
-            width = len(model.mean if isinstance(model, KernelRidge) else model.by_length)
-            return lambda rows: np.zeros((len(features.present[rows]), width), dtype=np.float32)
-        return _where_present(block, lambda rows: model.scores(block.values[rows]))
+        if block is not None:
+            return model.scorer(block.values, block.present)
+        zeros = np.broadcast_to(np.float32(0), (len(features.items), model.n_classes))
+        return Scorer(features.present, model.n_classes, zeros.__getitem__)
 
     return [scorer(model, blocks.get(name)) for name, model in models.items()]
-
-
-def _where_present(block: Block, score: Scorer) -> Scorer:
-    return lambda rows: score(rows) * block.present[rows, None]
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import numpy as np
 import pyarrow as pa
 
-from crowd_pipeline.arrays import Ints
+from crowd_pipeline.arrays import Floats, Ints
 from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
-from crowd_pipeline.pipeline.columns import TEXT, codes, names
+from crowd_pipeline.pipeline.columns import TEXT, codes, matrix, names, vectors
 from crowd_pipeline.pipeline.methods import METHODS
 from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
+from crowd_pipeline.pipeline.stage_inputs import problem_of
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
@@ -33,8 +33,9 @@ STAGE = Stage(
 
 def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
     problem = problem_of(tables, settings)
-    votes = problem.votes
-    first = METHODS[settings.method].first_labels(problem, settings, stream(STAGE, settings))
+    votes, method = problem.votes, METHODS[settings.method]
+    first = method.first_labels(problem, settings)
+    parts = {"probabilities": pa.table({"values": vectors(first.values)})} if method.keeps_first else {}
     first = first.with_gold(problem.teaching.not_random)
     rows = np.flatnonzero(problem.labelled)
     tied = votes.tied[rows]
@@ -44,7 +45,12 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
         first.confidence[rows],
         tied,
     ]
-    return STAGE.table(columns, {"items": len(rows), "tied": int(tied.sum())})
+    return STAGE.table(columns, {"items": len(rows), "tied": int(tied.sum())}, **parts)
+
+
+def first_probabilities(tables: Tables, problem: Problem) -> Floats:
+    """Items x classes, without gold. Read-only."""
+    return matrix(tables[STAGE.name].parts["probabilities"]["values"], problem.votes.n_classes)
 
 
 def first_labels(tables: Tables, problem: Problem) -> Ints:

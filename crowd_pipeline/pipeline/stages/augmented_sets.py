@@ -75,4 +75,5 @@ def slnc_tables(tables: Tables, problem: Problem) -> SlncTables | None:
         matrix(rows["features"], problem.features.dense().shape[1]),
         codes(problem.votes.classes, rows["label"]),
         rows["fold"].to_numpy(),
+        tables["clean_noisy_partitions"].facts["noise_rate"],
     )

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from crowd_pipeline.archives import to_bytes
-from crowd_pipeline.arrays import Ints
+from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.diagnostics.measured_accuracy import (
     Estimate,
     Recalibration,
@@ -26,6 +28,7 @@ from crowd_pipeline.pipeline.columns import (
     CODES,
     TEXT,
     VECTOR,
+    codes,
     names,
     probability_columns,
     read_probabilities,
@@ -36,6 +39,7 @@ from crowd_pipeline.pipeline.methods import METHODS, Decision, Run, aggregator_m
 from crowd_pipeline.pipeline.model_workers import model_warnings
 from crowd_pipeline.pipeline.problem import ROOTS, Problem
 from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
+from crowd_pipeline.pipeline.stages.aggregated_labels import first_probabilities
 from crowd_pipeline.pipeline.stages.augmented_sets import slnc_tables
 from crowd_pipeline.pipeline.stages.item_features import encoder_of
 from crowd_pipeline.pipeline.table import LazyParts, Stage, Table, Tables
@@ -43,6 +47,7 @@ from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
 from crowd_pipeline.settings.method import AutoSettings, MethodSettings
 from crowd_pipeline.settings.networks import CorrectorSettings
+from crowd_pipeline.votes import Votes
 
 SOURCES = ("unsolvable", "expert", "gold", "model", "unresolved", "corrected", "crowd")
 
@@ -50,6 +55,15 @@ SOURCES = ("unsolvable", "expert", "gold", "model", "unresolved", "corrected", "
 def probabilities_of(table: Table) -> Probabilities:
     """The classes are in the order of the fact `classes`."""
     return read_probabilities(table.rows, len(table.facts["classes"]))
+
+
+def error_probabilities(table: Table) -> Floats:
+    """The probability that each item's majority label is wrong, or NaN where it has none."""
+    if "errors" in table.parts:
+        stored: Floats = table.parts["errors"]["error_probability"].to_numpy()
+        return stored
+    given = codes(pd.Index(table.facts["classes"]), table.rows["majority_label"])  # Lake format 1.
+    return np.where(given < 0, np.nan, 1 - probabilities_of(table).of(np.arange(len(given)), given))
 
 
 def _probabilities_sum_to_one(table: Table, parents: Tables) -> str | None:
@@ -69,7 +83,6 @@ STAGE = Stage(
             "source": TEXT,
             "majority_label": TEXT,
             "votes": pa.int64(),
-            "error_probability": pa.float64(),
             "probabilities": VECTOR,
             "candidates": CODES,
         }
@@ -88,7 +101,6 @@ STAGE = Stage(
         "source": f"Where the label came from: {', '.join(SOURCES)}.",
         "majority_label": "The most picked class. A tie goes to the first in sorted order.",
         "votes": "The item's votes.",
-        "error_probability": "The probability that the majority label is wrong.",
         "probabilities": "The probability of each class, or of each candidate.",
         "candidates": "With many classes, the places of the item's likeliest among them. Otherwise empty.",
     },
@@ -102,9 +114,8 @@ def compute(
     problem = problem_of(tables, settings)
     method = METHODS[settings.method] if aggregator is None else aggregator_method(aggregator)
     name = settings.method if aggregator is None else getattr(aggregator, "__name__", "custom")
-    decision = method.decide(
-        Run(problem, slnc_tables(tables, problem), settings, stream(STAGE, settings), progress)
-    )
+    earlier = partial(first_probabilities, tables, problem), partial(slnc_tables, tables, problem)
+    decision = method.decide(Run(problem, *earlier, settings, stream(STAGE, settings), progress))
     line = recalibration(decision.probabilities, problem.sample, taught=decision.fit is not None)
 
     def fitted() -> FittedModel:
@@ -117,8 +128,6 @@ def compute(
     facts = {
         "warnings": [*input_warnings(tables), *model_warnings(problem, settings), *table.facts["warnings"]]
     }
-    if (rate := tables["clean_noisy_partitions"].facts.get("noise_rate")) is not None:
-        facts["noise_rate"] = rate
     if hint := tables["raw_crowd_labels"].facts.get("hint"):
         facts["hint"] = hint
     return replace(table, facts={**table.facts, **facts})
@@ -131,12 +140,11 @@ def tabulate(
     fitted: Callable[[], FittedModel],
     method: str,
 ) -> Table:
-    """The table of a decision. Its model is fitted and saved only when that part is read."""
+    """The table of a decision. Each part, such as its model, is made only when it is read."""
     votes, blind, majority = problem.votes, decision.probabilities, problem.votes.majority
     final = _with_even_odds(line.apply(blind) if line else blind, problem).with_gold(problem.gold)
     labels, confidence = final.labels, final.confidence.astype(np.float64).round(6)
     source = _sources(problem, final, labels)
-    error = np.where(problem.gold < 0, decision.error, problem.gold != majority).astype(np.float64).round(6)
     columns = [
         pa.array(votes.items),
         names(votes.classes, labels),
@@ -144,7 +152,6 @@ def tabulate(
         names(SOURCES, source),
         names(votes.classes, majority),
         votes.per_item,
-        pa.array(error, mask=majority < 0),
         *probability_columns(final),
     ]
     measured, picked = measure_accuracy(blind, problem.sample), np.flatnonzero(majority >= 0)
@@ -171,7 +178,12 @@ def tabulate(
         columns = class_shares(blind, problem.sample, measured is not None)
         return pa.table([pa.array(votes.classes), *columns], names=["label", "share", "low", "high"])
 
+    def errors() -> pa.Table:
+        chance = np.where(problem.gold < 0, decision.error(), problem.gold != majority).astype(np.float64)
+        return pa.table({"error_probability": pa.array(chance.round(6), mask=majority < 0)})
+
     parts = {
+        "errors": errors,
         "shares": shares,
         "model": lambda: pa.table({"archive": pa.array([to_bytes(fitted())], pa.large_binary())}),
     }
@@ -197,16 +209,24 @@ def _with_even_odds(probabilities: Probabilities, problem: Problem) -> Probabili
 
 def _sources(problem: Problem, final: Probabilities, labels: Ints) -> Ints:
     """For each item, the first of `SOURCES` that holds."""
-    votes, answers = problem.votes, problem.votes.answers
-    denied, backed = np.zeros((2, votes.n_items), dtype=bool)
-    denied[answers.item[~answers.yes]] = True
-    backed[answers.item[answers.yes & (answers.label == labels[answers.item])]] = True
-    backed[votes.item[votes.label == labels[votes.item]]] = True
-    # Workers rejected a label, and nothing speaks clearly for the one that is left on top.
-    unresolved = denied & ~backed & (final.confidence <= 0.6)
+    votes = problem.votes
     changed = (votes.majority >= 0) & (labels != votes.majority)
+    unresolved = _unresolved(votes, final, labels)
     holds = [problem.unsolvable, problem.expert, problem.gold >= 0, votes.per_item == 0, unresolved, changed]
     return np.select(holds, list(range(len(holds))), len(holds))
+
+
+def _unresolved(votes: Votes, final: Probabilities, labels: Ints) -> Mask:
+    """Workers rejected a label, and nothing speaks clearly for the one that is left on top."""
+    answers = votes.answers
+    denied, backed = np.zeros((2, votes.n_items), dtype=bool)
+    denied[answers.item[~answers.yes]] = True
+    if not denied.any():
+        return denied
+    backed[answers.item[answers.yes & (answers.label == labels[answers.item])]] = True
+    backed[votes.item[votes.label == labels[votes.item]]] = True
+    unresolved: Mask = denied & ~backed & (final.confidence <= 0.6)
+    return unresolved
 
 
 def _accuracy_facts(measured: Estimate | None, sample: Sample) -> Mapping[str, Any]:

@@ -27,6 +27,8 @@ STAGE = Stage(
 
 def gold_labels(gold: pd.DataFrame | None) -> Table:
     """Check the gold labels, of which there may be none."""
+    if gold is None:
+        return Table(STAGE.schema.empty_table(), {"gold": 0, "random_gold": 0, "unsolvable": 0})
     tidy = tidy_gold(gold)
     known = tidy["label"].notna()
     facts = {

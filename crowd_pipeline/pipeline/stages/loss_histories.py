@@ -17,6 +17,7 @@ from crowd_pipeline.settings.method import MethodSettings
 from crowd_pipeline.settings.networks import FilterSettings
 
 MAX_ITEMS_WITH_EPOCHS = 20_000
+MAX_BOUNDED_CLASSES = 1_000
 
 
 def _losses_are_finite(table: Table, parents: Tables) -> str | None:
@@ -49,6 +50,11 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
         return STAGE.skipped(f"The method {settings.method} {uses}.")
     if problem.why_no_features:
         return STAGE.skipped(problem.why_no_features)
+    if method.slnc.bounded and problem.votes.n_classes > MAX_BOUNDED_CLASSES:
+        return STAGE.skipped(
+            f"With over {MAX_BOUNDED_CLASSES:,} classes, networks would cost more than the rest of the run, and "
+            "their losses would only show which classes are rare."
+        )
     rows = problem.learnable
     history = loss_history(
         problem.learnable_features(),

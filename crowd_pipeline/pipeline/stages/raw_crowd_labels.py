@@ -66,14 +66,15 @@ def raw_crowd_labels(votes: pd.DataFrame, earlier: Table | None = None, models: 
         "class_count": len(tidy["label"].cat.categories),
         "blank_or_repeated": len(votes) - counted - _further_samples(votes, tidy, models),
     }
-    rows = pa.Table.from_pandas(tidy, preserve_index=False)
-    return STAGE.table(rows.columns, facts, arrivals=_arrivals(tidy["item"].cat.categories, votes, earlier))
+    columns = [pa.array(tidy[name], from_pandas=name == "confidence") for name in STAGE.schema.names]
+    return STAGE.table(columns, facts, arrivals=_arrivals(tidy["item"].cat.categories, votes, earlier))
 
 
 def _further_samples(votes: pd.DataFrame, tidy: pd.DataFrame, models: Iterable[str]) -> int:
     """A model's samples on an item are one vote, and none of them is lost."""
-    if "worker" not in votes.columns or not (by_model := is_model(tidy["worker"], models)).any():
+    if "worker" not in votes.columns or not is_model(tidy["worker"].cat.categories, models).any():
         return 0
+    by_model = is_model(tidy["worker"], models)
     samples = int(votes["label"][is_model(votes["worker"], models)].count())
     return samples - round(float(tidy["weight"].to_numpy()[by_model].sum(dtype=float)))
 

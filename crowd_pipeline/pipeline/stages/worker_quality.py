@@ -7,9 +7,10 @@ from crowd_pipeline.arrays import Ints
 from crowd_pipeline.diagnostics.model_agreement import compare_with_people
 from crowd_pipeline.diagnostics.worker_flags import flag_workers
 from crowd_pipeline.diagnostics.worker_skill import main_confusions, worker_skill
+from crowd_pipeline.features import Features
+from crowd_pipeline.models.auto import Teaching, fit_auto
 from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.pipeline.columns import TEXT, codes, joined, names, read_probabilities
-from crowd_pipeline.pipeline.methods import fit_votes_alone
 from crowd_pipeline.pipeline.problem import ROOTS, Problem
 from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
@@ -99,7 +100,8 @@ def _judged_by(problem: Problem, corrected: Table, settings: Settings) -> tuple[
     votes, parts = problem.votes, corrected.parts
     if "copies" not in parts:
         # Vote shares would call a worker right wherever they voted alone, so judge by the model of `auto`.
-        fit = fit_votes_alone(problem, stream(STAGE, settings))
+        nothing = Features(votes.items, ()), Teaching.none(votes.n_items)
+        fit = fit_auto(votes, *nothing, problem.is_model, stream(STAGE, settings))
         return (fit.by_people or fit.opinion.decided).with_gold(problem.gold), fit.copy_of
     copy_of = codes(votes.workers, parts["copies"]["copy_of"])
     if "by_people" in parts:
