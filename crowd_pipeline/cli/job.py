@@ -174,12 +174,12 @@ def _report(campaign: "Campaign", status: "Status") -> None:
 
 def _show(campaign: "Campaign", table: "pd.DataFrame", out: Path | None) -> None:
     from crowd_pipeline.cli.job_text import table_text
-    from crowd_pipeline.cli.outputs import check_outputs
-    from crowd_pipeline.ingest import write_table
+    from crowd_pipeline.cli.outputs import check_outputs, write_output
+    from crowd_pipeline.cli.terminal import show
 
     if out:
         check_outputs([out], campaign.lake)
-        write_table(table, out)
+        show(write_output(table, out, campaign.lake)[1:])
         typer.echo(f"Wrote {count(len(table), 'row')} to {out}")
     else:
         typer.echo(table_text(table) if len(table) else "There are none yet.")

@@ -56,8 +56,8 @@ def replay(
 ) -> None:
     """Show what a budget would have bought on recorded votes. The lake is not changed."""
     from crowd_pipeline import ingest
-    from crowd_pipeline.cli.outputs import check_outputs
-    from crowd_pipeline.cli.terminal import progress_bars
+    from crowd_pipeline.cli.outputs import check_outputs, write_output
+    from crowd_pipeline.cli.terminal import progress_bars, show
     from crowd_pipeline.evaluation.scoring import score
     from crowd_pipeline.lake import Build, Lake, ledger, open_source
     from crowd_pipeline.pipeline import correct_labels
@@ -127,7 +127,7 @@ def replay(
         plot.write_text(done.chart().svg, encoding="utf-8")
         typer.echo(f"Wrote the plot to {plot}")
     if out:
-        ingest.write_table(done.labels, out)
+        show(write_output(done.labels, out, opened)[1:])
         typer.echo(f"Wrote the labels to {out}")
 
 

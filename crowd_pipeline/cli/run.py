@@ -72,7 +72,8 @@ def run(
     reading: "Reading",
 ) -> None:
     """Correct a dataset's labels and publish them in the lake."""
-    from crowd_pipeline.cli.running import Outputs, run_source
+    from crowd_pipeline.cli.run_files import Outputs
+    from crowd_pipeline.cli.running import run_source
     from crowd_pipeline.lake import Lake
 
     patterns = None if models is None else [name.strip() for name in models.split(",") if name.strip()]

@@ -2,29 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
 import typer
 
 from crowd_pipeline import ingest
 from crowd_pipeline.cli.outputs import check_outputs, check_review_path
+from crowd_pipeline.cli.run_files import Outputs, check_kinds, write_outputs
 from crowd_pipeline.cli.summary import change_sentence, hint_lines, result_lines
 from crowd_pipeline.cli.terminal import progress_bars, show
-from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
 from crowd_pipeline.lake import Lake, Outcome, import_source
 from crowd_pipeline.lake.datasets.dataset import Role
-from crowd_pipeline.lake.datasets.gold_files import sheet_stamp
 from crowd_pipeline.lake.results.outcome import locking
-
-
-@dataclass(frozen=True)
-class Outputs:
-    labels: Path | None = None
-    review: Path | None = None
-    set_aside: Path | None = None
-    issues: Path | None = None
-    scores: Path | None = None
 
 
 def run_source(
@@ -63,10 +52,11 @@ def run_source(
         outcome = Outcome.open(
             lake, imported.partition, overrides, accept=accept, progress=progress, read=imported.inputs
         )
+        check_kinds(outputs, outcome.build)
         from crowd_pipeline.defs.local import run_partition  # Only now: bad input need not wait for Dagster.
 
         run_partition(outcome)
-        written = list(_write(outputs, outcome))
+        written = list(write_outputs(outputs, outcome))
     typer.secho(f"{imported.partition.dataset} ({imported.partition.noise_model})", bold=True)
     show([*(("Import", note) for note in imported.notes), *_describe(outcome), *written])
 
@@ -85,46 +75,6 @@ def _check_outputs(
     )
     if review:
         check_review_path(review, lake, inputs, being_imported=returns)
-
-
-def _write(outputs: Outputs, outcome: Outcome) -> Iterator[tuple[str, str]]:
-    build, result = outcome.build, outcome.result()
-    if outputs.labels:
-        ingest.write_table(result.labels, outputs.labels)
-        yield "Output", str(outputs.labels)
-    if outputs.issues:
-        ingest.write_table(result.issues, outputs.issues)
-        yield "Issues", str(outputs.issues)
-    if outputs.scores:
-        ingest.write_table(result.scores, outputs.scores)
-        yield "Ranking", str(outputs.scores)
-    if outputs.set_aside:
-        ingest.write_table(build.table("raw_crowd_labels").parts["set_aside"].to_pandas(), outputs.set_aside)
-        yield "Set aside", str(outputs.set_aside)
-    if outputs.review:
-        queue = build.table("review_queue").frame()
-        queue = with_pair_names(queue[queue["rank"] <= build.settings.review_size])
-        queue["label"] = queue["label"].replace("", "[]")  # No tag applies.
-        shown = build.table("item_features").frame("item", "text", "image")
-        sheet = (
-            queue.merge(shown, on="item", how="left").dropna(axis="columns", how="all")
-            if len(queue)
-            else queue
-        )
-        if "image" in sheet.columns:
-            sheet["image"] = sheet["image"].mask(
-                sheet["image"].str.startswith("media/"), f"{build.dataset.folder}/" + sheet["image"]
-            )
-        listed = build.inputs.classes.names if build.inputs.classes else ()
-        classes = dict.fromkeys([*result.summary["classes"], *listed])
-        if result.summary["kind"] == "tags":  # A drop-down takes one choice.
-            classes = {}
-        check_review_path(outputs.review, build.lake)  # The expert may have saved it during the run.
-        ingest.write_review_sheet(sheet, classes, outputs.review, sheet_stamp(build.dataset))
-        yield (
-            "Review",
-            f"{outputs.review}: fill in its label column, and run again with --gold {outputs.review}",
-        )
 
 
 def _describe(outcome: Outcome) -> Iterator[tuple[str, str]]:

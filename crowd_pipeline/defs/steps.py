@@ -10,7 +10,7 @@ from crowd_pipeline.defs import metadata
 from crowd_pipeline.defs.resources import OUTCOME_TAG, LakeRun, plain_failures
 from crowd_pipeline.defs.scope import PUBLISHED, SNAPSHOT, AssetOptions, Scope
 from crowd_pipeline.errors import count
-from crowd_pipeline.lake import Outcome
+from crowd_pipeline.lake import Outcome, latest_result
 from crowd_pipeline.lake.results.build import BrokenInvariant, checks_of, parents_of
 from crowd_pipeline.lake.results.outcome import GATES
 from crowd_pipeline.lake.results.published import REPORT
@@ -87,12 +87,16 @@ def render_report(outcome: Outcome, **tables: Table) -> str:
         reasons = ", ".join(f"{rows:,} {reason}" for reason, rows in aside.items())
         notes.append(f"Set aside, of {count(summary['rows']['read'], 'row')} read: {reasons}.")
     crowd = f" ({build.partition.noise_model} crowd)" if build.partition.simulated else ""
+    latest = latest_result(build.lake, build.dataset.name, build.partition.noise_model)
+    published = latest if latest and latest.manifest.key == outcome.key else None
     return quality.render_quality_report(
         build.dataset.name + crowd,
         tables or build.tables(quality.PARENTS),
         summary=summary | {"warnings": [*notes, *summary["warnings"]]},
         changes=outcome.changes.frame() if outcome.changes else None,
         read_image=build.dataset.read_image,
+        time=published.time if published else None,
+        result_id=published.id if published else None,
     )
 
 

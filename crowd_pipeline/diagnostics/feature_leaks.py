@@ -50,8 +50,7 @@ def columns_made_from_votes(features: pd.DataFrame, tidy: pa.Table) -> list[str]
 
 
 def _follows(column: "pd.Series[Any]", rows: Ints, alike: Mask) -> bool:
-    """Whether neighbours among the `rows` whose votes are `alike` have one value, where others would differ.
-    """
+    """Whether neighbouring `rows` whose votes are `alike` have one value, where others would differ."""
     if column.dtype == object and not all(map(pd.api.types.is_scalar, column.head(100))):
         return False
 

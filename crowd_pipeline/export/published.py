@@ -5,10 +5,8 @@ from datetime import date, datetime
 
 from crowd_pipeline.export.splits import Split
 from crowd_pipeline.export.writing import Exported, export_result
-from crowd_pipeline.lake import Lake, Published, find_result
-from crowd_pipeline.lake.results.provenance import provenance_of
+from crowd_pipeline.lake import load_labels
 from crowd_pipeline.lake.storage.layout import LakeLike
-from crowd_pipeline.pipeline import Result
 
 
 def export_labels(
@@ -45,13 +43,6 @@ def export_labels(
     Example:
         >>> export_labels("birds", "birds-train/", split=(80, 10, 10)).splits  # doctest: +SKIP
     """
-    result = published_result(find_result(Lake.open(lake), dataset, as_of, noise_model))
+    result = load_labels(dataset, noise_model, as_of, lake)
     chosen = result if question is None else result.question(question)
     return export_result(chosen, path, soft, min_confidence, split)
-
-
-def published_result(published: Published) -> Result:
-    """The result, able to find its items' own columns."""
-    result = published.result()
-    result.provenance = provenance_of(published)
-    return result

@@ -19,6 +19,7 @@ from crowd_pipeline.ingest.items import join_features
 from crowd_pipeline.models.aggregators import Aggregator
 from crowd_pipeline.pipeline.chain import lazy_chain
 from crowd_pipeline.pipeline.methods import METHODS
+from crowd_pipeline.pipeline.provenance import Provenance
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
 from crowd_pipeline.pipeline.questions.results import Given, result_for
 from crowd_pipeline.pipeline.questions.roots import gold_table, rows_for, votes_table
@@ -70,14 +71,9 @@ def correct_labels(
     if own and not are_classes:
         raise InputError("Your own aggregator is for one question that is answered with classes.")
     known = {name: _gold_for(name, questions, gold) for name in questions}
-    if METHODS[chosen.method].uses_features:
-        found = [
-            beside_votes,
-            None if features is None else features_from_frame(features),
-        ]
-        features = join_features([frame for frame in found if frame is not None])
-    else:
-        features = None
+    found = [beside_votes, None if features is None else features_from_frame(features)]
+    own_columns = join_features([frame for frame in found if frame is not None])
+    features = own_columns if METHODS[chosen.method].uses_features else None
     raw = votes_table(questions, chosen)
     tables = {
         "raw_crowd_labels": raw,
@@ -90,7 +86,8 @@ def correct_labels(
         tables["corrected_labels"] = corrected_labels.compute(
             lazy_chain(tables, chosen, progress), chosen, progress, own
         )
-    return result_for(lazy_chain(tables, chosen, progress).__getitem__, _given(questions, known, features))
+    chain, given = lazy_chain(tables, chosen, progress), _given(questions, known, features)
+    return result_for(chain.__getitem__, given, Provenance.in_memory(chosen, own_columns))
 
 
 def _gold_for(name: str, questions: Mapping[str, Question], gold: pd.DataFrame | None) -> list[pd.DataFrame]:

@@ -20,6 +20,7 @@ from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.pipeline.fitted import FittedModel
 from crowd_pipeline.pipeline.methods import Decision, boosted, majority_error
 from crowd_pipeline.pipeline.problem import Problem
+from crowd_pipeline.pipeline.provenance import ItemColumns, Provenance
 from crowd_pipeline.pipeline.result import Result
 from crowd_pipeline.pipeline.stages import corrected_labels, review_queue, worker_quality
 from crowd_pipeline.pipeline.table import Table
@@ -95,7 +96,8 @@ class Model:
             beside_votes,
             None if features is None else features_from_frame(features, numbered=votes is None),
         ]
-        features = join_features([frame for frame in found if frame is not None and fitted.encoder])
+        own_columns = join_features([frame for frame in found if frame is not None])
+        features = own_columns if fitted.encoder else None
         encoded = None
         if features is not None and fitted.encoder:
             encoded = fitted.encoder.transform(features, read_image=read_image)
@@ -106,7 +108,9 @@ class Model:
             "worker": [pd.Series(dtype=STRING) if votes is None else votes["worker"]],
             "label": [pd.Series(self.classes)],
         }
-        return self._result(Problem.without_gold(coded, lined_up, fitted.models), given)
+        result = self._result(Problem.without_gold(coded, lined_up, fitted.models), given)
+        result.provenance = Provenance(items=partial(ItemColumns, own_columns))
+        return result
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to one file, whole or not at all. It holds arrays and JSON, and no pickle.

@@ -14,10 +14,9 @@ import pandas as pd
 from crowd_pipeline.archives import from_bytes
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import CrowdPipelineError, InputError, some
-from crowd_pipeline.pipeline.columns import codes
 from crowd_pipeline.pipeline.fitted import FittedModel
 from crowd_pipeline.pipeline.provenance import Provenance
-from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
+from crowd_pipeline.pipeline.stages.corrected_labels import error_probabilities, probabilities_of
 from crowd_pipeline.pipeline.stages.worker_quality import MODEL_COLUMNS
 from crowd_pipeline.pipeline.summary import Summary
 from crowd_pipeline.pipeline.table import Table
@@ -88,12 +87,7 @@ class Result:
 
         The given label is the majority's, which for one label an item is that label.
         """
-        table = self.table("corrected_labels")
-        if "error_probability" in table.rows.column_names:
-            error = table.rows["error_probability"].to_numpy()
-        else:  # Lake format 1.
-            given = codes(pd.Index(self.summary["classes"]), table.rows["majority_label"])
-            error = np.where(given < 0, np.nan, 1 - probabilities_of(table).of(np.arange(len(given)), given))
+        error = error_probabilities(self.table("corrected_labels"))
         issues = self.labels[["item", "majority_label", "label"]].rename(
             columns={"majority_label": "given_label"}
         )

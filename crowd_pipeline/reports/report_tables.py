@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.pipeline.columns import TEXT, codes
 from crowd_pipeline.pipeline.result import LABEL_COLUMNS
+from crowd_pipeline.pipeline.stages.corrected_labels import error_probabilities
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.reports.statistics import most_confused
 
@@ -91,9 +92,8 @@ def corrected_sample(corrected: Table, queue: Table, overruled: Mask | None, lim
 
 def likeliest_errors(corrected: Table, limit: int) -> Rows:
     """The given labels that are likeliest to be wrong, among those that no expert has settled."""
-    if "error_probability" not in corrected.rows.column_names:  # Lake format 1.
-        return []
-    rows = corrected.rows.select(["item", "label", "majority_label", "source", "error_probability"])
+    rows = corrected.rows.select(["item", "label", "majority_label", "source"])
+    rows = rows.append_column("error_probability", pa.array(error_probabilities(corrected)))
     rows = rows.filter(
         (pc.field("error_probability") > 0.1) & pc.field("source").isin(["crowd", "corrected"])
     )

@@ -1,6 +1,7 @@
 import hashlib
 import io
 import json
+import pickle
 
 import numpy as np
 import openpyxl
@@ -249,3 +250,11 @@ def test_hugging_face_loads_each_question_as_a_config(tmp_path, load):
     assert tags.features["label"].feature.names == ["a", "b"]
     assert list(tags["label"]) == [[0, 1], [], [1]]
     assert list(load(folder, "size")["train"]["label"]) == pytest.approx([1.5, 20.25, 7.5])
+
+
+def test_a_result_in_memory_knows_its_features_and_settings(tmp_path):
+    result = correct_labels(CROWD.votes, CROWD.features, method="majority", seed=5)
+    done = pickle.loads(pickle.dumps(result)).export(tmp_path / "train.parquet")
+    assert pd.read_parquet(done.path)["x"].tolist() == CROWD.features["x"].tolist()
+    assert '"seed": 5' in done.card.read_text()
+    assert "x" in training_table(result.model.predict(CROWD.votes, CROWD.features))

@@ -15,6 +15,7 @@ from upath import UPath
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake.datasets.dataset import dataset_names, manifest_names, unknown_dataset
+from crowd_pipeline.lake.results.provenance import provenance_of
 from crowd_pipeline.lake.storage.file_io import (
     FORMAT,
     check_format,
@@ -97,7 +98,9 @@ class Published:
         return TableFile(self.lake, self.partition, CHANGES, self.manifest.key).read()
 
     def result(self) -> Result:
-        return result_of(cache(self.table), self.summary, self.manifest.id_types)
+        result = result_of(cache(self.table), self.summary, self.manifest.id_types)
+        result.provenance = provenance_of(self)
+        return result
 
     def store(self) -> None:
         path = self.lake.results(self.partition) / f"{self.id}.json"

@@ -132,7 +132,7 @@ class SeveralQuestionsResult(_WithoutClasses):
 
     @cached_property
     def labels(self) -> pd.DataFrame:
-        return self._frame("corrected_labels").drop(columns="error_probability", errors="ignore")
+        return self._frame("corrected_labels")
 
     @cached_property
     def issues(self) -> pd.DataFrame:

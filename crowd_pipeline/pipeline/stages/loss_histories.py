@@ -52,8 +52,8 @@ def compute(tables: Tables, settings: Settings, progress: Progress) -> Table:
         return STAGE.skipped(problem.why_no_features)
     if method.slnc.bounded and problem.votes.n_classes > MAX_BOUNDED_CLASSES:
         return STAGE.skipped(
-            f"With over {MAX_BOUNDED_CLASSES:,} classes, networks would cost more than the rest of the run, and "
-            "their losses would only show which classes are rare."
+            f"With over {MAX_BOUNDED_CLASSES:,} classes, networks would cost more than the rest of the run, "
+            "and their losses would only show which classes are rare."
         )
     rows = problem.learnable
     history = loss_history(

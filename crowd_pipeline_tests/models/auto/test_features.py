@@ -90,14 +90,15 @@ def test_no_prediction_has_seen_its_own_target():
     rng, rows = np.random.default_rng(0), np.arange(400)
     targets = np.eye(2, dtype=np.float32)[rng.integers(2, size=400)]
     words = sparse.random_array((400, 300), density=0.05, format="csr", dtype=np.float32, rng=rng)
+    numbers, present = rng.standard_normal((400, 50), dtype=np.float32), np.ones(400, dtype=bool)
     for learner, x in (
-        (KernelLearner, rng.standard_normal((400, 50), dtype=np.float32)),
-        (NaiveBayesLearner, words),
+        (KernelLearner(numbers, present, rows, rng), numbers),
+        (NaiveBayesLearner(words, rows), words),
     ):
-        model, left_out = learner(x, rows, rng).fit(Probabilities.dense(targets))
+        model, left_out = learner.fit(Probabilities.dense(targets))
         seen, unseen = (
-            (scores.argmax(1) == targets.argmax(1)).mean()
-            for scores in (model.scores(x), left_out(slice(0, 400)))
+            (scorer.every_class(rows).argmax(1) == targets.argmax(1)).mean()
+            for scorer in (model.scorer(x, present), left_out)
         )
         assert unseen < min(0.56, seen)
 
