@@ -96,7 +96,7 @@ class Accounting:
             refuse_rounded_ids(rows[role].set_axis(answers.rows.index), role)
         if "confidence" in rows.columns:
             confidence = parse_confidence(
-                answers.rows["confidence"].where(answers.rows["label"].notna().array)
+                answers.rows["confidence"].where(answers.rows["label"].notna().to_numpy())
             )
             rows["confidence"] = None if confidence is None else confidence.array
         if "reason" not in rows.columns:

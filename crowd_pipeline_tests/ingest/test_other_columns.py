@@ -154,3 +154,9 @@ def test_a_markdown_fence_is_no_row(save, name):
     text = VOTES.to_csv(index=False) if name.endswith("csv") else VOTES.to_json(orient="records")
     export = read_export(save(f"```{name[6:]}\n{text}\n```\n", name))
     assert (triples(export.votes), export.rows_read) == (triples(VOTES), len(VOTES))
+
+
+def test_votes_that_are_sorted_by_label_are_not_taken_for_shown_labels():
+    rows = np.arange(18_000)
+    votes = pd.DataFrame({"item": rows // 3, "worker": rows % 3, "label": rows % 4 == 0, "sure": rows % 2})
+    assert len(read_annotations(votes.sort_values(["label", "item"]))) == len(rows)

@@ -138,7 +138,8 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
         pairs = (
             pair for pair in combinations(free, 2) if not codes.duplicated([*pair, known["worker"]]).any()
         )
-        found = [{"item": ",".join(pair)} for pair in pairs if codes.duplicated(list(pair)).any()][:2]
+        found = [{"item": ",".join(pair)} for pair in pairs if codes.duplicated(list(pair)).any()]
+        found = found[:2]
     if not found and not known["worker"]:
         # One label an item, or votes with no worker.
         named, counted = [name for name in free if names_truth(name)], counts.class_columns(table)

@@ -51,7 +51,7 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
     if not rest.columns or "answer" in votes.columns:
         return
     items, labels = (to_text(votes[role].iloc[:_SAMPLE]) for role in ("item", "label"))
-    is_constant = labels.nunique() == 1 and len(labels) > 3
+    is_constant = labels.nunique() == 1 and len(labels) > 3 and votes["label"].nunique() == 1
     if not is_constant and (len(items) - items.nunique() < 20 or varies(labels, items)):
         return
     for name in rest.columns:
@@ -61,6 +61,8 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
         differs = varies(cells, workers) and (is_constant or varies(cells, items))
         is_answer = is_yes_or_no or len(said & wide.labels_of(labels)) > len(said) / 2
         if differs and is_answer and not ABOUT_THE_VOTE.search(name) and key(name) != "batch":
+            if varies(votes["label"], votes["item"]):  # The rows may be sorted by label.
+                return
             advice = " If it says whether the label is right, call it 'answer', and write yes and no."
             raise Unclear(
                 f"No two workers differ in the label, so the votes may be in the column {name!r}."
