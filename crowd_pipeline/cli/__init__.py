@@ -6,16 +6,20 @@ import sys
 
 import typer
 
-from crowd_pipeline.cli import job
+from crowd_pipeline.cli import job, workers
 from crowd_pipeline.cli.batches import add, withdraw
 from crowd_pipeline.cli.desk import desk
+from crowd_pipeline.cli.export import export
+from crowd_pipeline.cli.history import diff, history, rollback
+from crowd_pipeline.cli.housekeeping import prune, remove, rename
 from crowd_pipeline.cli.inspect import inspect
+from crowd_pipeline.cli.last_run import LastRun
 from crowd_pipeline.cli.predict import predict
 from crowd_pipeline.cli.replay import replay
 from crowd_pipeline.cli.run import demo, run
 from crowd_pipeline.cli.settings import settings
 from crowd_pipeline.cli.study import study
-from crowd_pipeline.cli.terminal import plain
+from crowd_pipeline.cli.terminal import plain, show_run
 from crowd_pipeline.cli.ui import ui
 from crowd_pipeline.errors import CrowdPipelineError
 
@@ -25,7 +29,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (run, inspect, predict, add, withdraw, settings, demo, ui):
+for command in (run, inspect, predict, export, add, withdraw, history, diff, rollback):
+    app.command()(command)
+app.add_typer(workers.app, name="workers")
+for command in (rename, remove, prune, settings, demo, ui):
     app.command()(command)
 app.add_typer(job.app, name="job")
 app.command()(replay)
@@ -40,8 +47,13 @@ def main(arguments: list[str] | None = None) -> None:
         # exit, would take a fifth of a small run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+    words = sys.argv[1:] if arguments is None else arguments
+    last_run = LastRun(words)
+    if words[:1] == ["run"] and (known := last_run.recall()):
+        show_run(*known)
+        sys.exit(0)
     try:
-        app(arguments, prog_name="crowd-pipeline")
+        app(arguments, prog_name="crowd-pipeline", obj=last_run)
     except CrowdPipelineError as error:
         _fail(error)
     except Exception as error:

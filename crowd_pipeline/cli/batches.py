@@ -60,7 +60,8 @@ def add(
         revision.add(file, role, reading, replaces=old, revive=True, as_batch=True)
         revision.commit(progress=progress)
     if revision.dataset.fingerprint == revision.before.fingerprint:
-        typer.echo(plain(f"{dataset} already has {file.name}. Nothing changed."))
+        why = " ".join(revision.notes) or f"{dataset} already has {file.name}."
+        typer.echo(plain(f"{why} Nothing changed."))
         return
     typer.echo(plain(" ".join(revision.notes) or f"Updated the images of {file.name}."))
     inputs = revision.inputs

@@ -20,6 +20,7 @@ def _file(text: str, panel: str) -> typer.models.OptionInfo:
 
 @shared.with_reading_options
 def run(
+    context: typer.Context,
     sources: Annotated[
         list[str],
         typer.Argument(
@@ -95,6 +96,7 @@ def run(
             save=save,
             accept=accept,
             outputs=Outputs(out, review, set_aside, issues, scores),
+            last_run=context.obj,
         )
 
 

@@ -1,19 +1,25 @@
 """The steps of `run`, apart from its options."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-import typer
-
 from crowd_pipeline import ingest
+from crowd_pipeline.cli.last_run import LastRun, Lines, settled_stamp
 from crowd_pipeline.cli.outputs import check_outputs, check_review_path
 from crowd_pipeline.cli.run_files import Outputs, check_kinds, write_outputs
 from crowd_pipeline.cli.summary import change_sentence, hint_lines, result_lines
-from crowd_pipeline.cli.terminal import progress_bars, show
-from crowd_pipeline.lake import Lake, Outcome, import_source
+from crowd_pipeline.cli.terminal import progress_bars, show_run
+from crowd_pipeline.errors import CrowdPipelineError
+from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
+from crowd_pipeline.lake import Lake, Outcome, Partition, import_source
 from crowd_pipeline.lake.datasets.dataset import Role
+from crowd_pipeline.lake.datasets.gold_files import sheet_stamp
+from crowd_pipeline.lake.datasets.origins import describe_inputs
 from crowd_pipeline.lake.results.outcome import locking
+from crowd_pipeline.lake.results.watched_files import lake_files, source_files
+from crowd_pipeline.pipeline import Table
 
 
 def run_source(
@@ -29,6 +35,7 @@ def run_source(
     save: bool = False,
     accept: bool = False,
     outputs: Outputs | None = None,
+    last_run: LastRun | None = None,
 ) -> None:
     outputs, files = outputs or Outputs(), files or {}
     _check_outputs(outputs, lake, [source, *more], files)
@@ -53,12 +60,63 @@ def run_source(
             lake, imported.partition, overrides, accept=accept, progress=progress, read=imported.inputs
         )
         check_kinds(outputs, outcome.build)
-        from crowd_pipeline.defs.local import run_partition  # Only now: bad input need not wait for Dagster.
+        lines = [*(("Import", note) for note in imported.notes), *_run(outcome, outputs)]
+        if last_run and outputs == Outputs():
+            named = [*map(Path, (source, *more)), *filter(None, files.values())]
+            _remember(last_run, outcome, overrides, named, imported.reminders)
+    show_run(_title(imported.partition), lines)
+
+
+def run_dataset(lake: Lake, partition: Partition) -> None:
+    """`run` for a dataset as the lake has it."""
+    with progress_bars() as progress, locking(lake, partition, progress):
+        lines = _run(Outcome.open(lake, partition, progress=progress), Outputs())
+    show_run(_title(partition), lines)
+
+
+def _title(partition: Partition) -> str:
+    return f"{partition.dataset} ({partition.noise_model})"
+
+
+def _run(outcome: Outcome, outputs: Outputs) -> Lines:
+    if outcome.is_due:
+        from crowd_pipeline.defs.local import run_partition  # Only now, as Dagster takes seconds to load.
 
         run_partition(outcome)
-        written = list(write_outputs(outputs, outcome))
-    typer.secho(f"{imported.partition.dataset} ({imported.partition.noise_model})", bold=True)
-    show([*(("Import", note) for note in imported.notes), *_describe(outcome), *written])
+    outcome = _as_published(outcome)
+    return [*_describe(outcome), *(write_outputs(outputs, outcome) if outputs != Outputs() else ())]
+
+
+def _as_published(outcome: Outcome) -> Outcome:
+    """After a rollback, the tables to show are not those that the inputs give."""
+    if not (restored := outcome.rolled_back):
+        return outcome
+    return Outcome.open(restored.lake, restored.partition, pinned=restored.manifest.tables)
+
+
+def _remember(
+    last_run: LastRun,
+    outcome: Outcome,
+    overrides: Mapping[str, object] | None,
+    named: list[Path],
+    reminders: list[str],
+) -> None:
+    """Store what the same command would print, if it would have nothing to do."""
+    lake, partition = outcome.build.lake, outcome.build.partition
+    if (
+        outcome.is_trial
+        or not (stored := lake_files(outcome))
+        or not (sources := source_files(outcome, named))
+    ):
+        return
+    # The stamp comes first, so that whatever changes while the outcome is judged shows as a change.
+    if not (stamp := settled_stamp([*stored, *sources])) or not last_run.saw(sources):
+        return
+    with suppress(CrowdPipelineError):  # Someone has changed the dataset meanwhile.
+        again = Outcome.open(lake, partition, overrides, accept=outcome.accept)
+        if not again.is_due and lake_files(again) == stored:
+            lines = [*(("Import", note) for note in reminders), *_describe(_as_published(again))]
+            last_run.store([*stored, *sources], stamp, _title(partition), lines)
 
 
 def _check_outputs(
@@ -78,12 +136,17 @@ def _check_outputs(
 
 
 def _describe(outcome: Outcome) -> Iterator[tuple[str, str]]:
-    summary, build = outcome.summary, outcome.build
+    build, unchanged = outcome.build, outcome.unchanged
+    if unchanged:  # Its own summary spares reading the truth.
+        summary = unchanged.summary | {"inputs": describe_inputs(build.dataset, build.lake)}
+    else:
+        summary = outcome.summary
     yield from result_lines(summary)
     if flagged := build.table("worker_quality").facts["flagged"]:
         yield "Workers", f"{flagged:,} flagged; the report says who and why"
-    if outcome.repeats:
-        yield "Changes", f"None since the result of {outcome.repeats.time.astimezone():%Y-%m-%d %H:%M}."
+    if unchanged:
+        yield "Changes", f"None since the result of {unchanged.time.astimezone():%Y-%m-%d %H:%M}."
+        yield from (("Rollback", note) for note in [unchanged.rollback_note] if note)
     elif summary["changes"]:
         yield "Changes", change_sentence(summary["changes"])
     yield from (("Note", warning) for warning in summary["warnings"])
@@ -93,5 +156,5 @@ def _describe(outcome: Outcome) -> Iterator[tuple[str, str]]:
             "Trial",
             f"This run was a trial ({trial}), so nothing was published. --save saves its settings.",
         )
-    yield "Table" if trial else "Published", str(build.file("corrected_labels").path)
+    yield "Table" if trial else "Published", str((unchanged or build).file("corrected_labels").path)
     yield "Report", str(outcome.report)

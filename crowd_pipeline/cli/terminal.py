@@ -41,6 +41,11 @@ def show(lines: Iterable[tuple[str, str]]) -> None:
         typer.echo(f"  {typer.style(heading.ljust(9), bold=True)} {plain(text)}")
 
 
+def show_run(title: str, lines: Iterable[tuple[str, str]]) -> None:
+    typer.secho(title, bold=True)
+    show(lines)
+
+
 def plain(text: object) -> str:
     """Text from users' files must not steer the terminal."""
     return "".join(each if each.isprintable() or each == "\n" else repr(each)[1:-1] for each in str(text))

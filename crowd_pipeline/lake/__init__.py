@@ -7,6 +7,7 @@ from crowd_pipeline.lake.importing.revision import revising
 from crowd_pipeline.lake.importing.snapshots import import_frames
 from crowd_pipeline.lake.importing.sources import import_source, open_source
 from crowd_pipeline.lake.results.build import Build
+from crowd_pipeline.lake.results.history import Difference, diff_results, list_results, rollback
 from crowd_pipeline.lake.results.outcome import Held, Outcome, refresh
 from crowd_pipeline.lake.results.published import (
     Published,
@@ -18,10 +19,14 @@ from crowd_pipeline.lake.results.published import (
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition, check_name, name_from
 from crowd_pipeline.lake.workers.bans import ban_worker, banned_workers, unban_worker
+from crowd_pipeline.lake.workers.erasure import Erasure, erase_worker
+from crowd_pipeline.lake.workers.listing import list_workers
 
 __all__ = [
     "Build",
     "Dataset",
+    "Difference",
+    "Erasure",
     "Held",
     "Inputs",
     "Lake",
@@ -32,10 +37,14 @@ __all__ = [
     "banned_workers",
     "check_name",
     "dataset_names",
+    "diff_results",
+    "erase_worker",
     "find_result",
     "import_frames",
     "import_source",
     "latest_result",
+    "list_results",
+    "list_workers",
     "load_labels",
     "name_from",
     "open_dataset",
@@ -45,5 +54,6 @@ __all__ = [
     "rename_dataset",
     "result_history",
     "revising",
+    "rollback",
     "unban_worker",
 ]

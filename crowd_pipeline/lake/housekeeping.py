@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 from upath import UPath
 
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.lake import ledger
-from crowd_pipeline.lake.datasets.dataset import unknown_dataset
+from crowd_pipeline.lake.datasets.dataset import manifest_names, role_of, unknown_dataset
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.results.published import REPORT
@@ -50,7 +50,7 @@ def remove_dataset(lake: LakeLike, name: str, forget_runs: ForgetRuns | None = N
                 from crowd_pipeline.lake.ledger import erasure
 
                 erasure.empty_jobs(lake, name, filed_under)
-                for job in erasure.job_names(lake, filed_under):
+                for job in erasure.job_platforms(lake, filed_under):
                     remove(JobFolder(lake, job).path)
             if forget_runs:
                 forget_runs(lake, name)
@@ -97,6 +97,22 @@ def rename_dataset(lake: LakeLike, dataset: str, name: str, forget_runs: ForgetR
                 forget_runs(lake, dataset)
 
 
+def describe_removal(lake: Lake, name: str) -> str:
+    """What `remove_dataset` would delete, in words. It raises what that would."""
+    if unfinished(lake, name, f"remove {name}"):
+        return "what is left of it"
+    _check_changeable(lake, name)
+    files = sum(role_of(file) is not None for file in listing(lake.raw(name)))
+    results = sum(len(manifest_names(lake.results(Partition(name, model)))) for model in NOISE_MODELS)
+    holds = f"{count(files, 'raw file')} and {count(results, 'result')}"
+    if ledger.exists(lake.ledger_url):
+        from crowd_pipeline.lake.ledger import erasure
+
+        if jobs := len(erasure.job_platforms(lake, name)):
+            return f"{holds}, and the answers and each worker's earnings in {count(jobs, 'job')}"
+    return holds
+
+
 @contextmanager
 def exclusive(lake: Lake, *datasets: str) -> Iterator[None]:
     """Wait until no import or run is at work on these datasets and no job is being launched."""
@@ -114,7 +130,7 @@ def exclusive(lake: Lake, *datasets: str) -> Iterator[None]:
 
 def made_from(lake: Lake, dataset: str) -> list[UPath]:
     """All that runs have stored for a dataset. The manifests come first, as they name the rest."""
-    return [*_folders(lake, dataset), lake.digests(dataset)]
+    return [*_folders(lake, dataset), lake.digests(dataset), lake.cache / "last_runs"]
 
 
 def is_taken(lake: Lake, name: str) -> bool:

@@ -1,3 +1,4 @@
+import io
 from decimal import Decimal
 
 import pytest
@@ -16,7 +17,8 @@ from crowd_pipeline.lake import (
 from crowd_pipeline.lake.storage.file_io import remove
 from crowd_pipeline.lake.storage.journal import Unfinished
 from crowd_pipeline_tests.campaign import shop
-from crowd_pipeline_tests.lakes import contents, crowd
+from crowd_pipeline_tests.lake.traces import traces
+from crowd_pipeline_tests.lakes import command, contents, crowd
 
 
 @pytest.fixture
@@ -80,3 +82,16 @@ def test_a_change_that_was_cut_short_closes_the_dataset_until_it_is_finished(lak
             blocked()
     rename_dataset(lake, "shop", "store")
     assert refresh(lake, "store").summary["ledger_votes"] == 4
+
+
+def test_the_commands_also_clear_dagsters_history(lake, tmp_path, monkeypatch):
+    command(lake, "run", crowd().save(tmp_path / "pets", 'method = "majority"'), "--name", "Zq7first")
+    assert "0 runs" in command(lake, "prune")
+    command(lake, "rename", "Zq7first", "Zq7second")
+    assert [path for path in traces(lake, "Zq7first") if ".locks" not in path] == []
+    command(lake, "run", "Zq7second")
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\ny\n"))
+    assert "3 raw files and 1 result" in command(lake, "remove", "Zq7second", status=1)
+    assert dataset_names(lake) == ["Zq7second"]
+    command(lake, "remove", "Zq7second")
+    assert [path for path in traces(lake, "Zq7second") if ".locks" not in path] == []

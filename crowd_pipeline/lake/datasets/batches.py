@@ -15,6 +15,7 @@ from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
 from crowd_pipeline.lake.datasets.config import DatasetConfig
 from crowd_pipeline.lake.datasets.refused_workers import RefusedWorkers, is_erased
+from crowd_pipeline.lake.datasets.stored_exports import is_stored_export
 from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
 from crowd_pipeline.pipeline.consistency import check_id_spelling
 from crowd_pipeline.votes.repeats import needless_repeats
@@ -49,7 +50,8 @@ def join_batches(
         )
     # Any other kind has its own rules for spellings and repeats.
     are_classes = batches[0][1].kind == "class"
-    if are_classes and (len(frames) > 1 or (classes is not None and batches[0][0].entry.exact)):
+    was_read_before = batches[0][0].entry.exact or is_stored_export(batches[0][0].path)
+    if are_classes and (len(frames) > 1 or (classes is not None and was_read_before)):
         agreed = agree_spellings(frames, [], classes).votes
         for lost, frame, kept in zip(aside, frames, agreed, strict=True):
             lost.append(frame.drop(kept.index).assign(reason="not in the class list"))
@@ -57,7 +59,7 @@ def join_batches(
     votes = frames[0]
     if len(frames) > 1:
         votes = pd.concat([frame.assign(batch=n) for n, frame in enumerate(frames)], ignore_index=True)
-    if are_classes and (len(frames) > 1 or config.workers or batches[0][0].entry.exact):
+    if are_classes and (len(frames) > 1 or config.workers or was_read_before):
         repeated = needless_repeats(votes, models)
         for number, lost in enumerate(aside):
             own = repeated & (votes["batch"] == number) if len(frames) > 1 else repeated

@@ -25,6 +25,8 @@ class FileEntry(Reading):
     source: str | None = None
     added: datetime | None = None
     sha256: str | None = None
+    original_sha256: str | None = None
+    """The hash of the user's file, if an erased worker was taken out of this copy."""
     exact: bool = False
     """The file is a stored DataFrame, whose values are taken exactly."""
     media: str | None = None
@@ -62,6 +64,8 @@ class DatasetConfig(BaseModel):
     erased: tuple[str, ...] = ()
     """Hashes of the ids of erased workers, by which their votes in later batches are refused."""
     erasure_salt: str = ""
+    sheet_marks: tuple[str, ...] = ()
+    """How review sheets name the files that an erasure has since changed."""
     files: dict[str, FileEntry] = {}
 
 
@@ -87,12 +91,16 @@ def read_config(folder: UPath) -> DatasetConfig:
 
 
 def write_config(folder: UPath, config: DatasetConfig) -> None:
-    """Store the config, keeping the comments and layout of the file that is there."""
+    write_text(folder / CONFIG, config_text(folder, config))
+
+
+def config_text(folder: UPath, config: DatasetConfig) -> str:
+    """The config as TOML, with the comments and layout of the file that is there."""
     import tomlkit
 
     document = tomlkit.parse(_text(folder / CONFIG))
     _update(document, {"format": FORMAT} | config.model_dump(exclude_defaults=True))
-    write_text(folder / CONFIG, tomlkit.dumps(document))
+    return tomlkit.dumps(document)
 
 
 def _text(path: UPath) -> str:

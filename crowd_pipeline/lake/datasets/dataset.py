@@ -39,6 +39,7 @@ _NO_TABLE = re.compile(
     r"(\.|~\$|readme|licen[cs]e).*|thumbs\.db|desktop\.ini|.*\.(md|rst|pdf|docx?|html|py|ipynb|sh|toml|log)",
     re.IGNORECASE,
 )
+_NOT_READING = {"source", "added", "sha256", "original_sha256", "batch"}
 _STALLED = timedelta(minutes=10)
 _IMAGES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".avif")
 
@@ -121,7 +122,7 @@ class Dataset:
         return [
             {"file": file.name, "title": file.title, "sha256": file.digest}
             | ({"refused": fingerprint(refused)} if refused and file.role == "annotations" else {})
-            | file.entry.model_dump(exclude_defaults=True, exclude={"source", "added", "sha256", "batch"})
+            | file.entry.model_dump(exclude_defaults=True, exclude=_NOT_READING)
             for file in (self.of(*roles) if roles else self.files)
         ]
 

@@ -22,6 +22,11 @@ def sheet_stamp(dataset: Dataset) -> str:
     return f"{dataset.name} #{_mark(first.digest, first.entry)}"
 
 
+def sheet_marks(file: RawFile) -> set[str]:
+    """The hashes by which a review sheet may name this file."""
+    return {_mark(file.digest, entry) for entry in (file.entry, FileEntry()) if file.role in _STAMPED}
+
+
 def current_gold(
     dataset: Dataset, files: Sequence[tuple[RawFile, GoldFile]]
 ) -> tuple[list[pd.DataFrame], list[str]]:
@@ -92,6 +97,8 @@ def _require_own(stamps: frozenset[str], sheet: RawFile, dataset: Dataset) -> No
 
 def _is_own(stamp: str, dataset: Dataset) -> bool:
     name, _, mark = stamp.partition(" #")
+    if mark in dataset.config.sheet_marks:
+        return True
     entries = dataset.config.files | {file.name: file.entry for file in dataset.files}
     digests = {file.name: file.digest for file in dataset.files}
     for stored, entry in entries.items():

@@ -22,6 +22,7 @@ from crowd_pipeline.lake.datasets.config import CONFIG
 from crowd_pipeline.lake.datasets.dataset import Dataset, RawFile
 from crowd_pipeline.lake.datasets.gold_files import current_gold, hinting_withdrawal
 from crowd_pipeline.lake.datasets.media import with_stored_images
+from crowd_pipeline.lake.datasets.stored_exports import is_stored_export, stored_exports
 from crowd_pipeline.lake.datasets.stored_frames import frame_exports, read_frame
 from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
@@ -241,6 +242,8 @@ class Inputs:
 
     def _exports(self, file: RawFile, kept: dict[str, str]) -> dict[str, ingest.Export]:
         choice = kind_choice(self.settings, kept)
+        if is_stored_export(file.path):
+            return self._once(file, lambda: stored_exports(file.path, choice), choice)
         if file.entry.exact:
             return self._once(file, lambda: frame_exports(file, choice), choice)
         # In its file, a model may have a name that `dataset.toml` changes.

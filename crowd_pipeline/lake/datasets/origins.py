@@ -47,7 +47,7 @@ def is_gone(source: str | None) -> bool:
 def describe_inputs(dataset: Dataset, lake: Lake) -> list[dict[str, Any]]:
     """Each file in use, its source, and whether the source now holds something that was never imported."""
     dataset = relocated(dataset, lake)
-    imported = {entry.sha256 for entry in dataset.config.files.values()}
+    imported = {entry.original_sha256 or entry.sha256 for entry in dataset.config.files.values()}
     changed = set()
     for source in {file.entry.source for file in dataset.files if not file.entry.exact}:
         with suppress(OSError):  # The source may be on another machine, or not ours to read.

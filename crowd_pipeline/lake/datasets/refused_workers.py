@@ -23,6 +23,17 @@ def is_erased(worker: str, config: DatasetConfig) -> bool:
     )
 
 
+def without_erased(config: DatasetConfig) -> DatasetConfig:
+    """The config without the bans and the `[workers]` that name an erased worker."""
+    workers = {
+        old: new
+        for old, new in config.workers.items()
+        if not (is_erased(old, config) or is_erased(new, config))
+    }
+    banned = tuple(name for name in config.banned if not is_erased(name, config))
+    return config.model_copy(update={"workers": workers, "banned": banned})
+
+
 class RefusedWorkers(frozenset[str]):
     """The banned names. `in` also finds them behind a platform's prefix, and finds erased workers."""
 

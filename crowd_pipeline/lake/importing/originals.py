@@ -28,11 +28,6 @@ class Original:
             raise InputError(f"There is no file at {path}. Check the path.")
         return cls(path, _stamp(path), file_digest(path))
 
-    def stored_name(self, role: Role) -> str:
-        """The end of the name is kept, because the readers go by it."""
-        ending = re.sub(r"[^\w.-]+", "-", self.path.name.removeprefix(f"{role}."), flags=re.ASCII)
-        return f"{role}.sha-{self.digest[:12]}.{ending[-80:].strip('.')}"
-
     def copy_to(self, copy: UPath) -> None:
         if copy.exists():
             if (digest := file_digest(copy)) == self.digest:
@@ -45,6 +40,12 @@ class Original:
                 raise InputError(
                     f"{self.path} changed while it was being imported. Run again once it is written."
                 )
+
+
+def stored_name(role: Role, digest: str, name: str) -> str:
+    """The end of the name is kept, because the readers go by it."""
+    ending = re.sub(r"[^\w.-]+", "-", name.removeprefix(f"{role}."), flags=re.ASCII)
+    return f"{role}.sha-{digest[:12]}.{ending[-80:].strip('.')}"
 
 
 def source_path(path: str | Path) -> Path:

@@ -1,13 +1,14 @@
 """A change to a dataset's raw files. It is checked in memory, and then stored whole or not at all."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake.datasets import media
 from crowd_pipeline.lake.datasets.batches import batch_notes
@@ -26,7 +27,8 @@ from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.origins import is_gone, lake_place, relocated
 from crowd_pipeline.lake.datasets.overlap import share_held
 from crowd_pipeline.lake.importing.identity import check_ids_of_answers, check_name_is_free
-from crowd_pipeline.lake.importing.originals import Original, source_path, store_media
+from crowd_pipeline.lake.importing.originals import Original, source_path, store_media, stored_name
+from crowd_pipeline.lake.importing.scrubbing import scrub, without_erased_names
 from crowd_pipeline.lake.importing.validation import validate
 from crowd_pipeline.lake.storage.file_io import file_digest, remove_drafts
 from crowd_pipeline.lake.storage.layout import Lake
@@ -41,8 +43,8 @@ _ONE_OF_A_KIND = ("truth", "classes", "table")
 class Revision:
     """Make one with `revising`. Nothing reaches the lake before `commit`."""
 
-    def __init__(self, lake: Lake, name: str) -> None:
-        self.lake = lake
+    def __init__(self, lake: Lake, name: str, scratch: Callable[[], Path]) -> None:
+        self.lake, self._scratch = lake, scratch
         self.before = scan_lake(lake, name)
         self.is_new = not self.before.files and not self.before.config.files
         self.notes: list[str] = []
@@ -77,10 +79,14 @@ class Revision:
         `revive` takes the file back into use even if it was withdrawn or replaced. `frame_from` is the source
         of a stored DataFrame, whose images only `images` can find.
         """
-        original = Original.at(path)
-        digest, source = original.digest, frame_from or str(source_path(path))
-        options = reading.model_dump(exclude_none=True) if reading else {}
-        entries = self._entries(role)
+        original, config = Original.at(path), self.dataset.config
+        source = frame_from or str(source_path(path))
+        options: dict[str, Any] = reading.model_dump(exclude_none=True) if reading else {}
+        if config.erased:
+            if not (kept := self._without_erased(original, role, source, options, frame_from is not None)):
+                return None
+            (original, options), source = kept, without_erased_names(source, config)
+        digest, entries = original.digest, self._entries(role)
         same = next((name for name in entries if self._digest(name) == digest), None)
         versions = [name for name, entry in entries.items() if entry.source == source]
         outdated = [name for name in versions if entries[name].active and name != same]
@@ -92,9 +98,11 @@ class Revision:
             )
             return None
 
-        name = same or original.stored_name(role)
+        name = same or stored_name(role, digest, without_erased_names(original.path.name, config))
         known = entries.get(same or (versions[-1] if versions else ""), FileEntry())
-        update = {"sha256": digest, "exact": frame_from is not None} if not same else {}
+        update: dict[str, Any] = {}
+        if not same:
+            update = {"sha256": digest, "original_sha256": None, "exact": frame_from is not None}
         if not same or not known.active:
             batches = [entry.batch or 0 for entry in self._entries().values()]
             update |= {
@@ -111,7 +119,7 @@ class Revision:
             self._copies[name] = original
         if IMPORTED.match(name) and (images or frame_from is None):
             self._images[name] = images or media.beside(path)
-        file = self._put(RawFile(name, role, path, digest, entry))
+        file = self._put(RawFile(name, role, original.path, digest, entry))
 
         if role in _ONE_OF_A_KIND:
             outdated = [other.name for other in self.dataset.of(role)]
@@ -129,7 +137,8 @@ class Revision:
     def successor(self, path: Path, role: Role) -> str | None:
         """The file in use that took the place of this one, if this one was replaced."""
         entries, digest = self._entries(role), Original.at(path).digest
-        name = next((each.replaced_by for own, each in entries.items() if self._digest(own) == digest), None)
+        held = (each for own, each in entries.items() if digest in (self._digest(own), each.original_sha256))
+        name = next((each.replaced_by for each in held), None)
         for _ in entries:  # Bounded, because an edited dataset.toml can hold a cycle.
             if name in entries and entries[name].replaced_by:
                 name = entries[name].replaced_by
@@ -189,6 +198,40 @@ class Revision:
             original.copy_to(folder / name)
         if dataset.config != self.before.config:
             write_config(folder, dataset.config)
+
+    def _without_erased(
+        self, given: Original, role: Role, source: str, options: dict[str, Any], exact: bool
+    ) -> tuple[Original, dict[str, Any]] | None:
+        """The file to store in place of the given one, and its entry's values. None if no vote is left."""
+        stored_as = without_erased_names(source, self.dataset.config)
+        entries, known = self._entries(role), FileEntry()
+        for name, entry in entries.items():
+            if entry.source == stored_as:
+                known = entry
+            if given.digest == self._digest(name):
+                return given, options
+            reads_alike = entry.reading.changed(options) == entry.reading
+            if entry.original_sha256 == given.digest and reads_alike and self._is_whole(name):
+                return self._spooled(name, (self.dataset.folder / name).read_bytes()), {}
+        if role != "annotations":
+            return given, options
+        entry = FileEntry(**known.reading.changed(options).model_dump(), source=source, exact=exact)
+        if not (found := scrub(self.inputs, RawFile(given.path.name, role, given.path, given.digest, entry))):
+            return given, options
+        self.notes.append(f"Left out of {given.path.name}: {count(found.votes, 'vote')} of erased workers.")
+        if found.content is None:
+            return None
+        values = found.entry.model_dump(include={*Reading.model_fields, "exact"})
+        copy = self._spooled(given.path.name + found.suffix, found.content)
+        return copy, values | {"original_sha256": given.digest}
+
+    def _is_whole(self, name: str) -> bool:
+        path = self.dataset.folder / name
+        return path.exists() and file_digest(path) == self._digest(name)
+
+    def _spooled(self, name: str, content: bytes) -> Original:
+        (path := self._scratch() / name).write_bytes(content)
+        return Original.at(path)
 
     def _entries(self, role: Role | None = None) -> dict[str, FileEntry]:
         """Every file that the dataset has known, those that were dropped in too."""
@@ -277,5 +320,5 @@ class Revision:
 @contextmanager
 def revising(lake: Lake, name: str) -> Iterator[Revision]:
     """Lock a dataset's raw files, and give a `Revision` of them. The dataset need not exist yet."""
-    with lake.lock(f"{lake.raw(name).name}__raw"):
-        yield Revision(lake, name)
+    with lake.lock(f"{lake.raw(name).name}__raw"), ExitStack() as folders:
+        yield Revision(lake, name, lambda: Path(folders.enter_context(TemporaryDirectory())))

@@ -23,9 +23,11 @@ from crowd_pipeline.lake.datasets.dataset import (
 )
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.origins import is_gone
+from crowd_pipeline.lake.datasets.refused_workers import without_erased
 from crowd_pipeline.lake.importing.identity import check_same_project, check_same_question
 from crowd_pipeline.lake.importing.originals import source_path
 from crowd_pipeline.lake.importing.revision import Revision, revising
+from crowd_pipeline.lake.importing.scrubbing import without_erased_names
 from crowd_pipeline.lake.storage.file_io import file_digest, fingerprint
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition, is_name, name_from
@@ -41,6 +43,8 @@ class Imported:
     partition: Partition
     notes: list[str]
     """What changed in the raw dataset, in sentences."""
+    reminders: list[str]
+    """The notes that the same import would give again."""
 
 
 def open_source(
@@ -120,7 +124,8 @@ def import_source(
         _choose(revision, noise_model, overrides, save)
         revision.commit(noise_model, overrides, progress)
     notes = [*(() if revision.is_new else revision.notes), *left_out]
-    return Imported(revision.inputs, Partition(revision.dataset.name, noise_model), notes)
+    reminders = notes if revision.dataset.config == revision.before.config else left_out
+    return Imported(revision.inputs, Partition(revision.dataset.name, noise_model), notes, reminders)
 
 
 def _more_files(first: Path | None, source: str, more: Sequence[str]) -> list[Path]:
@@ -211,9 +216,11 @@ def _folder(path: Path, name: str) -> Dataset:
 def _add_folder(revision: Revision, folder: Dataset, reading: Reading | None) -> list[RawFile | None]:
     path = Path(folder.folder.path)
     claim(revision, str(path), *(path / file.name for file in folder.of("annotations")))
+    config = revision.dataset.config
+    present = {without_erased_names(file.name, config) for file in folder.files}
     for file in revision.dataset.files:
         source = Path(file.entry.source or "")
-        if source.parent == path and role_of(source.name) and not source.exists():
+        if source.parent == path and role_of(source.name) and not (source.name in present or source.exists()):
             revision.withdraw(file.name, left_source=True)
     added = [
         revision.add(
@@ -223,8 +230,9 @@ def _add_folder(revision: Revision, folder: Dataset, reading: Reading | None) ->
     ]
     # The folder's choices are taken when they change, so that they don't undo a later --save.
     choices = folder.config.model_dump(include={"noise_models", "settings", "workers"}, exclude_defaults=True)
-    if choices and (mark := fingerprint(choices)) != revision.dataset.config.source_choices:
+    if choices and (mark := fingerprint(choices)) != config.source_choices:
         revision.configure(**choices, source_choices=mark)
+        revision.configure(workers=without_erased(revision.dataset.config).workers)
     return added
 
 
@@ -255,11 +263,12 @@ def _reread(revision: Revision, reading: Reading | None, lake: Lake, with_files:
 def claim(revision: Revision, source: str, *paths: Path) -> None:
     """Refuse a name that another source has taken. A file that has only moved is no other source."""
     dataset = revision.dataset
-    entries = dataset.config.files.values()
+    entries, source = dataset.config.files.values(), without_erased_names(source, dataset.config)
     if revision.is_new:
         revision.configure(source=source)
     elif source not in {dataset.config.source, *(entry.source for entry in entries)}:
         known = {file.digest for file in dataset.files} | {entry.sha256 for entry in entries}
+        known |= {entry.original_sha256 for entry in entries}
         if not paths or not all(file_digest(path) in known for path in paths):
             raise InputError(
                 f"The dataset {dataset.name} was made from {dataset.config.source or dataset.folder}, and "

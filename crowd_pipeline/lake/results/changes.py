@@ -41,18 +41,31 @@ def compare(previous: Published, build: Build) -> Table:
         *_file_causes(previous, build),
         *_other_causes(previous, build),
     ]
+    return since(previous, build.table("corrected_labels"), causes)
+
+
+def rolled_back(to: str) -> _Cause:
+    return _Cause("rollback", f"Rolled back to {to}.")
+
+
+def since(previous: Published, labels: Table, causes: list[_Cause]) -> Table:
     facts: dict[str, Any] = {
         "previous_id": previous.id,
         "previous_time": previous.time.isoformat(timespec="seconds"),
         "changed": list(dict.fromkeys(cause.what for cause in causes)),
         "causes": [cause.sentence for cause in causes],
     }
-    before, after = previous.table("corrected_labels"), build.table("corrected_labels")
+    table = between(previous.table("corrected_labels"), labels)
+    return Table(table.rows, facts | dict(table.facts))
+
+
+def between(before: Table, after: Table) -> Table:
+    """The labels that differ between two versions of `corrected_labels`, with facts that count them."""
     old, new = unstack(before), unstack(after)
     compared = [_side_by_side(old[name], new[name]).assign(question=name) for name in new if name in old]
     both = pd.concat(compared) if compared else pd.DataFrame(columns=[*SCHEMA.names, "question", "differs"])
     differ = both[both["differs"].astype(bool)]
-    facts |= {
+    facts = {
         "labels_differ": len(differ),
         "share": len(differ) / max(len(both), 1),
         "items_added": len(after.rows) - len(both),
@@ -120,6 +133,8 @@ def _file_causes(previous: Published, build: Build) -> list[_Cause]:
 
 def _other_causes(previous: Published, build: Build) -> list[_Cause]:
     causes, old = [], previous.manifest
+    if old.rollback:
+        causes.append(_Cause("rollback", "The rollback ended."))
     settings = [
         f"{key} from {old.settings[key]} to {value}"
         for key, value in build.settings.model_dump(mode="json").items()

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from importlib.metadata import version
 from itertools import chain
@@ -25,6 +24,7 @@ from crowd_pipeline.lake.results.published import (
     latest_result,
     report_path,
     result_of,
+    time_after,
 )
 from crowd_pipeline.lake.results.truth_scores import scored_summary
 from crowd_pipeline.lake.storage.file_io import fingerprint
@@ -92,8 +92,34 @@ class Outcome:
 
     @property
     def needs_run(self) -> bool:
-        """Whether the inputs, settings or code differ from the published result's, or a table is damaged."""
+        """Whether the inputs, settings or code differ from the published result's, or a table is damaged.
+
+        After a rollback, only a change of the inputs counts.
+        """
+        if self.rolled_back:
+            return False
         return not (self.repeats and all(self.build.file(name).is_whole() for name in STAGES))
+
+    @property
+    def is_due(self) -> bool:
+        """Whether a run has anything to do.
+
+        A result that a job or the desk published still lacks its report.
+        """
+        return self.needs_run or not self.report.exists()
+
+    @property
+    def rolled_back(self) -> Published | None:
+        """The published result, if it is a rollback that still stands."""
+        rollback = self.previous and self.previous.manifest.rollback
+        if not rollback or self.accept or self.is_trial:
+            return None
+        return self.previous if rollback.inputs == inputs_fingerprint(self.build) else None
+
+    @property
+    def unchanged(self) -> Published | None:
+        """The published result, if a run would leave it in place."""
+        return self.repeats or self.rolled_back
 
     @cached_property
     def previous(self) -> Published | None:
@@ -114,8 +140,8 @@ class Outcome:
     @property
     def key(self) -> str:
         """Names the report and the changes, which also depend on the result before."""
-        if self.repeats:
-            return self.repeats.manifest.key
+        if self.unchanged:
+            return self.unchanged.manifest.key
         return fingerprint(self.fingerprint, self.previous and self.previous.id)
 
     @property
@@ -147,6 +173,8 @@ class Outcome:
             roots.check_truth_ids(build.dataset, truth, labels["item"])
             summary |= score(labels, truth)
         notes = [table.facts.get("warnings", ()) for table in (votes, gold, features, corrected)]
+        if self.rolled_back:
+            notes.insert(0, [f"This run's labels are not published. {self.rolled_back.rollback_note}"])
         return summary | {
             "rows": votes.facts["rows"],
             "files": votes.facts["files"],
@@ -163,7 +191,7 @@ class Outcome:
     def gates(self) -> dict[str, str | None]:
         """For each gate, why the result fails it, or None."""
         problems: dict[str, str | None] = dict.fromkeys(GATES)
-        if self.accept or self.repeats:
+        if self.accept or self.unchanged:
             return problems
         most, least = self.build.settings.max_changed_share, self.build.settings.min_accuracy
         if most is not None and self.previous and not self.changes:
@@ -218,11 +246,13 @@ class Outcome:
         return shlex.join([*words, "--save"] if self.is_trial else words)
 
     def publish(self) -> Published | None:
-        """Write the manifest, unless this is a trial or a repeat. Raises `Held` if it fails a gate."""
+        """Write the manifest, unless this is a trial or changes nothing. Raises `Held` if it fails a gate."""
         build = self.build
         self.check_gates()
         if self.is_trial:
             return None
+        if self.rolled_back:
+            return self.rolled_back
         if missing := [name for name in STAGES if not build.file(name).is_whole()]:
             raise MissingTable(self.failure(f"Materialise {', '.join(missing)} first."))
         published = self.repeats or Published(build.lake, build.partition, self._manifest())
@@ -239,10 +269,9 @@ class Outcome:
         return dict(self.build.table("raw_crowd_labels").facts["id_types"])
 
     def _manifest(self) -> Manifest:
-        build, now = self.build, datetime.now(UTC)
+        build = self.build
         return Manifest(
-            # Results are ordered by their time, and another machine's clock may be ahead.
-            time=max(now, self.previous.time + timedelta(microseconds=1)) if self.previous else now,
+            time=time_after(self.previous),
             fingerprint=self.fingerprint,
             tables={name: build.fingerprint(name) for name in STAGES},
             key=self.key,
@@ -254,6 +283,11 @@ class Outcome:
             id_types=self._id_types,
             summary=self.summary,
         )
+
+
+def inputs_fingerprint(build: Build) -> str:
+    """Covers the files, saved choices and answers, and not the code."""
+    return fingerprint(build.dataset.fingerprint, build.ledger_position)
 
 
 @contextmanager
@@ -292,7 +326,7 @@ def refresh(
     partition = Partition(dataset, noise_model)
     with locking(lake, partition, progress):
         outcome = Outcome.open(lake, partition, progress=progress)
-        build, published = outcome.build, outcome.repeats
+        build, published = outcome.build, outcome.unchanged
         if outcome.needs_run:
             for name in STAGES:
                 build.store(name, build.make(name, build.tables(parents_of(name))))

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Any, cast
 
@@ -41,6 +41,13 @@ KEPT = ("corrected_labels", "worker_quality", "review_queue")
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
 
 
+class Rollback(BaseModel):
+    to: str
+    """The id of the result that was published again."""
+    inputs: str
+    """A fingerprint of the dataset's inputs at that moment. The rollback stands while they are the same."""
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     time: datetime
@@ -57,6 +64,7 @@ class Manifest(BaseModel):
     id_types: dict[str, str]
     """The types of the id columns that were not given as text."""
     summary: dict[str, Any]
+    rollback: Rollback | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +91,18 @@ class Published:
     def report(self) -> UPath:
         """Where `quality_report` writes its page. The report is no part of the result, and may be absent."""
         return report_path(self.lake, self.partition, self.manifest.key)
+
+    @property
+    def rollback_note(self) -> str | None:
+        if self.manifest.rollback is None:
+            return None
+        run = (
+            self.partition.dataset + f" --noise-model {self.partition.noise_model}" * self.partition.simulated
+        )
+        return (
+            f"The labels were rolled back to {self.manifest.rollback.to}, and stand until the files, saved "
+            f"settings, bans or jobs' answers change. `crowd-pipeline run {run} --accept` publishes new ones."
+        )
 
     def file(self, asset: str) -> TableFile:
         return TableFile(self.lake, self.partition, asset, self.manifest.tables[asset])
@@ -120,6 +140,12 @@ class Published:
             for name in listing(folder):
                 if name.partition(".")[0] not in fingerprints:
                     remove(folder / name)
+
+
+def time_after(previous: Published | None) -> datetime:
+    """Now. Results are ordered by their time, and another machine's clock may have been ahead."""
+    now = datetime.now(UTC)
+    return max(now, previous.time + timedelta(microseconds=1)) if previous else now
 
 
 def report_path(lake: Lake, partition: Partition, key: str) -> UPath:

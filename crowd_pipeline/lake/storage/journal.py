@@ -45,8 +45,14 @@ def journalled(lake: Lake, datasets: list[str], command: str, **details: object)
         write_text(path, json.dumps({"command": command, **details}))
     yield
     for path in reversed(paths):
+        remove(path)  # First, as a repeat would look for the files beside it.
         remove(path.parent)
 
 
+def journal_folder(lake: Lake, dataset: str) -> UPath:
+    """It may hold files for the change to put in place, and is deleted when the change is done."""
+    return lake.root / "unfinished" / check_name(dataset)
+
+
 def _path(lake: Lake, dataset: str) -> UPath:
-    return lake.root / "unfinished" / check_name(dataset) / "journal.json"
+    return journal_folder(lake, dataset) / "journal.json"

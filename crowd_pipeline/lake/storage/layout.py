@@ -65,6 +65,11 @@ class Lake:
         return Path(home).expanduser().resolve()
 
     @property
+    def has_history(self) -> bool:
+        """Whether Dagster has been used on this lake. One on S3 cannot tell without its variable."""
+        return self.dagster_home.exists()
+
+    @property
     def cache(self) -> UPath:
         """Holds only what can be made again."""
         return self.root / ".cache"

@@ -1,6 +1,7 @@
 """Who has voted in a dataset, in its files or in its jobs, and whom a user means by a name."""
 
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.lake import ledger
@@ -53,6 +54,12 @@ def resolve(worker: str, voters: dict[str, Voter]) -> list[str]:
         return sorted(voters[meant[0]].ids)
     renamed = [name for name in meant if not any(name in spellings(full) for full in voters[name].ids)]
     return renamed if renamed and renamed == meant else [worker, *renamed]
+
+
+def unknown_worker(dataset: str, worker: str, voters: dict[str, Voter]) -> InputError:
+    close = get_close_matches(worker, voters, n=1)
+    hint = f"Did you mean {close[0]}?" if close else f"See `crowd-pipeline workers list {dataset}`."
+    return InputError(f"{dataset} has no worker called {worker!r}. {hint}")
 
 
 def matching(names: list[str], voters: dict[str, Voter]) -> list[str]:

@@ -9,8 +9,22 @@ import pytest
 from crowd_pipeline import load_labels
 from crowd_pipeline.campaign import Campaign
 from crowd_pipeline.desk.accounts import Accounts
-from crowd_pipeline.lake import Inputs, Lake, open_dataset, refresh, result_history
+from crowd_pipeline.lake import (
+    Inputs,
+    Lake,
+    ban_worker,
+    diff_results,
+    erase_worker,
+    list_results,
+    open_dataset,
+    refresh,
+    remove_dataset,
+    rename_dataset,
+    result_history,
+    rollback,
+)
 from crowd_pipeline.lake.storage.file_io import FORMAT
+from crowd_pipeline_tests.lake.traces import traces
 from crowd_pipeline_tests.lakes import command, csv
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.zip"))
@@ -47,3 +61,23 @@ def test_it_can_go_on_growing(old, tmp_path):
     assert old.check() == FORMAT
     summary = refresh(old, "pets").summary
     assert (summary["votes"], summary["sources"]["expert"], summary["changes"]["items_added"]) == (42, 2, 1)
+
+
+def test_its_results_can_be_compared_and_rolled_back(old):
+    assert list(list_results(old, "pets")["number"]) == [1, 2]
+    differ = len(diff_results(old, "pets").labels)
+    assert rollback(old, "pets", 1).summary["changes"]["labels_differ"] == differ
+    assert "expert" not in set(refresh(old, "pets").result().labels["source"])
+
+
+def test_it_can_be_renamed_erased_from_and_removed(old):
+    rename_dataset(old, "pets", "animals")
+    assert ban_worker(old, "animals", "bo") == {"bo": 12}
+    assert traces(old, "simulated")
+    for worker in ("simulated", "dee", "eve"):
+        summary = erase_worker(old, "animals", worker).result.summary
+    assert (summary["votes"], summary["sources"].get("expert", 0)) == (24, 0)
+    assert [path for path in traces(old, "simulated") if "/numbers/" not in path] == []
+    assert sorted(erase_worker(old, "numbers", "ann").result.result().labels["item"]) == list(range(12))
+    remove_dataset(old, "animals")
+    assert sorted(job.spent for job in Campaign(old).jobs()) == [Decimal("0.10"), Decimal("0.20")]

@@ -1,0 +1,96 @@
+import pandas as pd
+import pytest
+
+from crowd_pipeline import InputError, load_labels
+from crowd_pipeline.lake import (
+    Outcome,
+    Partition,
+    diff_results,
+    import_frames,
+    latest_result,
+    list_results,
+    refresh,
+    rollback,
+)
+from crowd_pipeline_tests.kinds import simulated_answers
+from crowd_pipeline_tests.lakes import command, crowd, csv
+
+
+@pytest.fixture
+def folder(lake):
+    """Three results. In the second i000 is a fish, and in the third i001 is too."""
+    folder = crowd().save(lake.raw("pets"), 'method = "majority"')
+    refresh(lake, "pets")
+    for number in (0, 1):
+        overrule(folder, number)
+        refresh(lake, "pets")
+    return folder
+
+
+def overrule(folder, number):
+    csv(folder / f"annotations-{number}.csv", *(f"i00{number},{worker},fish" for worker in "pqrs"))
+
+
+def fish(lake):
+    return list(load_labels("pets", lake=lake).labels.query("label == 'fish'")["item"])
+
+
+def test_the_history_says_why_each_result_changed(lake, folder):
+    results = list_results(lake, "pets")
+    assert results["votes"].tolist() == [180, 184, 188]
+    assert results["labels_differ"].tolist() == [pd.NA, 1, 1]
+    assert "New files: 'annotations-1.csv'" in results["why"][2]
+    assert f"{results['id'][1]}\n     60 items, 184 votes, 1 label differs." in command(
+        lake, "history", "pets"
+    )
+
+
+def test_any_two_results_can_be_compared(lake, folder, tmp_path):
+    assert list(diff_results(lake, "pets").labels["item"]) == ["i001"]
+    assert (
+        list(diff_results(lake, "pets", 3, list_results(lake, "pets")["id"][0]).labels["before"])
+        == ["fish"] * 2
+    )
+    assert "2 differ (3.3%)" in command(lake, "diff", "pets", 1, "--out", tmp_path / "diff.csv")
+    assert list(pd.read_csv(tmp_path / "diff.csv")["item"]) == ["i000", "i001"]
+    for wrong in (0, 4, "99990101T000000.000000Z"):
+        with pytest.raises(InputError, match="has no result"):
+            rollback(lake, "pets", wrong)
+
+
+def test_a_rollback_stands_until_the_inputs_change(lake, folder, tmp_path):
+    assert "2 labels differ" in command(lake, "rollback", "pets", 1)
+    restored = latest_result(lake, "pets")
+    assert not Outcome.open(lake, Partition("pets")).is_due
+    assert refresh(lake, "pets").id == restored.id
+    assert "were rolled back" in command(lake, "run", "pets", "--out", tmp_path / "labels.csv")
+    assert "fish" not in (tmp_path / "labels.csv").read_text()
+    assert fish(lake) == []
+
+    overrule(folder, 2)
+    assert "rollback" in refresh(lake, "pets").summary["changes"]["changed"]
+    assert fish(lake) == ["i000", "i001", "i002"]
+
+
+def test_dagster_respects_a_rollback_unless_new_labels_are_accepted(lake, folder):
+    from crowd_pipeline.defs.automation import survey
+    from crowd_pipeline.defs.local import run_partition
+    from crowd_pipeline.defs.scope import Scope
+
+    rollback(lake, "pets", 2)
+    assert [state.is_due for state in survey(Scope(lake), ["pets"])] == [False]
+    run_partition(outcome := Outcome.open(lake, Partition("pets")))
+    assert fish(lake) == ["i000"]
+    assert "labels are not published" in outcome.report.read_text()
+    command(lake, "run", "pets", "--accept")
+    assert fish(lake) == ["i000", "i001"]
+
+
+def test_numbers_are_compared_and_rolled_back(lake):
+    votes = simulated_answers.numbers(items=40, workers=6, each=3)[0]
+    for shift in (0, 500):
+        import_frames(lake, "sizes", source="tests", votes=votes.assign(label=votes["label"] + shift))
+        refresh(lake, "sizes")
+    assert len(diff_results(lake, "sizes").labels) == 40
+    assert rollback(lake, "sizes", 1).result().labels["label"].max() < 200
+    assert "w" in command(lake, "workers", "list", "sizes")
