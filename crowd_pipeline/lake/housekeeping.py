@@ -12,7 +12,7 @@ from crowd_pipeline.lake.datasets.dataset import manifest_names, role_of, unknow
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.results.published import REPORT
-from crowd_pipeline.lake.storage.file_io import listing, move, remove
+from crowd_pipeline.lake.storage.file_io import listing, move, remove, remove_folder
 from crowd_pipeline.lake.storage.journal import journalled, unfinished
 from crowd_pipeline.lake.storage.layout import Lake, LakeLike
 from crowd_pipeline.lake.storage.names import NOISE_MODELS, Partition, name_from
@@ -45,13 +45,13 @@ def remove_dataset(lake: LakeLike, name: str, forget_runs: ForgetRuns | None = N
         filed_under = note["filed_under"] if note else _name_when_removed(name)
         with journalled(lake, [name], command, filed_under=filed_under):
             for path in (*made_from(lake, name), lake.raw(name)):
-                remove(path)
+                remove_folder(path)
             if ledger.exists(lake.ledger_url):
                 from crowd_pipeline.lake.ledger import erasure
 
                 erasure.empty_jobs(lake, name, filed_under)
                 for job in erasure.job_platforms(lake, filed_under):
-                    remove(JobFolder(lake, job).path)
+                    remove_folder(JobFolder(lake, job).path)
             if forget_runs:
                 forget_runs(lake, name)
 
@@ -85,7 +85,7 @@ def rename_dataset(lake: LakeLike, dataset: str, name: str, forget_runs: ForgetR
                 )
         with journalled(lake, [dataset, name], command):
             # A report has the name in it, and the next run writes a new one.
-            remove(lake.root / "derived" / REPORT / dataset)
+            remove_folder(lake.root / "derived" / REPORT / dataset)
             remove(lake.digests(dataset))
             for folder in (*_folders(lake, dataset), lake.raw(dataset)):
                 move(folder, folder.parent / name)
@@ -135,7 +135,7 @@ def made_from(lake: Lake, dataset: str) -> list[UPath]:
 
 def is_taken(lake: Lake, name: str) -> bool:
     """Whether the lake has files, results or jobs under this name."""
-    if any(listing(folder) for folder in (lake.raw(name), *_folders(lake, name))):
+    if any(folder.fs.find(folder.path) for folder in (lake.raw(name), *_folders(lake, name))):
         return True
     if not ledger.exists(lake.ledger_url):
         return False

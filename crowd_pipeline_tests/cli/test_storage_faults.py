@@ -17,7 +17,7 @@ from crowd_pipeline.lake.ledger.database import open_ledger
 from crowd_pipeline.lake.storage.file_io import StorageError
 from crowd_pipeline_tests import programs
 from crowd_pipeline_tests.cli.test_faults import exit_code, start
-from crowd_pipeline_tests.lakes import command, crowd
+from crowd_pipeline_tests.lakes import command, crowd, csv
 
 
 @pytest.fixture
@@ -30,6 +30,7 @@ def source(lake, tmp_path):
 @pytest.mark.parametrize("size", [50, 10_000])
 def test_a_truncated_history_is_named_and_can_be_deleted(lake, source, name, size):
     os.truncate(file := lake.dagster_home / name, size)
+    csv(source / "annotations-2.csv", "i000,dee,cat")  # A run with nothing to do leaves the history alone.
     for arguments in (["run", source], ["ui", "--port", programs.free_port()]):
         assert f"Delete {file}, and" in command(lake, *arguments, status=1)
     file.unlink()

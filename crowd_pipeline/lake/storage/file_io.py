@@ -6,7 +6,7 @@ import json
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
 from upath import UPath
@@ -105,12 +105,23 @@ def remove(path: UPath) -> None:
         path.fs.rm(path.path, recursive=True)
 
 
+def remove_folder(folder: UPath) -> None:
+    """Some object stores, such as SeaweedFS, go on listing an emptied folder until it is deleted by name."""
+    with storage_errors(folder, "delete"):
+        files = [] if is_local(folder) else folder.fs.find(folder.path)
+        remove(folder)
+        above = {str(parent) for file in files for parent in PurePosixPath(file).parents}
+        for path in sorted((each for each in above if len(each) >= len(folder.path)), reverse=True):
+            folder.fs.rm_file(f"{path}/")
+
+
 def move(folder: UPath, place: UPath) -> None:
-    """Move a folder, if it is there. An object store moves file by file, and a repeat moves the rest."""
+    """Move a folder, if it is there. An object store copies it file by file, which can be repeated."""
     with storage_errors(folder, "move"):
         if not is_local(folder):
             for path in folder.fs.find(folder.path):
-                folder.fs.mv(path, place.path + path.removeprefix(folder.path))
+                folder.fs.cp_file(path, place.path + path.removeprefix(folder.path))
+            remove_folder(folder)
         elif folder.exists():
             Path(folder.path).replace(place.path)
 
