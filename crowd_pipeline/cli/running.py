@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from crowd_pipeline import ingest
 from crowd_pipeline.cli.last_run import LastRun, Lines, settled_stamp
@@ -137,6 +138,7 @@ def _check_outputs(
 
 def _describe(outcome: Outcome) -> Iterator[tuple[str, str]]:
     build, unchanged = outcome.build, outcome.unchanged
+    summary: dict[str, Any]
     if unchanged:  # Its own summary spares reading the truth.
         summary = unchanged.summary | {"inputs": describe_inputs(build.dataset, build.lake)}
     else:

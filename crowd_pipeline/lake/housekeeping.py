@@ -12,7 +12,7 @@ from crowd_pipeline.lake.datasets.dataset import manifest_names, role_of, unknow
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.results.published import REPORT
-from crowd_pipeline.lake.storage.file_io import listing, move, remove, remove_folder
+from crowd_pipeline.lake.storage.file_io import files_below, listing, move, remove, remove_folder
 from crowd_pipeline.lake.storage.journal import journalled, unfinished
 from crowd_pipeline.lake.storage.layout import Lake, LakeLike
 from crowd_pipeline.lake.storage.names import NOISE_MODELS, Partition, name_from
@@ -119,7 +119,8 @@ def exclusive(lake: Lake, *datasets: str) -> Iterator[None]:
     with ExitStack() as held:
         for dataset in sorted(set(datasets)):
             keys = [Partition(dataset, noise_model).key for noise_model in NOISE_MODELS]
-            for key in (f"{dataset}__raw", *keys):
+            # The files' lock comes last, as a run may import while it holds its partition's.
+            for key in (*keys, f"{dataset}__raw"):
                 held.enter_context(lake.lock(key))
         if ledger.exists(lake.ledger_url):
             from crowd_pipeline.lake.ledger.database import open_ledger
@@ -135,7 +136,7 @@ def made_from(lake: Lake, dataset: str) -> list[UPath]:
 
 def is_taken(lake: Lake, name: str) -> bool:
     """Whether the lake has files, results or jobs under this name."""
-    if any(folder.fs.find(folder.path) for folder in (lake.raw(name), *_folders(lake, name))):
+    if any(files_below(folder) for folder in (lake.raw(name), *_folders(lake, name))):
         return True
     if not ledger.exists(lake.ledger_url):
         return False

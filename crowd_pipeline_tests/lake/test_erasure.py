@@ -5,6 +5,7 @@ from decimal import Decimal
 from itertools import count
 from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from fsspec.implementations.local import LocalFileSystem
@@ -13,7 +14,7 @@ from sqlalchemy.orm import Session
 from crowd_pipeline import InputError, load_labels
 from crowd_pipeline.campaign import Campaign
 from crowd_pipeline.desk.accounts import Accounts
-from crowd_pipeline.ingest import Reading
+from crowd_pipeline.ingest import Reading, write_review_sheet
 from crowd_pipeline.lake import (
     Inputs,
     Lake,
@@ -28,6 +29,7 @@ from crowd_pipeline.lake import (
     result_history,
     revising,
 )
+from crowd_pipeline.lake.datasets.gold_files import sheet_stamp
 from crowd_pipeline.lake.storage.journal import Unfinished
 from crowd_pipeline.lake.workers import erasure
 from crowd_pipeline_tests.campaign import shop
@@ -186,6 +188,22 @@ def test_other_kinds_of_answer(lake, kind):
     after = erase_worker(lake, "other", ID).result.summary
     assert (after["kind"], after["workers"]) == (before["kind"], before["workers"] - 1)
     assert traces(lake, ID) == []
+
+
+def test_a_review_sheet_from_before_is_still_the_datasets_own(lake, tmp_path):
+    FILES["long.csv"](path := tmp_path / "pets.csv")
+    import_source(lake, str(path), **QUICK)
+    stamp = sheet_stamp(open_dataset(lake, "pets"))
+    erase_worker(lake, "pets", ID)
+    assert sheet_stamp(open_dataset(lake, "pets")) != stamp
+    queue = load_labels("pets", lake=lake).review.head(1)
+    write_review_sheet(queue, ["bird", "cat", "dog"], sheet := tmp_path / "sheet.xlsx", stamp)
+    book = openpyxl.load_workbook(sheet)
+    header, row = book.worksheets[0].iter_rows()
+    row[[cell.value for cell in header].index("label")].value = "cat"
+    book.save(sheet)
+    command(lake, "add", "pets", sheet, "--as", "gold")
+    assert len(Inputs(open_dataset(lake, "pets")).gold) == 1
 
 
 def test_a_mistake_changes_nothing(lake):

@@ -21,17 +21,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.tables.cells import cell_text
 from crowd_pipeline.ingest.tables.encodings import decode
+from crowd_pipeline.ingest.writers.workbook_writer import workbook
 
 _MOST_CUTS = 3
 """A number may be a worker in one column, and an item or a label in others."""
 
 _HEAD = 100
+_DAMAGED = (ValueError, csv.Error, CalamineError, pa.ArrowException)
 _Rows = list[list[Any]]
 _JsonPath = tuple[str, ...]
 
@@ -64,7 +67,7 @@ class Ids:
 
 def cuts(content: bytes, name: str, ids: Ids, encoding: str | None = None) -> Iterator[bytes]:
     """The file without the person, in each way that could be right. A damaged file gives none."""
-    with suppress(ValueError, csv.Error, zipfile.BadZipFile, pa.ArrowException):
+    with suppress(*_DAMAGED):
         if PurePath(name).suffix.lower() in (".json", ".jsonl", ".ndjson"):
             yield from _json_cuts(decode(content, encoding).replace("\ufeff", ""), ids)
             return
@@ -78,7 +81,7 @@ def cuts(content: bytes, name: str, ids: Ids, encoding: str | None = None) -> It
 
 def without_names(content: bytes, name: str, ids: Ids, encoding: str | None, in_cells: bool) -> bytes | None:
     """A table that holds no votes, less the columns named for the person and, `in_cells`, their id."""
-    with suppress(ValueError, csv.Error, zipfile.BadZipFile, pa.ArrowException):
+    with suppress(*_DAMAGED):
         if PurePath(name).suffix.lower() not in (".json", ".jsonl", ".ndjson", ".arff", ".arffx"):
             sheets, write = _open(content, name, encoding)
             found, changes = False, {}
@@ -164,23 +167,27 @@ def _open_text(text: str) -> _Opened:
 
 def _open_workbook(content: bytes) -> _Opened:
     """Only the cells' values are written back: a comment, or the author of the file, may be the person."""
-    import openpyxl
-
-    book = openpyxl.load_workbook(io.BytesIO(content), data_only=True)
-    rows = {sheet.title: list(map(list, sheet.iter_rows(values_only=True))) for sheet in book.worksheets}
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    sheets = {sheet.name: sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet}
+    rows: dict[str, _Rows] = {
+        title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
+        for title in sheets
+    }
 
     def write(cut: dict[str, _Cut]) -> bytes:
-        new = openpyxl.Workbook()
-        new.remove(new.worksheets[0])
-        for title in cut:
-            sheet = new.create_sheet(title)
-            sheet.sheet_state = book[title].sheet_state
-            for row in cut[title].of(rows[title]):
-                sheet.append(row)
-            for cell in (cell for cells in sheet.iter_rows() for cell in cells if cell.data_type == "f"):
-                cell.data_type = "s"  # Text that starts with `=` stays text.
-        new.save(stream := io.BytesIO())
-        return stream.getvalue()
+        with workbook(sink := io.BytesIO()) as new:
+            # A workbook shows its first sheet, even if that is hidden.
+            for title in sorted(cut, key=lambda title: sheets[title].visible != SheetVisibleEnum.Visible):
+                sheet = new.add_worksheet(title)
+                if sheets[title].visible != SheetVisibleEnum.Visible:
+                    sheet.hide()
+                for row, cells in enumerate(cut[title].of(rows[title])):
+                    for column, cell in enumerate(cells):
+                        if isinstance(cell, int | float):
+                            sheet.write(row, column, cell)
+                        elif cell:
+                            sheet.write_string(row, column, cell_text(cell))
+        return sink.getvalue()
 
     return {title: _cells(own) for title, own in rows.items()}, write
 

@@ -202,8 +202,7 @@ def _accounts(session: Session, dataset: str, is_erased: IsErased) -> Iterator[t
 
 
 def _rewrite(ledger: Ledger) -> None:
-    """A database keeps deleted rows in its free pages, its log and its statistics until they are rewritten.
-    """
+    """Deleted rows stay in a database's free pages, log and statistics until those are rewritten."""
     with ledger.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
         if connection.dialect.name != "sqlite":
             for table in Base.metadata.tables:

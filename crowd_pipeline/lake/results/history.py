@@ -123,8 +123,8 @@ def diff_results(
     table = changes.between(old.table("corrected_labels"), new.table("corrected_labels"))
     between = results[min(first, last) + 1 : max(first, last) + 1]
     causes = list(dict.fromkeys(cause for result in between for cause in _causes(result)))
-    counts = (table.facts[key] for key in ("share", "items_added", "items_removed"))
-    return Difference(old, new, table.frame(), *counts, causes=causes)
+    counts = {key: table.facts[key] for key in ("share", "items_added", "items_removed")}
+    return Difference(old, new, table.frame(), causes=causes, **counts)
 
 
 def rollback(lake: LakeLike, dataset: str, result: int | str, noise_model: str = "observed") -> Published:

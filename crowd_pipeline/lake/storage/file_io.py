@@ -100,6 +100,14 @@ def listing(folder: UPath) -> dict[str, dict[str, Any]]:
     return {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in inside}
 
 
+def files_below(folder: UPath) -> list[str]:
+    """The paths of the files at any depth, from the folder."""
+    with storage_errors(folder):
+        found = folder.fs.find(folder.path)
+    start = folder.path.rstrip("/") + "/"
+    return [path.removeprefix(start) for path in found if path.startswith(start) and not path.endswith("/")]
+
+
 def remove(path: UPath) -> None:
     with storage_errors(path, "delete"), suppress(FileNotFoundError, NotADirectoryError):
         path.fs.rm(path.path, recursive=True)
@@ -108,19 +116,20 @@ def remove(path: UPath) -> None:
 def remove_folder(folder: UPath) -> None:
     """Some object stores, such as SeaweedFS, go on listing an emptied folder until it is deleted by name."""
     with storage_errors(folder, "delete"):
-        files = [] if is_local(folder) else folder.fs.find(folder.path)
+        files = [] if is_local(folder) else files_below(folder)
         remove(folder)
-        above = {str(parent) for file in files for parent in PurePosixPath(file).parents}
-        for path in sorted((each for each in above if len(each) >= len(folder.path)), reverse=True):
-            folder.fs.rm_file(f"{path}/")
+        for inner in sorted(
+            {parent for file in files for parent in PurePosixPath(file).parents}, reverse=True
+        ):
+            folder.fs.rm_file(f"{folder.path / inner}/")
 
 
 def move(folder: UPath, place: UPath) -> None:
     """Move a folder, if it is there. An object store copies it file by file, which can be repeated."""
     with storage_errors(folder, "move"):
         if not is_local(folder):
-            for path in folder.fs.find(folder.path):
-                folder.fs.cp_file(path, place.path + path.removeprefix(folder.path))
+            for file in files_below(folder):
+                folder.fs.cp_file(f"{folder.path}/{file}", f"{place.path}/{file}")
             remove_folder(folder)
         elif folder.exists():
             Path(folder.path).replace(place.path)

@@ -24,7 +24,7 @@ from crowd_pipeline.lake.importing.originals import stored_name
 from crowd_pipeline.lake.importing.scrubbing import Scrubbed, other_meanings, scrub, without_erased_names
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 from crowd_pipeline.lake.ledger.receipts import check_ledger
-from crowd_pipeline.lake.storage.file_io import file_digest
+from crowd_pipeline.lake.storage.file_io import file_digest, files_below
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.workers.roster import Voter, matching, resolve, roster, unknown_worker
 from crowd_pipeline.votes.workers import ANONYMOUS, GIVEN
@@ -202,8 +202,7 @@ def _with_entry(config: DatasetConfig, old: str, new: str | None, entry: FileEnt
 
 def _plan_other_files(plan: ErasurePlan, folder: UPath, ids: Ids) -> None:
     """Delete the copies that an import or an editor has left. A user's other files are only named."""
-    for full in folder.fs.find(folder.path):
-        name = full.removeprefix(folder.path).lstrip("/")
+    for name in files_below(folder):
         path, is_orphan = folder / name, IMPORTED.match(name) and name not in plan.config.files
         if path in plan.delete or path in plan.put or name == CONFIG or is_image(name):
             continue
