@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,11 @@ from crowd_pipeline.cli.run_files import Outputs, check_kinds, write_outputs
 from crowd_pipeline.cli.summary import change_sentence, hint_lines, result_lines
 from crowd_pipeline.cli.terminal import progress_bars, show_run
 from crowd_pipeline.errors import CrowdPipelineError
-from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
 from crowd_pipeline.lake import Lake, Outcome, Partition, import_source
 from crowd_pipeline.lake.datasets.dataset import Role
-from crowd_pipeline.lake.datasets.gold_files import sheet_stamp
 from crowd_pipeline.lake.datasets.origins import describe_inputs
 from crowd_pipeline.lake.results.outcome import locking
 from crowd_pipeline.lake.results.watched_files import lake_files, source_files
-from crowd_pipeline.pipeline import Table
 
 
 def run_source(

@@ -33,6 +33,7 @@ from crowd_pipeline.ingest.writers.workbook_writer import workbook
 _MOST_CUTS = 3
 """A number may be a worker in one column, and an item or a label in others."""
 
+_NAMES_WORKER = re.compile("completed_by|worker|annotator|rater|user", re.IGNORECASE)
 _HEAD = 100
 _DAMAGED = (ValueError, csv.Error, CalamineError, pa.ArrowException)
 _Rows = list[list[Any]]
@@ -233,7 +234,8 @@ def _json_cuts(text: str, ids: Ids) -> Iterator[bytes]:
     except ValueError:
         whole, is_lines = [json.loads(line) for line in text.split("\n") if line.strip()], True
     paths = Counter(_paths_of(whole, ids, ()))
-    for path in [*(path for path, _ in paths.most_common(_MOST_CUTS)), None]:
+    likeliest = sorted(paths, key=lambda path: (not _NAMES_WORKER.search(" ".join(path)), -paths[path]))
+    for path in [*likeliest[:_MOST_CUTS], None]:
         kept = _json_without(whole, ids, path, ())
         yield "".join(f"{json.dumps(each)}\n" for each in (kept if is_lines else [kept])).encode()
 
