@@ -157,7 +157,7 @@ def label_assets(scope: Scope) -> list[dg.AssetsDefinition]:
         with plain_failures():
             outcome = run.outcome(scope.partition(context))
             if published := outcome.publish():
-                run.tag({OUTCOME_TAG: "published"})
+                run.tag({OUTCOME_TAG: "rolled back" if outcome.rolled_back else "published"})
             elif not (published := outcome.previous):
                 # With nothing to show, the asset stays missing. Dagster then skips `quality_report`.
                 write_text(outcome.report, render_report(outcome))
@@ -185,15 +185,18 @@ def label_assets(scope: Scope) -> list[dg.AssetsDefinition]:
         run = current_run(scope, context)
         with plain_failures():
             outcome = run.outcome(scope.partition(context))
-            page = render_report(
-                outcome,
-                raw_crowd_labels=raw_crowd_labels,
-                item_features=item_features,
-                clean_noisy_partitions=clean_noisy_partitions,
-                corrected_labels=corrected_labels,
-                worker_quality=worker_quality,
-                review_queue=review_queue,
-            )
+            if outcome.rolled_back and outcome.report.exists():  # That page is about the labels that stand.
+                page = outcome.report.read_bytes().decode()
+            else:
+                page = render_report(
+                    outcome,
+                    raw_crowd_labels=raw_crowd_labels,
+                    item_features=item_features,
+                    clean_noisy_partitions=clean_noisy_partitions,
+                    corrected_labels=corrected_labels,
+                    worker_quality=worker_quality,
+                    review_queue=review_queue,
+                )
         yield dg.MaterializeResult(
             value=page,
             metadata=metadata.report_metadata(outcome),

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import dagster as dg
 
 from crowd_pipeline.defs.instance import end_dead_runs
 from crowd_pipeline.defs.resources import FINGERPRINT_TAG, LAKE_TAG, OUTCOME_TAG, PARTITION_TAG
-from crowd_pipeline.defs.scope import Scope
+from crowd_pipeline.defs.scope import PUBLISHED, Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Lake, Outcome, Partition, open_dataset
 from crowd_pipeline.lake.datasets.dataset import NoDataset, may_hold_data, role_of
@@ -36,10 +37,7 @@ class PartitionState:
 
     @property
     def is_due(self) -> bool:
-        # A result that a job or the desk has published gets its report, and its place in the UI, from a run.
-        if self.outcome is None:
-            return self.key is not None
-        return self.outcome.needs_run or not self.outcome.report.exists()
+        return self.outcome.is_due if self.outcome else self.key is not None
 
 
 def raw_files_sensor(scope: Scope) -> dg.SensorDefinition:
@@ -123,7 +121,10 @@ def new_requests(
         last = _last_run(scope, instance, state.partition)
         if last and (last.status in _UNDER_WAY or last.tags.get(FINGERPRINT_TAG) == state.key):
             continue
-        if state.key and ((last and last.is_failure) or state.is_due):
+        if state.outcome and state.outcome.rolled_back and not state.is_due:
+            # This computes nothing. It shows the rollback in the UI, and to the assets downstream.
+            requests.append(_request(scope, state, asset_selection=[scope.key(PUBLISHED)]))
+        elif state.key and ((last and last.is_failure) or state.is_due):
             requests.append(_request(scope, state))
     return requests
 
@@ -141,9 +142,9 @@ def _last_run(scope: Scope, instance: dg.DagsterInstance, partition: Partition) 
     return None
 
 
-def _request(scope: Scope, state: PartitionState, run_key: str | None = None) -> dg.RunRequest:
+def _request(scope: Scope, state: PartitionState, **options: Any) -> dg.RunRequest:
     key = state.partition.key if scope.partitions else None
-    return dg.RunRequest(run_key, partition_key=key, tags={FINGERPRINT_TAG: state.key})
+    return dg.RunRequest(partition_key=key, tags={FINGERPRINT_TAG: state.key}, **options)
 
 
 def _partition_changes(

@@ -12,7 +12,7 @@ from dagster._core.scheduler.instigation import SensorInstigatorData
 from crowd_pipeline.defs import history_tables
 from crowd_pipeline.defs.history import quick_history
 from crowd_pipeline.defs.instance import end_dead_runs, open_instance
-from crowd_pipeline.defs.resources import DATASET_TAG, LOCK_TAG, OUTCOME_TAG, PARTITION_TAG
+from crowd_pipeline.defs.resources import DATASET_TAG, LAKE_TAG, LOCK_TAG, OUTCOME_TAG, PARTITION_TAG
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake, Partition
@@ -22,6 +22,8 @@ from crowd_pipeline.lake.storage.names import NOISE_MODELS
 
 def prune_runs(lake: LakeLike, older_than: timedelta, keep: int) -> int:
     """Delete old runs with their events and logs, and give their disk space back.
+
+    Runs of other projects on the same instance stay.
 
     Args:
         lake: The lake whose Dagster instance holds the runs.
@@ -51,10 +53,11 @@ def prune_runs(lake: LakeLike, older_than: timedelta, keep: int) -> int:
         seen: Counter[str] = Counter()
         last_published: dict[str, str] = {}
         for record in instance.get_run_records():  # The latest first.
-            if (run := record.dagster_run).is_finished:
+            run = record.dagster_run
+            if run.is_finished and (LAKE_TAG in run.tags or run.job_name.startswith("crowd_")):
                 group = run.tags.get(PARTITION_TAG) or run.tags.get(DATASET_TAG) or run.job_name
                 seen[group] += 1
-                if keep and run.tags.get(OUTCOME_TAG) == "published":
+                if keep and run.tags.get(OUTCOME_TAG) in ("published", "rolled back"):
                     last_published.setdefault(group, run.run_id)
                 # SQLite gives times in UTC without a zone.
                 began = record.create_timestamp.replace(tzinfo=record.create_timestamp.tzinfo or UTC)

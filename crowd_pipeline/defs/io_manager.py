@@ -44,11 +44,12 @@ class LakeIOManager(dg.IOManager):
                 return {each.key: self._published(each, asset, wanted) for each in partitions}
             if asset not in self._run.materialised():
                 return self._published(partitions[0], asset, wanted)
-            outcome = self._run.outcome(partitions[0])
+            if (outcome := self._run.outcome(partitions[0])).rolled_back:
+                return self._published(partitions[0], asset, wanted)
             return _view(asset, wanted, outcome.result, outcome.build.table)
 
     def _published(self, partition: Partition, asset: str, wanted: Any) -> Any:
-        """What a later run gets: never a trial's table, or one that failed a gate."""
+        """What stands: never a table of a trial, or one that was held or rolled back."""
         published = find_result(self._scope.lake, partition.dataset, noise_model=partition.noise_model)
         if asset == REPORT and wanted not in (Result, Model):
             return str(published.report)

@@ -38,6 +38,8 @@ def table_metadata(outcome: Outcome, asset: str, table: Table) -> dict[str, Any]
         shown["preview"] = preview(table.rows)
     if outcome.is_trial:
         shown |= {"trial_settings": dg.MetadataValue.json(build.trial_settings), **_trial_note(outcome)}
+    if outcome.rolled_back:
+        shown["not_published"] = outcome.rolled_back.rollback_note
     where = {
         "path": dg.MetadataValue.path(str(build.file(asset).path)),
         "reused": asset not in build.computed,
@@ -48,6 +50,7 @@ def table_metadata(outcome: Outcome, asset: str, table: Table) -> dict[str, Any]
 def published_metadata(published: Published) -> dict[str, Any]:
     return {
         "published_result": published.id,
+        **({"rollback": note} if (note := published.rollback_note) else {}),
         REPORT: _report_link(published.partition, published.manifest.key),
         "dagster/row_count": published.summary["items"],
         **_headline(published.summary),
@@ -66,7 +69,7 @@ def report_metadata(outcome: Outcome) -> dict[str, Any]:
     return {
         REPORT: _report_link(outcome.build.partition, outcome.key),
         "path": dg.MetadataValue.path(str(outcome.report)),
-        **_headline(outcome.summary),
+        **_headline((outcome.rolled_back or outcome).summary),
         **(_trial_note(outcome) if outcome.is_trial else {}),
     }
 

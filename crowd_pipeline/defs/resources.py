@@ -24,7 +24,7 @@ LAKE_TAG = "crowd/lake"
 FINGERPRINT_TAG = "crowd/fingerprint"
 """The state of the inputs that a run was started for, so that no sensor starts it again."""
 OUTCOME_TAG = "crowd/outcome"
-"""`published`, `trial` or `held`."""
+"""`published`, `trial`, `held` or `rolled back`."""
 
 DATASET_TAG = "crowd/dataset"
 """Names the dataset, also in a run of unpartitioned assets."""
@@ -110,7 +110,7 @@ class LakeRun:
         """Dagster stores over 200 events for a run, and most only say that a value was passed on."""
         earlier = dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], tags={PARTITION_TAG: partition.key})
         for run in self._instance.get_runs(earlier, limit=_RUNS_TO_SHORTEN):
-            if run.tags.get(LOG_TAG) != "shortened":
+            if LAKE_TAG in run.tags and run.tags.get(LOG_TAG) != "shortened":
                 shorten_log(self._instance, run.run_id)
                 self._instance.add_run_tags(run.run_id, {LOG_TAG: "shortened"})
 

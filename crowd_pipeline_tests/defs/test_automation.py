@@ -51,7 +51,12 @@ class Daemon:
             key, in_memory = request.partition_key, dg.DagsterInstance.ephemeral()
             assert self.instance.has_dynamic_partition("crowd_datasets", key)
             in_memory.add_dynamic_partitions("crowd_datasets", [key])
-            run = job.execute_in_process(instance=in_memory, partition_key=key, raise_on_error=False)
+            self.last = run = job.execute_in_process(
+                instance=in_memory,
+                partition_key=key,
+                asset_selection=request.asset_selection,
+                raise_on_error=False,
+            )
             tags = {**run.dagster_run.tags, **request.tags}
             self.instance.add_run(dg.DagsterRun(job.name, tags=tags, status=run.dagster_run.status))
             succeeded[key] = run.success
@@ -110,7 +115,7 @@ def test_the_night_reruns_what_changed_in_inputs_settings_or_code(lake, daemon, 
 
 def test_broken_datasets_fail_alone_at_night(lake, daemon):
     crowd().save(lake.raw("bad-config"), "epochs = ")
-    csv(lake.raw("bad-votes") / "annotations.csv", "a,b", header="x,y")
+    csv(lake.raw("bad-votes") / "annotations.csv", "a,b", header="p,q")
     crowd().save(lake.root / "raw" / "bad name", MAJORITY)
     lake.raw("empty").mkdir()
     crowd().save(lake.raw("good"), MAJORITY)
@@ -135,7 +140,7 @@ def test_a_file_that_is_not_read_fails_the_run_by_its_name(lake, daemon, stray):
 def test_a_dataset_that_is_as_it_was_before_a_failure_runs_again(lake, daemon):
     folder = crowd().save(lake.raw("pets"), MAJORITY)
     assert daemon.night() == {"pets__observed": True}
-    bad = csv(folder / "annotations-2.csv", "a,b", header="x,y")
+    bad = csv(folder / "annotations-2.csv", "a,b", header="p,q")
     assert [daemon.look() for _ in range(3)] == [{}, {"pets__observed": False}, {}]
     bad.unlink()
     assert [daemon.look() for _ in range(3)] == [{}, {"pets__observed": True}, {}]
@@ -147,6 +152,27 @@ def test_a_result_of_a_job_or_the_desk_gets_its_report(lake, daemon):
     assert [daemon.look() for _ in range(3)] == [{}, {"pets__observed": True}, {}]
     assert result.report.exists()
     assert latest_result(lake, "pets").id == result.id
+
+
+def test_a_rollback_is_shown_once_and_stands_until_the_inputs_change(lake, daemon, monkeypatch):
+    folder = crowd().save(lake.raw("pets"), MAJORITY)
+    refresh(lake, "pets")
+    csv(folder / "annotations-2.csv", "new,dee,cat")
+    assert daemon.night() == {"pets__observed": True}
+    command(lake, "rollback", "pets", 1)
+    restored = latest_result(lake, "pets")
+    assert [daemon.look() for _ in range(3)] == [{}, {"pets__observed": True}, {}]
+    (shown,) = (event.materialization for event in daemon.last.get_asset_materialization_events())
+    assert (shown.tags["dagster/data_version"], shown.metadata["dagster/row_count"].value) == (
+        restored.id,
+        60,
+    )
+
+    monkeypatch.setitem(STAGES, "review_queue", replace(STAGES["review_queue"], version=99))
+    assert (daemon.night(), daemon.look(), daemon.look()) == ({}, {}, {})
+    csv(folder / "annotations-3.csv", "newer,dee,cat")
+    assert (daemon.look(), daemon.look()) == ({}, {"pets__observed": True})
+    assert latest_result(lake, "pets").summary["items"] == 62
 
 
 def test_the_partitions_follow_the_datasets(lake, daemon):

@@ -101,7 +101,8 @@ def test_pruning_keeps_the_young_and_the_latest_of_each_partition(lake):
         assert instance.get_run_ids() == [latest, other]
         assert instance.get_materialized_partitions(LABELS) == {"pets__observed", "my-pets__observed"}
         failed = {"tags": {"dagster/partition": "pets__observed"}, "status": dg.DagsterRunStatus.FAILURE}
-        instance.add_run(dg.DagsterRun("job", "failed", **failed))
+        instance.add_run(dg.DagsterRun("crowd_correct_labels", "failed", **failed))
+        instance.add_run(dg.DagsterRun("billing", "another project's", status=dg.DagsterRunStatus.SUCCESS))
     assert prune_runs(lake, timedelta(0), keep=1) == 0  # The run that published stays too.
     assert prune_runs(lake, timedelta(0), keep=0) == 3
     assert sum(map(len, contents(lake.dagster_home).values())) < 500_000

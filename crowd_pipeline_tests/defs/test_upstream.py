@@ -6,7 +6,7 @@ import pytest
 
 from crowd_pipeline import InputError, Result, load_labels
 from crowd_pipeline.defs import build_definitions
-from crowd_pipeline.lake import open_dataset, refresh
+from crowd_pipeline.lake import latest_result, open_dataset, refresh
 from crowd_pipeline_tests.crowds import table
 from crowd_pipeline_tests.lakes import command, crowd
 
@@ -106,6 +106,33 @@ def test_settings_are_saved_when_they_change_and_do_not_undo_a_later_save(projec
     assert open_dataset(lake, "pets").config.settings == {"method": "dawid-skene", "seed": 3}
     with pytest.raises(InputError, match="Did you mean seed"):
         Project(lake, tmp_path, settings={"sead": 3})
+
+
+def test_a_whole_run_after_a_rollback_hands_on_the_labels_that_stand(project, lake):
+    @dg.asset
+    def items(corrected_labels: pd.DataFrame, published_labels: Result):
+        return [corrected_labels["item"].tolist(), published_labels.labels["item"].tolist()]
+
+    project.week(FIRST, "a w cat; b w dog")
+    project.week(SECOND, "c w dog")
+    command(lake, "rollback", "pets", 1)
+    page = (restored := latest_result(lake, "pets")).report.read_text()
+    project.assets.append(items)
+    run = project.run("raw_dataset*")
+    assert run.output_for_node("items") == [["a", "b"]] * 2
+    assert (latest_result(lake, "pets").id, restored.report.read_text()) == (restored.id, page)
+    (made,) = run.asset_materializations_for_node("corrected_labels")
+    assert "--accept" in made.metadata["not_published"].value
+    assert run.dagster_run.tags["crowd/outcome"] == "rolled back"
+    assert list(project.week(THIRD, "d w cat")) == ["a", "b", "c", "d"]
+
+
+def test_an_erased_worker_does_not_come_back_with_the_weeks(project, lake):
+    project.week(FIRST, "a w cat; b w dog; c zebedee cat")
+    command(lake, "workers", "erase", "pets", "zebedee", "--yes")
+    assert list(project.week(SECOND, "d w dog; e zebedee cat")) == ["a", "b", "d"]
+    assert project.batches() == [FIRST, SECOND]
+    assert not any("zebedee" in pd.read_parquet(file).to_csv() for file in lake.raw("pets").glob("*.parquet"))
 
 
 def test_an_asset_over_all_datasets_gets_a_dict_even_of_one(lake):
