@@ -118,6 +118,12 @@ class Probabilities:
         dense: Floats = self.candidates.of(rows).to_sparse(self.values[rows]).toarray()
         return dense
 
+    def sparse_from(self, least: float) -> sparse.csr_array:
+        """Items x classes, without the probabilities below `least`."""
+        matrix = self.candidates.to_sparse(self.values * (self.values >= least)).copy()
+        matrix.eliminate_zeros()
+        return matrix
+
     def favouring(self, columns: Ints) -> "Probabilities":
         """The nearest probabilities under which each item's label is the candidate in this column."""
         rows = np.flatnonzero(self.values.argmax(axis=1) != columns)

@@ -51,10 +51,8 @@ MIN_LEAD = 0.28
 """The workers' summed accuracy above that under the best renaming of the classes. With less, votes stand."""
 LONE_MARGIN, CHECKED_ITEMS = 4.5, 100
 """Nats that it takes to overrule a vote where no item has two. It halves once this many items do."""
-RARE_ITEMS = 240
-"""Beyond `MATRIX_CLASSES`, a vote for a class of n items gets log(1 + (this x mean n / n^2)^2) nats."""
-MANY_CLASS_PRIOR = 0.7
-"""Beyond `MATRIX_CLASSES`, the power of the classes' shares. At 1, large classes swallow rare ones."""
+RARE_ITEMS = 80
+"""Beyond `MATRIX_CLASSES`, a vote for a class of n items gets log(1 + (this / n)^2) nats."""
 
 # Features
 
@@ -64,6 +62,10 @@ this.
 """
 RARE_TERM = 20
 """A term that is in this many texts counts half in naive Bayes."""
+FAMILY_SHARE, RELATIVES = 0.1, 6
+"""Two classes are relatives if one takes this share of the other's doubt. A class has at most so many."""
+FAMILY_PRIOR, STRAY_TERMS = 1, 0.3
+"""Within a family: the count that a term starts with, and the share of a text's terms that fit any member."""
 FIRST_WEIGHT = 3
 """The feature models' summed weight when EM starts."""
 WEIGHT_COST = 1.0

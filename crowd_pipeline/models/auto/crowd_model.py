@@ -84,7 +84,7 @@ class CrowdModel:
     def _burden_of_proof(self, crowd: Crowd) -> Floats:
         """Nats in favour of a vote that little can check: a lone one, or one for a rare class of many."""
         lone = np.float32(constants.LONE_MARGIN * (1 - self.checked)) * (crowd.votes.per_item == 1)[:, None]
-        rare = np.log1p(np.square(constants.RARE_ITEMS * self.sizes.mean() / self.sizes**2), dtype=np.float32)
+        rare = np.log1p(np.square(constants.RARE_ITEMS / self.sizes), dtype=np.float32)
         nats: Floats = np.maximum(lone, 0 if crowd.candidates.complete else crowd.candidates.spread(rare))
         return nats * (crowd.counts > 0)
 

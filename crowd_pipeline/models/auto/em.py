@@ -147,7 +147,6 @@ class Em:
             + 2
         )
         log_shares = np.log(sizes / sizes.sum(), dtype=np.float32)
-        log_shares *= 1 if candidates.complete else constants.MANY_CLASS_PRIOR
 
         likelihood, hard = workers.log_likelihood(crowd)
         answers, prior = (

@@ -69,7 +69,7 @@ class KernelLearner:
         small = len(others) * len(landmarks) <= _KEPT_CELLS
         self._of_others = _kernel(x[others], landmarks, self._width) if small else None
 
-    def fit(self, targets: Probabilities) -> tuple[KernelRidge, Scorer]:
+    def fit(self, targets: Probabilities) -> list[tuple[KernelRidge, Scorer]]:
         """The model, and the items' scores, none of which has seen its own target."""
         own = targets.to_dense(self._rows)
         mean = own.mean(axis=0)
@@ -101,7 +101,7 @@ class KernelLearner:
                 values[place < 0] = _as_scores(self._of_others[_as_run(others)] @ weights, mean)
             return values
 
-        return model, Scorer(self._present, len(mean), scores)
+        return [(model, Scorer(self._present, len(mean), scores))]
 
 
 def _as_run(rows: Ints) -> Ints | slice:

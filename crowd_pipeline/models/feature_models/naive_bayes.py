@@ -5,13 +5,16 @@ A network on a few singular directions blurs the rare terms that name a rare cla
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
+from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.models import constants
 from crowd_pipeline.models.candidates import Candidates, Probabilities, Rows, among_highest, chunks, entries
+from crowd_pipeline.models.feature_models.families import families_of, within_family
 from crowd_pipeline.models.feature_models.scorer import Scorer
 
 _NEGLIGIBLE = 0.1
@@ -96,34 +99,91 @@ class NaiveBayesLearner:
     def __init__(self, x: sparse.csr_array, rows: Ints) -> None:
         texts = np.bincount(x.indices, minlength=x.shape[1])
         self._say = (texts / (texts + constants.RARE_TERM)).astype(np.float32)
-        self._x, self._rows = _weighted(x, self._say), rows
+        self._x, self._learnt = _weighted(x, self._say), np.bincount(rows, minlength=x.shape[0]) > 0
 
-    def fit(self, targets: Probabilities) -> tuple[NaiveBayes, Scorer]:
-        """The model, and the items' scores, none of which has seen its own target."""
-        x, length, weights = self._x, self._x.sum(axis=1), np.zeros_like(targets.values)
-        weights[self._rows] = targets.values[self._rows]
-        member = targets.candidates.to_sparse(weights * (weights >= _NEGLIGIBLE)).copy()
-        member.eliminate_zeros()
-        counts = (x.T @ member).tocsr().sorted_indices()
-        size = counts.sum(axis=0)
+    def fit(self, targets: Probabilities) -> list[tuple[NaiveBayes, Scorer]]:
+        """Each model, and the items' scores, none of which has seen its own target.
+
+        With many classes there are two models, which the pool weighs apart. One finds an item's family of
+        classes, and one its class within that. Otherwise a rare class would lose to a large relative on every
+        word of their family that its few texts happen to lack.
+        """
+        x, candidates = self._x, targets.candidates
+        learnt = Probabilities(targets.values * self._learnt[:, None], candidates)
+        member = learnt.sparse_from(_NEGLIGIBLE)
+        group = _Counts(x, member if candidates.complete else member @ families_of(targets))
+        own = None if candidates.complete else _Counts(x, member)
         # Each class's counts are smoothed toward those of all texts: with two classes by as many terms as a
         # class has, and with more by fewer, since their sizes differ more. It is the same whichever item is
         # left out.
-        prior = length.sum() / len(size) * (2 / len(size)) ** 0.5 + 1e-12
-        smoothing = (x.sum(axis=0) * (prior / (length.sum() + 1e-12)) + 1e-12).astype(np.float32)
-        by_term = (sparse.diags_array(1 / smoothing) @ counts).log1p().tocsr()
-        model = NaiveBayes(self._say, by_term, np.log1p(size / prior).astype(np.float32))
+        prior = x.sum() / candidates.n_classes * (2 / candidates.n_classes) ** 0.5 + 1e-12
+        smoothing = (x.sum(axis=0) * (prior / (x.sum() + 1e-12)) + 1e-12).astype(np.float32)
 
-        item, label = member.tocoo().coords
-        terms = x[item]
-        pair = np.repeat(np.arange(len(item)), np.diff(terms.indptr))
-        others = np.maximum(entries(counts, terms.indices, label[pair]) - member.data[pair] * terms.data, 0)
-        own = sum_by(pair, terms.data * np.log1p(others / smoothing[terms.indices]), len(item))
-        own -= length[item] * np.log1p(np.maximum(size[label] - member.data * length[item], 0) / prior)
+        def evidence(term: Ints, label: Ints, without: _Text | None = None) -> list[Floats]:
+            count, size = group.at(term, label, without)
+            found = [np.log1p(count / smoothing[term]) - np.log1p(size / np.float32(prior))]
+            if own is not None:
+                own_count, own_size = own.at(term, label, without)
+                found.append(within_family(own_count, own_size / (size + 1e-9), count, found[0]))
+            return found
 
-        own_scores = sparse.csr_array((own, member.indices, member.indptr), shape=member.shape)
-        return model, TermScorer.of(model, x, own_scores)
+        by_term = evidence(*group.by_term.tocoo().coords)
+        by_length = [np.log1p(group.size / prior, dtype=np.float32), np.zeros(len(group.size), np.float32)]
+        by_term[0] += by_length[0][group.by_term.indices]
+
+        item, label = group.member.tocoo().coords
+        left_out = np.empty((len(by_term), len(item)), dtype=np.float32)
+        for run in chunks(len(item), x.nnz // x.shape[0] + 1):
+            text = _Text(item[run], label[run], x[item[run]])
+            for sums, values in zip(
+                left_out, evidence(text.terms.indices, text.each(label[run]), text), strict=True
+            ):
+                sums[run] = _like(text.terms, text.terms.data * values).sum(axis=1)
+        models = [
+            NaiveBayes(self._say, _like(group.by_term, each), by_length[n]) for n, each in enumerate(by_term)
+        ]
+        return [
+            (model, TermScorer.of(model, x, _like(group.member, left_out[n])))
+            for n, model in enumerate(models)
+        ]
+
+
+@dataclass(frozen=True)
+class _Text:
+    """Pairs of an item and a class, with a row of the item's terms for each."""
+
+    item: Ints
+    label: Ints
+    terms: sparse.csr_array
+
+    def each(self, values: NDArray[Any]) -> NDArray[Any]:
+        """One value a pair, repeated for each of its terms."""
+        return values.repeat(np.diff(self.terms.indptr))
+
+
+class _Counts:
+    """The terms of each class, given each item's share in it."""
+
+    def __init__(self, x: sparse.csr_array, member: sparse.csr_array) -> None:
+        self.member = member.sorted_indices()
+        self.by_term = (x.T @ member).tocsr().sorted_indices()
+        self.size = self.by_term.sum(axis=0)
+
+    def at(self, term: Ints, label: Ints, without: _Text | None) -> tuple[Floats, Floats]:
+        """Each term's count in its class, and the count of all terms there."""
+        count, size = entries(self.by_term, term, label), self.size[label]
+        if without is None:
+            return count, size
+        share = entries(self.member, without.item, without.label)
+        count -= without.each(share) * without.terms.data
+        size -= without.each(share * without.terms.sum(axis=1))
+        return np.maximum(count, 0), np.maximum(size, 0)
+
+
+def _like(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
+    """Other values in the same places."""
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 def _weighted(x: sparse.csr_array, say: Floats) -> sparse.csr_array:
-    return sparse.csr_array((x.data * say[x.indices], x.indices, x.indptr), shape=x.shape)
+    return _like(x, x.data * say[x.indices])

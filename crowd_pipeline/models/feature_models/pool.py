@@ -15,6 +15,8 @@ from crowd_pipeline.models.feature_models.scorer import Scorer
 from crowd_pipeline.models.posterior import normalise
 
 FeatureModel = KernelRidge | NaiveBayes
+_WITHIN = " within families"
+"""Ends the name of a block's second model."""
 
 
 class Learners:
@@ -36,7 +38,11 @@ class Learners:
 
     def fit(self, targets: Probabilities) -> tuple[dict[str, FeatureModel], list[Scorer]]:
         """Each block's model, and its leave-one-out scores."""
-        fits = {name: learner.fit(targets) for name, learner in self._learners.items()}
+        fits = {
+            name + _WITHIN * place: fit
+            for name, learner in self._learners.items()
+            for place, fit in enumerate(learner.fit(targets))
+        }
         return {name: model for name, (model, _) in fits.items()}, [scorer for _, scorer in fits.values()]
 
 
@@ -50,7 +56,7 @@ def scorers_of(models: dict[str, FeatureModel], features: Features) -> list[Scor
         zeros = np.broadcast_to(np.float32(0), (len(features.items), model.n_classes))
         return Scorer(features.present, model.n_classes, zeros.__getitem__)
 
-    return [scorer(model, blocks.get(name)) for name, model in models.items()]
+    return [scorer(model, blocks.get(name.removesuffix(_WITHIN))) for name, model in models.items()]
 
 
 @dataclass(frozen=True)

@@ -95,7 +95,7 @@ def test_no_prediction_has_seen_its_own_target():
         (KernelLearner(numbers, present, rows, rng), numbers),
         (NaiveBayesLearner(words, rows), words),
     ):
-        model, left_out = learner.fit(Probabilities.dense(targets))
+        [(model, left_out)] = learner.fit(Probabilities.dense(targets))
         seen, unseen = (
             (scorer.every_class(rows).argmax(1) == targets.argmax(1)).mean()
             for scorer in (model.scorer(x, present), left_out)
