@@ -10,6 +10,7 @@ import pandas as pd
 
 from crowd_pipeline.campaign.audit import Estimate, estimate_accuracy
 from crowd_pipeline.campaign.money import to_money
+from crowd_pipeline.campaign.running.dealing import code_for
 from crowd_pipeline.campaign.running.job_state import FAILED_ATTEMPT, state_of
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import NO, YES, Terms
@@ -115,7 +116,7 @@ def worker_table(book: Book, terms: Terms) -> pd.DataFrame:
         (
             *(worker.name, worker.answers, worker.qualifiers + worker.tests),
             *(worker.qualifiers_right + worker.tests_right, worker.excluded is not None, worker.reason),
-            *(to_money(earned.get(worker.name, 0)), terms.spec.completion_code or worker.code),
+            *(to_money(earned.get(worker.name, 0)), code_for(worker, terms.spec)),
         )
         for worker in sorted(book.workers(), key=lambda worker: worker.name)
     ]

@@ -13,7 +13,7 @@ import uvicorn
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from crowd_pipeline.campaign import import_prelabels
+from crowd_pipeline.campaign import import_items, import_prelabels
 from crowd_pipeline.desk import create_app
 from crowd_pipeline.desk.visit import LOGIN_COOKIE
 from crowd_pipeline.lake import Lake, import_frames, revising
@@ -354,3 +354,72 @@ def test_prolifics_participants_return_with_the_code_for_their_path(scene, proli
         "b" * 24: 2,
         "c" * 24: 0,
     }
+
+
+def unlabelled(scene, name, classes):
+    items = pd.DataFrame({"item": ["i1", "i2", "i3"]})
+    import_items(scene.lake, name, items.assign(text=items["item"].map(text_of)), classes, "the tests")
+    return {"dataset": name, "kind": "label", "answers": 1}
+
+
+@pytest.mark.parametrize(
+    ("levels", "typed", "given"),
+    [
+        (["poor", "fair", "good"], [["3"], ["ArrowRight", "ArrowRight", "Enter"]], ["good", "fair"]),
+        ([str(level) for level in range(11)], [["10", "Enter"], ["1", "Enter"]], ["10", "1"]),
+    ],
+)
+def test_ratings_by_keyboard_and_on_a_phone(scene, levels, typed, given):
+    job = scene.launch(levels=levels, **unlabelled(scene, f"rated{len(levels)}", levels))
+    page = scene.worker(job, "p1")
+    assert page.locator(".options bdi").all_inner_texts() == levels
+    wanted = {keys(page, *each): level for each, level in zip(typed, given, strict=True)}
+    ready(page)
+    phone = scene.worker(job, "p1", **PHONE)
+    assert fits(phone)
+    wanted[ready(phone)] = levels[0]
+    phone.get_by_role("button", name=levels[0], exact=True).tap()
+    assert (ready(phone), scene.answers(job)) == (None, wanted)
+
+
+@pytest.mark.parametrize(
+    ("more", "typed"), [(0, ["3", "1", "2", "2", "Enter"]), (20, ["sun", "Enter", "sea", "Enter", "Enter"])]
+)
+def test_tags_by_keyboard_and_on_a_phone(scene, more, typed):
+    tags = ["sea", "sky", "sun", *(f"thing {number}" for number in range(more))]
+    job = scene.launch(answer_kind="tags", **unlabelled(scene, f"tagged{more}", tags))
+    page = scene.worker(job, "p1")
+    wanted = {keys(page, *typed): "sea|sun"}
+    keys(page, "Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Tick a tag")
+    wanted[keys(page, "-")] = "[]"
+    ready(page)
+    phone = scene.worker(job, "p1", **PHONE)
+    assert fits(phone)
+    wanted[ready(phone)] = "sky"
+    phone.get_by_label("sky").tap()
+    phone.get_by_role("button", name="None of these").tap()
+    expect(phone.get_by_role("alert")).to_contain_text("Some tags are ticked")
+    phone.get_by_role("button", name="Save").tap()
+    assert (ready(phone), scene.answers(job)) == (None, wanted)
+
+
+def test_pairs_by_keyboard_and_on_a_phone(scene):
+    job = scene.launch(answer_kind="pair", **unlabelled(scene, "compared", ["better", "worse"]))
+    page, winners = scene.worker(job, "p1"), {}
+
+    def choose(page, side):
+        ready(page)
+        shown = [item_of(text) for text in page.locator(".sides .item").all_inner_texts()]
+        winners[tuple(sorted(shown))] = [*shown, "tie"][side]
+
+    for side, key in enumerate(["a", "ArrowRight"]):
+        choose(page, side)
+        keys(page, key)
+    ready(page)
+    phone = scene.worker(job, "p1", **PHONE)
+    choose(phone, 2)
+    assert fits(phone)
+    phone.get_by_role("button", name="About the same").tap()
+    assert ready(phone) is None
+    assert scene.campaign.results(job.name).set_index(["left", "right"])["label"].to_dict() == winners

@@ -15,6 +15,7 @@ from crowd_pipeline.evaluation.simulation import simulate_crowd
 from crowd_pipeline.features import encoder_digests
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
+from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
 from crowd_pipeline.ingest.frames import Question
 from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.batches import SET_ASIDE
@@ -24,6 +25,7 @@ from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.overlap import check_file_ids
 from crowd_pipeline.lake.datasets.stored_frames import id_types
 from crowd_pipeline.lake.importing.identity import check_name_reuse
+from crowd_pipeline.lake.results import job_answers
 from crowd_pipeline.lake.results.published import latest_result
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.lake.storage.table_files import Embeddings, MissingTable
@@ -108,8 +110,9 @@ def _votes(build: "Build") -> Table:
     build.progress("Reading the votes", 0, 1)
     dataset = build.dataset
     answers, _, ledger_facts = _from_ledger(build)
+    kind = job_answers.kind_of_answers(build.inputs, ledger_facts) if len(answers) else "class"
     if len(answers):
-        build.inputs.require_classes("Using the answers to jobs")
+        answers = job_answers.as_votes(kind, answers)
         answers["worker"] = answers["worker"].replace(dataset.config.workers)
     if len(answers) and not dataset.of("annotations"):
         votes, set_aside = answers, _nothing_set_aside()
@@ -123,7 +126,8 @@ def _votes(build: "Build") -> Table:
             latest = votes["batch"].max() + 1 if "batch" in votes.columns else 1
             batches = [votes.assign(batch=votes.get("batch", 0)), answers.assign(batch=latest)]
             votes = pd.concat(batches, ignore_index=True)
-    questions = {LONE: Question("class", votes)} if build.inputs.are_classes else build.inputs.questions
+    lone = len(answers) or build.inputs.are_classes
+    questions = {LONE: Question(kind, with_prompts(votes))} if lone else build.inputs.questions
     table = votes_table(questions, build.settings, _published_votes(build))
     # The stage counts what it drops itself. The readers have dropped most such rows before it.
     dropped = table.facts["blank_or_repeated"] + int(set_aside["reason"].isin(["blank", "repeated"]).sum())
@@ -163,7 +167,7 @@ def _shared_id_types(files: list[RawFile]) -> dict[str, str]:
 
 
 def gold_of_questions(inputs: Inputs) -> Table:
-    """The gold of a dataset that is not one question of classes, and so has no jobs."""
+    """The gold of a dataset that is not one question of classes, from its files alone."""
     found = {name: inputs.gold_batches_of(name) for name in inputs.kinds}
     table = gold_table(inputs.questions, {name: own[0] for name, own in found.items()}, inputs.settings)
     notes = [
@@ -174,11 +178,13 @@ def gold_of_questions(inputs: Inputs) -> Table:
 
 
 def _gold(build: "Build") -> Table:
+    _, experts, facts = _from_ledger(build)
+    if "answer_kind" in facts:
+        return job_answers.gold_with_experts(build.inputs, facts, experts)
     if not build.inputs.are_classes:
         return gold_of_questions(build.inputs)
     batches, warnings = build.inputs.gold_batches
     check_file_ids(build.inputs, "gold")
-    _, experts, facts = _from_ledger(build)
     gold, conflicts = latest_gold([*batches, experts])
     if conflicts := sorted({*conflicts, *facts.get("expert_conflicts", ())}):
         disagree = f"Gold labels disagree about {count(len(conflicts), 'item')} ({some(conflicts)})."
