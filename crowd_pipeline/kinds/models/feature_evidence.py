@@ -17,7 +17,7 @@ def feature_scores(
     if features is None or targets.shape[1] < 2 or not (learners := Learners(features, labelled, rng)):
         return None
     _, scorers = learners.fit(Probabilities.dense(targets.astype(np.float32)))
-    return np.stack([score(slice(None)) for score in scorers])
+    return np.stack([scorer.every_class(slice(None)) for scorer in scorers])
 
 
 def pooled(scores: Floats, present: Mask, log_prior: Floats, log_likelihood: Floats) -> Floats | None:
