@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.data import data_folder, load_crowd, print_table
 from crowd_pipeline.features import encode_features
-from crowd_pipeline.features.reduction import SVD_COMPONENTS, Reduction
+from crowd_pipeline.features.reduction import SVD_COMPONENTS, leading_directions
 from crowd_pipeline.settings.features import FeatureSettings
 
 if __name__ == "__main__":
@@ -15,7 +15,7 @@ if __name__ == "__main__":
     words = next(each for each in encode_features(features, FeatureSettings()).blocks if each.kind == "words")
 
     start = perf_counter()
-    ours = Reduction.fit(words.values, words.present).directions
+    ours = leading_directions(words.values)
     fitted = perf_counter()
     from sklearn.utils.extmath import randomized_svd
 

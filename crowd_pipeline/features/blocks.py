@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
-from crowd_pipeline.features.reduction import Reduction
+from crowd_pipeline.features.reduction import reduced
 
 BlockKind = Literal["table", "words", "embedding"]
 
@@ -27,8 +27,6 @@ class Block:
     kind: BlockKind
     values: Floats | sparse.csr_array
     present: Mask
-    reduction: Reduction | None = None
-    """How sparse values become dense. Without one, `dense` fits it to these rows."""
 
     def take(self, rows: Ints) -> Self:
         """These rows, with an absent one for each -1."""
@@ -43,11 +41,13 @@ class Block:
         return replace(self, values=values, present=np.append(self.present, False)[rows])
 
     def dense(self) -> Floats:
-        """The values as an array. Sparse ones are reduced to their leading singular directions."""
+        """The values as an array.
+
+        Sparse ones are reduced to the leading singular directions of these rows.
+        """
         if isinstance(self.values, np.ndarray):
             return self.values
-        reduction = self.reduction or Reduction.fit(self.values, self.present)
-        return reduction.apply(self.values, self.present)
+        return reduced(self.values, self.present)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Fitted maps that give vectors and sparse terms a common centre and scale."""
+"""Give vectors and sparse terms a common centre and scale."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -36,27 +36,14 @@ class Centring:
         return values
 
 
-@dataclass(frozen=True, eq=False)
-class Reduction:
-    """Projects sparse terms on their leading singular directions, and centres the result."""
-
-    directions: Floats
-    """Terms x directions."""
-    centring: Centring
-
-    @classmethod
-    def fit(cls, matrix: sparse.csr_array, present: Mask) -> Self:
-        """Find the directions of the present rows, or of an even sample of them."""
-        rows = np.flatnonzero(present)
-        directions = _leading_directions(matrix[rows[:: -(-len(rows) // SVD_SAMPLE)]])
-        return cls(directions, Centring.fit(matrix @ directions, present))
-
-    def apply(self, matrix: sparse.csr_array, present: Mask) -> Floats:
-        """Items x directions."""
-        return self.centring.apply(matrix @ self.directions, present)
+def reduced(matrix: sparse.csr_array, present: Mask) -> Floats:
+    """Sparse terms, projected on their leading singular directions and centred."""
+    rows = np.flatnonzero(present)
+    values: Floats = matrix @ leading_directions(matrix[rows[:: -(-len(rows) // SVD_SAMPLE)]])
+    return Centring.fit(values, present).apply(values, present)
 
 
-def _leading_directions(sample: sparse.csr_array) -> Floats:
+def leading_directions(sample: sparse.csr_array) -> Floats:
     """Randomised SVD (Halko et al. 2011). `benchmarks/svd.py` compares it with scikit-learn's."""
     # The seed is fixed because this is a numerical method: the directions belong to the data, not to a run.
     shape = (sample.shape[1], min(SVD_COMPONENTS, *sample.shape))

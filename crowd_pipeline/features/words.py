@@ -11,12 +11,12 @@ from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.features.blocks import Block
-from crowd_pipeline.features.reduction import Reduction
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 """Scripts written without spaces. Each character is a token, so that pairs of tokens stand in for words."""
 
-MAX_TERMS = 100_000
+MAX_TERMS = (100_000, 500_000)
+"""As many terms are kept as there are items, within these bounds. A large taxonomy needs its rare words."""
 MAX_CHARACTERS = 20_000
 SMALL_CORPUS = 500_000
 """Tokens. Below this many forms of a word are seen once, and its parts are worth quadrupling the matrix."""
@@ -53,7 +53,6 @@ class WordsEncoder:
     """TF-IDF of columns, each with its own terms and an equal say."""
 
     vocabularies: dict[str, tuple[Vocabulary, ...]]
-    reduction: Reduction | None
 
     def transform(self, columns: Mapping[str, pa.Array]) -> Block:
         """The block of these columns. Terms that are in no vocabulary are ignored."""
@@ -63,7 +62,7 @@ class WordsEncoder:
             counts = _levels(columns[name]) if "levels" in units else _words(columns[name], "runs" in units)
             parts += [each.tf_idf(*counts[each.unit]) for each in vocabularies]
         present = _any_filled([columns[name] for name in self.vocabularies])
-        return Block("words", "words", _side_by_side(parts), present, self.reduction)
+        return Block("words", "words", _side_by_side(parts), present)
 
 
 def fit_words(
@@ -79,14 +78,13 @@ def fit_words(
     parts = []
     for name, column in columns.items():
         for unit, (counts, terms) in (_words(column) if name in texts else _levels(column)).items():
-            kept, rarity = _common_terms(counts, MAX_TERMS // len(columns))
+            kept, rarity = _common_terms(counts, int(np.clip(len(column), *MAX_TERMS)) // len(columns))
             vocabularies[name] += (Vocabulary(unit, terms.take(kept), rarity),)
             parts.append(_weighted(counts[:, kept], rarity))
     values, present = _side_by_side(parts), _any_filled(list(columns.values()))
     if np.count_nonzero(np.diff(values.indptr)) <= present.sum() / 2:
         return None
-    reduction = Reduction.fit(values, present)
-    return WordsEncoder(vocabularies, reduction), Block("words", "words", values, present, reduction)
+    return WordsEncoder(vocabularies), Block("words", "words", values, present)
 
 
 def _levels(category: pa.Array) -> dict[Unit, _Counts]:

@@ -51,7 +51,7 @@ MIN_LEAD = 0.28
 """The workers' summed accuracy above that under the best renaming of the classes. With less, votes stand."""
 LONE_MARGIN, CHECKED_ITEMS = 4.5, 100
 """Nats that it takes to overrule a vote where no item has two. It halves once this many items do."""
-RARE_ITEMS = 80
+RARE_ITEMS = 130
 """Beyond `MATRIX_CLASSES`, a vote for a class of n items gets log(1 + (this / n)^2) nats."""
 
 # Features
@@ -60,7 +60,7 @@ RIDGE_CAUTION = 3
 """The ridge penalty that best predicts the targets also learns their shared errors, so it is multiplied by
 this.
 """
-RARE_TERM = 20
+RARE_TERM = 8
 """A term that is in this many texts counts half in naive Bayes."""
 FAMILY_SHARE, RELATIVES = 0.1, 6
 """Two classes are relatives if one takes this share of the other's doubt. A class has at most so many."""
@@ -108,7 +108,7 @@ ROUNDS, ROUND_STEPS = 8, 3
 """The most refits of the feature models, and steps of EM after each. The last has twice as many."""
 ROUND_TOLERANCE = 5e-3
 """Once a refit moves the items less, the next is the last."""
-STEP_CELLS, ROUND_CELLS = 100_000_000, 80_000_000
+STEP_CELLS, ROUND_CELLS = 100_000_000, 40_000_000
 """Items x candidates, times the steps or the rounds, that a fit may cost."""
 SAMPLE_CELLS, POOL_ROWS = 200_000, 1_000
 """Votes x candidates on which the correlation and the lead are estimated, and the fewest items for the pool.

@@ -1,6 +1,6 @@
 """All that a result keeps in order to label new items."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from crowd_pipeline.diagnostics.measured_accuracy import Recalibration
 from crowd_pipeline.features import FeatureEncoder
@@ -19,12 +19,3 @@ class FittedModel:
     recalibration: Recalibration | None
     labels: tuple[str | int | float | bool, ...] = ()
     """The classes in the types that they were given with, if not as text."""
-
-
-def for_prediction(encoder: FeatureEncoder | None) -> FeatureEncoder | None:
-    """Without the text's singular directions, which take tens of megabytes and serve the networks alone."""
-    return (
-        replace(encoder, words=replace(encoder.words, reduction=None))
-        if encoder and encoder.words
-        else encoder
-    )

@@ -119,7 +119,7 @@ def _texts(values: "pd.Index[Any]") -> "pd.Index[str]":
     if values.dtype.kind == "f" and (np.abs(values) < 2**53).all() and (values == np.round(values)).all():
         values = values.astype("int64")
     if _is_whole(values):
-        return pd.Index(pd.array(pa.array(values.to_numpy()).cast(pa.large_string()), dtype=STRING))
+        values = pd.Index(pd.array(pa.array(values.to_numpy()).cast(pa.large_string()), dtype=STRING))
     texts: pd.Index[str] = (values.map(str) if values.dtype == object else values).astype(STRING)
     return texts
 

@@ -73,7 +73,7 @@ def coded_votes(votes: pd.DataFrame) -> pd.DataFrame:
 
 def question_codes(coded: pd.DataFrame) -> Ints:
     """A number that repeats share: one for each worker and item, and for yes and no also for each label."""
-    item, worker, label, answer = (coded[name].array.codes for name in coded.columns)  # type: ignore[attr-defined]
+    item, worker, label, answer = (coded[name].array.codes for name in coded.columns)
     question: Ints = item.astype(np.int64)
     question *= int(worker.max(initial=0)) + 1
     question += worker

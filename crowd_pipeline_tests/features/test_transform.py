@@ -7,7 +7,7 @@ from scipy import sparse
 
 from crowd_pipeline import InputError
 from crowd_pipeline.archives import from_bytes, to_bytes
-from crowd_pipeline.features import FeatureEncoder, encode_features, reduction
+from crowd_pipeline.features import FeatureEncoder, encode_features
 from crowd_pipeline.pipeline.stages.item_features import encoder_of, features_of, item_features
 from crowd_pipeline.settings.features import FeatureSettings
 
@@ -48,7 +48,6 @@ def assert_same(features, expected):
     for ours, theirs in zip(features.blocks, expected.blocks, strict=True):
         np.testing.assert_array_equal(ours.present, theirs.present)
         np.testing.assert_array_equal(*(sparse.csr_array(each.values).toarray() for each in (ours, theirs)))
-    np.testing.assert_array_equal(features.dense(), expected.dense())
 
 
 def encode(**columns):
@@ -122,10 +121,9 @@ def test_other_vectors_are_refused(encoder, vector, message):
         encoder.transform(FRAME[:1].assign(vector=[vector]))
 
 
-def test_the_stage_keeps_the_encoder_and_the_directions(fitted, monkeypatch):
+def test_the_stage_keeps_the_encoder(fitted):
     stored = item_features(FRAME, FeatureSettings())
     assert stored.parts == item_features(FRAME[::-1], FeatureSettings()).parts
-    monkeypatch.delattr(reduction, "_leading_directions")
     assert_same(features_of(stored), fitted)
     assert_same(encoder_of(stored).transform(FRAME), fitted)
     assert encoder_of(item_features(None, FeatureSettings())) is None

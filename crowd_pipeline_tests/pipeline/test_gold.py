@@ -139,3 +139,11 @@ def test_the_lake_knows_which_items_came_after_the_sample(lake, tmp_path):
         votes[rows].to_csv(tmp_path / "votes.csv", index=False)
         command(lake, "run", tmp_path / "votes.csv", "--gold", tmp_path / "gold.csv")
         assert load_labels("votes", lake=lake).summary["accuracy_measured"] == measured
+
+
+def test_gold_in_percent_is_read_as_the_votes_are():
+    votes = pd.DataFrame({"item": np.arange(24) // 2, "worker": ["a", "b"] * 12})
+    votes["label"] = [f"{share}%" for share in range(30, 54)]
+    labels = correct_labels(votes, gold=pd.DataFrame({"item": [0], "label": ["46%"]})).labels
+    assert labels["label"][0] / labels["label"][1] == pytest.approx(46 / 32.5, rel=0.1)
+    assert labels["source"][0] == "gold"

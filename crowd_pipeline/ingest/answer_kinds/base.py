@@ -34,6 +34,10 @@ class KindReader:
         """Labels that are text, as the kind parses them. `beside` has the other columns."""
         return labels
 
+    def gold_labels(self, labels: Texts, choice: KindChoice) -> Texts:
+        """Gold labels that are text, as the kind parses them."""
+        return labels
+
     def rows(self, rows: pd.DataFrame, answers: FileAnswers, reading: Reading) -> pd.DataFrame:
         """A file's rows with the columns that the kind's votes have."""
         return rows

@@ -7,7 +7,8 @@ so a tag can apply although most of them left it out.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, sparse
+import scipy
+from scipy import sparse
 from scipy.special import expit, log_expit, logit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
@@ -175,6 +176,6 @@ def _calibrated(odds: Floats, shares: Floats, gold: Ints) -> Floats:
         margin = sign * (odds[item, tag] + design @ change)
         return 2 * change @ change - log_expit(margin).sum(), 4 * change - design.T @ (sign * expit(-margin))
 
-    change = optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
+    change = scipy.optimize.minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
     better = odds * (1 + change[0] / 2) + 4 * change[1] * shares + change[2:]
     return np.where((gold >= 0).any(axis=0), better, odds)

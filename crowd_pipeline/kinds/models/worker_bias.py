@@ -7,7 +7,7 @@ Student's t where the answers have outliers, and its size may depend on the valu
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
 from crowd_pipeline.kinds.models.held_out import MIN_HELD_OUT, folds, standard_errors
@@ -213,7 +213,7 @@ def _blend(trials: Floats, heavy: bool) -> tuple[float, float]:
     best = losses[losses.mean(axis=1).argmin()]
     as_good = [standard_errors(loss - best) < 1 for loss in losses]
     blend = _BLENDS[np.argmax(as_good)] if standard_errors(losses[0] - best) > 2 else 0.0
-    due = stats.t.ppf(0.95, 2 * _DEGREES_OF_FREEDOM) if heavy else Z_90
+    due = stdtrit(2 * _DEGREES_OF_FREEDOM, 0.95) if heavy else Z_90
     return float(blend), float(np.clip(np.quantile(errors[-1], 0.9) / due, 0.8, 3))
 
 

@@ -57,7 +57,7 @@ class Em:
         self._pool_rows = rows[
             :: max(len(rows) // max(constants.SAMPLE_CELLS // votes.n_classes, constants.POOL_ROWS), 1)
         ]
-        self._pool_scores = np.zeros(0)
+        self._pool_scores: Floats = np.zeros(0)
         self._feature_models: dict[str, FeatureModel] = {}
         self._pool: Pool | None = None
         self.scores: Floats | None = None

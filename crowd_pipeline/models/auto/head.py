@@ -15,8 +15,8 @@ from functools import cache
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import minimize
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.features import Features
@@ -178,7 +178,10 @@ class _Design:
             return loss + float(standard @ standard) / 2, standard + spread * np.concatenate([shared, *parts])
 
         options = {"maxiter": 40, "ftol": 1e-5}
-        weights = minimize(objective, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x * spread
+        weights = (
+            scipy.optimize.minimize(objective, np.zeros(size), jac=True, method="L-BFGS-B", options=options).x
+            * spread
+        )
         weights[0] = max(weights[0], -0.9)  # The probabilities may be doubted, but not turned round.
         fitted: Floats = weights.astype(np.float32)
         return fitted

@@ -1,8 +1,8 @@
 """Two checks of the fitted workers: do they err together, and do they beat their mirror image?"""
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
 
 from crowd_pipeline.arrays import Floats, sum_by
 from crowd_pipeline.models import constants
@@ -56,7 +56,7 @@ def naming_lead(crowd: Crowd, workers: WorkerModel, other_evidence: Floats) -> f
     if candidates.complete and votes.n_classes > 1:
         picks = sparse.csr_array((votes.weight, (votes.label, rows)), (votes.n_classes, len(rows))) @ others
         np.fill_diagonal(picks, -np.inf)
-        lead = lead - others[rows, linear_sum_assignment(picks, maximize=True)[1][votes.label]]
+        lead = lead - others[rows, scipy.optimize.linear_sum_assignment(picks, maximize=True)[1][votes.label]]
     given = sum_by(votes.worker, votes.weight, votes.n_workers)
     return float(
         (sum_by(votes.worker, votes.weight * lead, votes.n_workers) / (given + constants.CROWD_VOTES)).sum()

@@ -28,7 +28,7 @@ def within_family(count: Floats, share: Floats, in_family: Floats, for_family: F
         count: The term's count in the class.
         share: The class's share of all its family's terms.
         in_family: The term's count in the family.
-        for_family: Its log-evidence for the family. Under one nat, any text may have it, and it is only noise.
+        for_family: Its log-evidence for the family. Under one nat, the term is only noise here.
     """
     prior, floor = constants.FAMILY_PRIOR, constants.STRAY_TERMS
     ratio = (count / np.maximum(share, 1e-6) + prior) / (in_family + prior)

@@ -82,7 +82,8 @@ class KernelLearner:
             weights = projected[:, None] * self._shrinkage[penalties].T[:, :, None]
             fitted = self._design[rows] @ weights.reshape(len(weights), -1)
             predicted: Floats = fitted.reshape(-1, *weights.shape[1:]) - leverage * own[rows, None]
-            return predicted / (1 - leverage)
+            predicted /= 1 - leverage
+            return predicted
 
         trial = slice(None, None, -(-len(own) // min(2_000, _TRIAL_CELLS // len(mean))))
         misses = left_out(slice(len(_PENALTIES)), trial) - own[trial, None]

@@ -53,8 +53,7 @@ class NaiveBayes:
 
 @dataclass(frozen=True)
 class TermScorer(Scorer):
-    """With many classes it looks up only the candidates' counts, so its cost does not grow with the classes.
-    """
+    """With many classes, only the candidates' counts are looked up."""
 
     model: NaiveBayes
     x: sparse.csr_array

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.features import Block, Features
@@ -38,11 +38,9 @@ class Learners:
 
     def fit(self, targets: Probabilities) -> tuple[dict[str, FeatureModel], list[Scorer]]:
         """Each block's model, and its leave-one-out scores."""
-        fits = {
-            name + _WITHIN * place: fit
-            for name, learner in self._learners.items()
-            for place, fit in enumerate(learner.fit(targets))
-        }
+        fits: dict[str, tuple[FeatureModel, Scorer]] = {}
+        for name, learner in self._learners.items():
+            fits.update(zip((name, name + _WITHIN), learner.fit(targets), strict=False))
         return {name: model for name, (model, _) in fits.items()}, [scorer for _, scorer in fits.values()]
 
 
@@ -103,7 +101,9 @@ class Pool:
 
         start = np.append(self.weights, self.shift).astype(np.float64)
         bounds = [(0, None)] * count + [(None, None)] * len(self.shift)
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 5})
+        best = scipy.optimize.minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 5}
+        )
         return replace(
             self, weights=best.x[:count].astype(np.float32), shift=best.x[count:].astype(np.float32)
         )

@@ -17,7 +17,7 @@ _VOTES_A_CLASS = 100
 def kind_choice(settings: KindSettings, kept: Mapping[str, str] | None = None) -> KindChoice:
     """How the readers choose each question's kind. `kept` has the kinds of a stored dataset."""
     own = KindSettings(kind=settings.kind, levels=settings.levels)
-    return KindChoice(own, tuple((kept or {}).items()), _recognised)
+    return KindChoice(own, tuple((kept or {}).items()), _recognised, kinds.kind_named)
 
 
 def class_hint(votes: pd.DataFrame) -> str | None:

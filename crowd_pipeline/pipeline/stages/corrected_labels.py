@@ -34,7 +34,7 @@ from crowd_pipeline.pipeline.columns import (
     read_probabilities,
 )
 from crowd_pipeline.pipeline.consistency import input_warnings
-from crowd_pipeline.pipeline.fitted import FittedModel, for_prediction
+from crowd_pipeline.pipeline.fitted import FittedModel
 from crowd_pipeline.pipeline.methods import METHODS, Decision, Run, aggregator_method
 from crowd_pipeline.pipeline.model_workers import model_warnings
 from crowd_pipeline.pipeline.problem import ROOTS, Problem
@@ -120,7 +120,7 @@ def compute(
 
     def fitted() -> FittedModel:
         auto, classes = decision.model(), tuple(problem.votes.classes)
-        encoder = for_prediction(encoder_of(tables["item_features"])) if auto.reads_features else None
+        encoder = encoder_of(tables["item_features"]) if auto.reads_features else None
         boost = settings.rare_class_boost if decision.fit else 0.0
         return FittedModel(name, classes, auto, encoder, settings.models, boost, line)
 

@@ -1,7 +1,6 @@
 """The root stage that turns the items' features into blocks of numbers."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -118,9 +117,6 @@ def item_features(
 def features_of(table: Table) -> Features:
     """The blocks of a table that `item_features` made. Their arrays share its memory, and are read-only."""
     blocks = [_from_arrow(table.parts[f"block{n}"], about) for n, about in enumerate(table.facts["blocks"])]
-    for number, block in enumerate(blocks):
-        if block.kind == "words" and (encoder := encoder_of(table)) and encoder.words:
-            blocks[number] = replace(block, reduction=encoder.words.reduction)
     return Features(pd.Index(table.rows["item"].to_pandas(), dtype=STRING).rename(None), tuple(blocks))
 
 

@@ -1,0 +1,55 @@
+"""A run does nothing twice, and from Python nothing that is not read."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from crowd_pipeline import Settings, correct_labels, pipeline
+from crowd_pipeline.arrays import rising_order
+from crowd_pipeline.models.aggregators import AGGREGATORS
+from crowd_pipeline.models.auto.em import Em
+from crowd_pipeline.votes import as_text
+from crowd_pipeline_tests.crowds import simulate
+
+CROWD = simulate([0.7] * 3, items=200)
+
+
+def counted(function, calls):
+    return lambda *arguments: calls.append(1) or function(*arguments)
+
+
+@pytest.mark.parametrize("method", ["auto", "dawid-skene"])
+def test_no_aggregator_is_fitted_twice(method, monkeypatch):
+    calls, settings = [], Settings(method=method)
+    if method == "auto":
+        monkeypatch.setattr(Em, "fit", counted(Em.fit, calls))
+    else:
+        monkeypatch.setitem(AGGREGATORS, method, counted(AGGREGATORS[method], calls))
+    roots = {
+        "raw_crowd_labels": pipeline.raw_crowd_labels(CROWD.votes),
+        "gold_labels": pipeline.gold_labels(None),
+        "item_features": pipeline.item_features(CROWD.features, settings),
+    }
+    pipeline.run_chain(roots, settings)
+    assert len(calls) == 1
+
+
+def test_the_networks_train_only_when_the_issues_are_read():
+    tasks = set()
+    result = correct_labels(CROWD.votes, CROWD.features, progress=lambda task, *steps: tasks.add(task))
+    assert len(result.labels) == len(result.review) == 200
+    assert tasks == {"Weighing features against votes"}
+    assert len(result.issues) == 200
+    assert {"Training the filters", "Training the correctors"} <= tasks
+
+
+@pytest.mark.parametrize("largest", [30, 10**6, 10**16 - 1, 2**63 - 1])
+def test_whole_numbers_are_ordered_by_their_text_and_come_back_as_numbers(largest):
+    rng = np.random.default_rng(0)
+    ids = np.unique([0, 1, 10, largest, *(rng.integers(largest, size=300) >> rng.integers(60, size=300))])
+    assert as_text(pd.Series(ids)).categories.tolist() == sorted(map(str, ids))
+    assert (
+        rising_order(ids[::-1].repeat(2)).tolist() == np.argsort(ids[::-1].repeat(2), kind="stable").tolist()
+    )
+    votes = pd.DataFrame({"item": ids, "worker": 1, "label": 2})
+    assert sorted(correct_labels(votes, method="majority").labels["item"]) == ids.tolist()
