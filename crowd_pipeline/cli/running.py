@@ -57,17 +57,19 @@ def run_source(
             lake, imported.partition, overrides, accept=accept, progress=progress, read=imported.inputs
         )
         check_kinds(outputs, outcome.build)
-        lines = [*(("Import", note) for note in imported.notes), *_run(outcome, outputs)]
-        if last_run and outputs == Outputs():
+        lines = [*(("Import", note) for note in imported.notes), *_run(outcome)]
+        written = list(write_outputs(outputs, _as_published(outcome))) if outputs != Outputs() else []
+        lines += written
+        if last_run and not outputs.review:
             named = [*map(Path, (source, *more)), *filter(None, files.values())]
-            _remember(last_run, outcome, overrides, named, imported.reminders)
+            _remember(last_run, outcome, overrides, named, imported.reminders, written)
     show_run(_title(imported.partition), lines)
 
 
 def run_dataset(lake: Lake, partition: Partition) -> None:
     """`run` for a dataset as the lake has it."""
     with progress_bars() as progress, locking(lake, partition, progress):
-        lines = _run(Outcome.open(lake, partition, progress=progress), Outputs())
+        lines = _run(Outcome.open(lake, partition, progress=progress))
     show_run(_title(partition), lines)
 
 
@@ -75,13 +77,12 @@ def _title(partition: Partition) -> str:
     return f"{partition.dataset} ({partition.noise_model})"
 
 
-def _run(outcome: Outcome, outputs: Outputs) -> Lines:
+def _run(outcome: Outcome) -> Lines:
     if outcome.is_due:
         from crowd_pipeline.defs.local import run_partition  # Only now, as Dagster takes seconds to load.
 
         run_partition(outcome)
-    outcome = _as_published(outcome)
-    return [*_describe(outcome), *(write_outputs(outputs, outcome) if outputs != Outputs() else ())]
+    return list(_describe(_as_published(outcome)))
 
 
 def _as_published(outcome: Outcome) -> Outcome:
@@ -97,8 +98,12 @@ def _remember(
     overrides: Mapping[str, object] | None,
     named: list[Path],
     reminders: list[str],
+    written: Lines,
 ) -> None:
-    """Store what the same command would print, if it would have nothing to do."""
+    """Store what the same command would print, if it would have nothing to do.
+
+    `written` names its output files. Once one is edited or deleted, the command has to write it again.
+    """
     lake, partition = outcome.build.lake, outcome.build.partition
     if (
         outcome.is_trial
@@ -106,14 +111,16 @@ def _remember(
         or not (sources := source_files(outcome, named))
     ):
         return
+    outputs = [(heading, path) for heading, path in written if heading != "Note"]
+    watched = [*stored, *sources, *(path for _, path in outputs)]
     # The stamp comes first, so that whatever changes while the outcome is judged shows as a change.
-    if not (stamp := settled_stamp([*stored, *sources])) or not last_run.saw(sources):
+    if not (stamp := settled_stamp(watched)) or not last_run.saw(sources):
         return
     with suppress(CrowdPipelineError):  # Someone has changed the dataset meanwhile.
         again = Outcome.open(lake, partition, overrides, accept=outcome.accept)
         if not again.is_due and lake_files(again) == stored:
             lines = [*(("Import", note) for note in reminders), *_describe(_as_published(again))]
-            last_run.store([*stored, *sources], stamp, _title(partition), lines)
+            last_run.store(watched, stamp, _title(partition), [*lines, *outputs])
 
 
 def _check_outputs(

@@ -76,3 +76,14 @@ def test_any_change_brings_a_real_run(lake, source, change):
     assert last_run.recall()
     CHANGES[change](lake, source)
     assert last_run.recall() is None
+
+
+def test_an_output_is_written_again_only_once_it_is_touched(lake, source, tmp_path):
+    out = tmp_path / "labels.csv"
+    arguments = ("run", source, "--out", out, "--lake", lake.url)
+    (first, _), labels, (second, few) = loaded_by(*arguments), out.read_bytes(), loaded_by(*arguments)
+    assert first == second
+    assert "pandas" not in few
+    out.unlink()
+    command(lake, *arguments[:-2])
+    assert out.read_bytes() == labels
