@@ -1,5 +1,6 @@
 """Take up the items that a job left open."""
 
+from crowd_pipeline.campaign.answer_kinds import job_rows
 from crowd_pipeline.campaign.engine import Campaign
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.errors import InputError
@@ -16,6 +17,8 @@ def items_left(campaign: Campaign, job: str, spec: JobSpec) -> list[str]:
         repeat = later.spec == spec and later.state in ("launching", "running")
         if later.settled and (alike or later.spec.kind == "relabel") and not repeat:
             results = campaign.results(later.name)
+            if later.spec.answer_kind == "pair":
+                results = job_rows("pair", results)
             items -= set(results["item"][results["outcome"] != "open"])
     if not items:
         raise InputError(f"{job} has no open item that a later job has not settled.")

@@ -8,6 +8,7 @@ from sqlalchemy import URL
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
+from crowd_pipeline.campaign.answer_kinds import SIDES
 from crowd_pipeline.campaign.class_descriptions import Classes, class_file
 from crowd_pipeline.campaign.spec import ANSWER_KINDS
 from crowd_pipeline.errors import InputError, some
@@ -206,9 +207,9 @@ def import_items(
         raise InputError("The items have nothing to show. Add a column of text, or of paths to pictures.")
     if kind not in ANSWER_KINDS:
         raise InputError(f"A job cannot ask for the kind {kind!r}. Choose from {', '.join(ANSWER_KINDS)}.")
-    if kind == "pair":
-        classes = ("left", "right", "tie")
-    elif len(read_classes(classes).names if isinstance(classes, Path | str) else set(classes)) < 2:
+    classes = SIDES if kind == "pair" else classes
+    names = read_classes(classes).names if isinstance(classes, Path | str) else set(map(str, classes))
+    if len(names) < 2:
         options = {"rating": "levels", "tags": "tags"}.get(kind, "classes")
         raise InputError(f"Give at least two {options} for people to choose from.")
     _store(lake, name, source, None, features, classes, images)

@@ -1,5 +1,6 @@
 """The figures of IDLE's data reporter: what a job's answers came to, and how the model has fared."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,7 +8,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from crowd_pipeline.campaign import Statistics, Status
+from crowd_pipeline.campaign.answer_kinds import TIE
 from crowd_pipeline.campaign.terms import NO, YES
+from crowd_pipeline.kinds.tags import split_tags
 from crowd_pipeline.reports.charts import COLOURS, Axis, Chart, axis
 from crowd_pipeline.reports.pages import percent, templates
 
@@ -15,6 +18,7 @@ BLUE, ORANGE, GREEN, PURPLE, _, GREY, _ = COLOURS
 EMPTY = "var(--line)"
 
 MOST_BARS = 10
+MOST_LEVELS = 11
 MOST_DATES = 5
 
 _CROWD = {
@@ -64,10 +68,20 @@ def outcomes(statistics: Statistics) -> Shares:
 
 
 def answer_distribution(statistics: Statistics) -> Shares:
-    """Yes against no, or the answers that were given most."""
-    answers = statistics.answers
-    if statistics.status.spec.question == "yes-no":
+    """Yes against no, a rating's levels in order, winners against ties, or the commonest classes or tags."""
+    answers, spec = statistics.answers, statistics.status.spec
+    if spec.question == "yes-no":
         return Shares([("Yes", answers.get(YES, 0), GREEN), ("No", answers.get(NO, 0), ORANGE)])
+    if spec.answer_kind == "pair":
+        ties = answers.get(TIE, 0)
+        return Shares([("One is better", sum(answers.values()) - ties, BLUE), ("About the same", ties, GREY)])
+    if spec.answer_kind == "rating" and len(levels := statistics.status.options) <= MOST_LEVELS:
+        return Shares([(level, answers.get(level, 0), BLUE) for level in levels], divided=False)
+    if spec.answer_kind == "tags":
+        ticks: Counter[str] = Counter()
+        for answer, count in answers.items():
+            ticks.update(dict.fromkeys(split_tags(answer) or ["No tag"], count))
+        answers = dict(ticks.most_common())
     parts = [(label, count, BLUE) for label, count in answers.items()]
     if len(parts) > MOST_BARS:
         rest = parts[MOST_BARS - 1 :]

@@ -49,3 +49,21 @@ def test_the_commands_raise_a_budget_or_give_the_open_items_to_a_new_job(campaig
     assert "launched shop-filter-2 already" in run(*rest)
     work(campaign, "shop-filter-2", "cy")
     assert "no open item" in run(*rest, status=1)
+
+
+def test_the_commands_start_a_rating_job_and_take_up_open_pairs(campaign, tmp_path):
+    def run(*words, status=0):
+        return command(campaign.lake, "job", *words, status=status)
+
+    (items := tmp_path / "items.csv").write_text("id,text\n1,It was fine\n2,It was awful\n3,It was great\n")
+    run("import", "stars", items, "--answer-kind", "rating", "--classes", "poor,fair,good")
+    run("launch", "label", "stars", "--yes")
+    assert campaign.status("stars-label-1").options == ("poor", "fair", "good")
+
+    run("import", "duels", items, "--answer-kind", "pair")
+    run("launch", "label", "duels", "--answers", "1", "--yes")
+    run("stop", "duels-label-1")
+    rest = ("launch", "label", "duels", "--rest-of", "duels-label-1", "--answers", "1", "--yes")
+    assert "3 pairs" in run(*rest)
+    work(campaign, "duels-label-2", "ann", lambda *_: "tie")
+    assert "no open item" in run(*rest, status=1)

@@ -243,3 +243,37 @@ def test_an_exclusion_reopens_items_for_more_money_or_a_new_job_also_on_a_phone(
         assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path
         boxes = [card.bounding_box() for card in page.locator(".card, .tiles").all()]
         assert all(b["y"] - a["y"] - a["height"] >= 8 for a, b in itertools.pairwise(boxes)), path
+
+
+@pytest.mark.parametrize(
+    ("kind", "card", "options", "answer", "counted"),
+    [
+        ("rating", "A rating", "poor\nfair: It will do\ngood", "fair", "poor 0 0% fair 3 100% good 0 0%"),
+        ("tags", "Tags", "sky, sea, sun", "sea|sky", "sea 3 50% sky 3 50%"),
+        ("pair", "The better of two", "", "tie", "One is better 0 0% About the same 3 100%"),
+    ],
+    ids=["rating", "tags", "pair"],
+)
+def test_a_label_job_asks_for_the_kind_that_was_chosen(page, campaign, kind, card, options, answer, counted):
+    items = ITEMS[:3].assign(left=["Four", "Red", "Yes"], right=["Five", "Seven", "No"])
+    upload_items(page, kind, options, card, items if kind == "pair" else ITEMS[:3])
+    expect(page.get_by_label("A language model")).to_have_count(0)
+    press(page, "Continue")
+    page.get_by_label("Answers per item", exact=True).fill("1")
+    expect(page.get_by_label("Adaptive")).to_have_count(0)
+    job = campaign.status(launched(page))
+    assert (job.spec.answer_kind, job.items) == (kind, 3)
+    page.go_back()
+    expect(page.locator(".examples")).to_contain_text("Seven" if kind == "pair" else text_of("i01"))
+    assert '["' not in page.inner_text(".examples")
+    work(campaign, job.name, "ann", lambda *_: answer)
+    page.goto(f"/jobs/{job.name}")
+    assert " ".join(page.locator(".card", has_text="Answers given").inner_text().split()[2:]).startswith(
+        counted
+    )
+    press(page, "Collect and update labels")
+    expect(page.get_by_text("Training set")).to_be_visible()
+    assert "class" not in page.inner_text("main").lower()
+    assert load_labels(kind, lake=campaign.lake).summary["kind"] == kind
+    for path in ("report", "workers", "labels.xlsx", "training-set?format=csv" * (kind != "pair")):
+        assert page.request.get(f"/datasets/{kind}/{path}").ok, path

@@ -111,6 +111,8 @@ def quality_report(visit: Requester, dataset: str) -> Response:
         summary=result.summary,
         changes=changes.frame() if changes else None,
         read_image=open_dataset(visit.desk.lake, dataset).read_image,
+        time=result.time,
+        result_id=result.id,
     )
     return HTMLResponse(page)
 

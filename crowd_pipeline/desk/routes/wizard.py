@@ -1,10 +1,12 @@
 """The rest of the wizard: sample, questions, preview, launch. Its state travels in the form."""
 
-import pandas as pd
+from functools import partial
+
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import SAMPLERS, JobSpec, Plan
+from crowd_pipeline.campaign.answer_kinds import read_pair_text
 from crowd_pipeline.campaign.follow_ups import items_left
 from crowd_pipeline.campaign.planning.launching import enter_job
 from crowd_pipeline.campaign.platforms.model.endpoint import using
@@ -17,7 +19,8 @@ from crowd_pipeline.lake import latest_result
 from crowd_pipeline.progress import Progress
 
 EXAMPLES = 3
-PICTURES_CHECKED = 100
+QUESTIONS_CHECKED = 100
+"""The preview looks for the pictures of this many."""
 
 router = APIRouter(prefix="/new")
 
@@ -131,17 +134,21 @@ def _questions(visit: Visit, error: str | None = None) -> Response:
 
 def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
     regular = plan.questions[plan.questions["role"] == "regular"]
-    examples = [
-        {str(name): None if pd.isna(value) else value for name, value in row.items()}
-        for row in regular.head(EXAMPLES)[["item", "text", "image", "proposed"]].to_dict("records")
+    rows = regular.head(QUESTIONS_CHECKED)[["item", "text", "image", "proposed"]].astype(object)
+    first = rows.where(rows.notna(), None).to_dict("records")
+    for row in first:
+        is_pair = plan.spec.answer_kind == "pair"
+        row["text"], row["sides"] = read_pair_text(row["text"]) if is_pair else (row["text"], ())
+    pictures = [
+        path for row in first for path in (row["image"], *(side.image for side in row["sides"])) if path
     ]
-    pictures = regular["image"].dropna().head(PICTURES_CHECKED)
     return visit.page(
         "new_preview.html",
         409 if changed else 200,
         plan=plan,
         shown=_shown(plan),
-        examples=[(row, visit.desk.pictures.data_uri(plan.spec.dataset, row["image"])) for row in examples],
+        examples=first[:EXAMPLES],
+        picture=partial(visit.desk.pictures.data_uri, plan.spec.dataset),
         blank=int((regular["text"].isna() & regular["image"].isna()).sum()),
         pictures=len(pictures),
         missing=visit.desk.pictures.count_missing(plan.spec.dataset, pictures),
