@@ -100,7 +100,7 @@ def launch(
 ) -> None:
     """Show what a job would ask and its largest cost, then launch it."""
     from crowd_pipeline.campaign import Campaign, JobSpec
-    from crowd_pipeline.campaign.follow_ups import items_left
+    from crowd_pipeline.campaign.follow_ups import plan_the_rest
     from crowd_pipeline.cli.job_text import next_steps, plan_text, status_text
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.ingest import read_export
@@ -113,9 +113,11 @@ def launch(
     spec = JobSpec(**given, workers=[_hire(text) for text in hire or ()])
     votes = read_export(recorded).votes.drop(columns="row") if recorded else None
     campaign = Campaign(lake)
-    items = items_left(campaign, rest_of, spec) if rest_of else None
     with progress_bars() as progress:
-        plan = campaign.plan(spec, items, progress)
+        if rest_of:
+            plan = plan_the_rest(campaign, rest_of, spec, progress)
+        else:
+            plan = campaign.plan(spec, progress=progress)
     typer.echo(plan_text(plan))
     if dry_run:
         return

@@ -28,6 +28,15 @@ def test_fewer_doubtful_items_launch_nothing_new(campaign):
     assert campaign.plan(spec(kind="relabel", after=crowd)).repeats == job
 
 
+def test_an_exclusion_sends_experts_no_item_whose_other_answers_are_clear(campaign):
+    crowd = campaign.launch(campaign.plan(spec(size=12, aggregation="majority"))).name
+    for worker in ("ann", "bob", "cy"):
+        work(campaign, crowd, worker)
+    doubtful = campaign.statistics(crowd).outcomes["mislabelled"]
+    campaign.exclude(crowd, "cy")
+    assert campaign.plan(spec(kind="relabel", after=crowd)).items == doubtful < 12
+
+
 def test_a_job_without_a_reward_costs_nothing_whatever_its_budget(campaign):
     job = campaign.launch(campaign.plan(spec(size=3, answers=1, reward=0, budget=5)))
     assert (job.budget, len(work(campaign, job.name, "ann", liar))) == (0, 3)
@@ -45,6 +54,7 @@ def test_the_commands_raise_a_budget_or_give_the_open_items_to_a_new_job(campaig
     rest = ("launch", "filter", "shop", "--rest-of", job, "--answers", "1", "--yes")
     assert "2 items" in run(*rest)
     assert campaign.open_items("shop-filter-2") == campaign.open_items(job)
+    assert campaign.status("shop-filter-2").spec.blocked == ("ann",)
     work(campaign, "shop-filter-2", "cy", most=1)
     assert "launched shop-filter-2 already" in run(*rest)
     work(campaign, "shop-filter-2", "cy")

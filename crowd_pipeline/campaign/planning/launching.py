@@ -21,7 +21,6 @@ from crowd_pipeline.campaign.running.job_state import ACTIVE, state_of
 from crowd_pipeline.campaign.running.job_store import JobStore
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import Terms, tested_quality
-from crowd_pipeline.campaign.verdicts import PASSED
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.lake import latest_result, ledger, open_dataset, refresh
@@ -197,7 +196,7 @@ def _among(
     if terms.spec.kind not in ("filter", "label") or terms.spec.dataset != spec.dataset:
         raise InputError(f"{spec.after} is not a filter job of {spec.dataset}, nor a label job. Name one.")
     found = record.verdicts()
-    left = ~found["outcome"].isin(PASSED)
+    left = found["label"].isna()  # An open item has one if its answers so far are clear.
     if record.status.state in ACTIVE:
         left &= found["outcome"] != "open"
         if not left.any():

@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import SAMPLERS, JobSpec, Plan
 from crowd_pipeline.campaign.answer_kinds import read_pair_text
-from crowd_pipeline.campaign.follow_ups import items_left
+from crowd_pipeline.campaign.follow_ups import plan_the_rest
 from crowd_pipeline.campaign.planning.launching import enter_job
 from crowd_pipeline.campaign.platforms.model.endpoint import using
 from crowd_pipeline.desk.job_form import QUESTIONS, SAMPLE, asks_model, fitted_to_kind, spec_of
@@ -33,8 +33,10 @@ def sample(visit: Requester) -> Response:
     answer_kind, jobs = desk.answer_kind(dataset), desk.campaign.jobs(dataset)
     result = latest_result(desk.lake, dataset)
     kinds = ["filter", "relabel", "audit", "label"] if answer_kind == "class" else ["label", "relabel"]
+    has_votes = result is not None or any(job.answers for job in jobs)
     if result is None:
-        kinds = ["label", "relabel"] if any(job.answers for job in jobs) else ["label"]
+        kinds = ["label", "relabel"] if has_votes else ["label"]
+    unfit = {"least-sure": not has_votes} | dict.fromkeys(("clusters", "topics"), answer_kind == "pair")
     if rest_of := visit.get("rest_of"):
         kinds = [desk.spec(rest_of).kind]
     return visit.page(
@@ -45,7 +47,7 @@ def sample(visit: Requester) -> Response:
         has_models=bool(desk.options.endpoints) and answer_kind == "class",
         still_open=len(desk.campaign.open_items(rest_of)) if rest_of else None,
         filters=[job.name for job in jobs if job.spec.kind in ("filter", "label")],
-        samplers=[name for name in SAMPLERS if answer_kind != "pair" or name not in ("clusters", "topics")],
+        samplers=[name for name in SAMPLERS if not unfit.get(name)],
         carried=("dataset", "rest_of", *QUESTIONS),
     )
 
@@ -96,9 +98,10 @@ def _planned(visit: Visit, progress: Progress) -> Plan:
     server = desk.options.endpoints.get(visit.get("endpoint"))
     if spec.model and server is None:
         raise InputError("Choose one of the listed endpoints.")
-    items = items_left(desk.campaign, rest_of, spec) if (rest_of := visit.get("rest_of")) else None
     with using(server):
-        return desk.campaign.plan(spec, items, progress)
+        if rest_of := visit.get("rest_of"):
+            return plan_the_rest(desk.campaign, rest_of, spec, progress)
+        return desk.campaign.plan(spec, progress=progress)
 
 
 def _launched(visit: Visit, plan: Plan) -> str:
@@ -134,11 +137,11 @@ def _questions(visit: Visit, error: str | None = None) -> Response:
 
 def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
     regular = plan.questions[plan.questions["role"] == "regular"]
-    rows = regular.head(QUESTIONS_CHECKED)[["item", "text", "image", "proposed"]].astype(object)
+    rows = regular.head(QUESTIONS_CHECKED).astype(object)
     first = rows.where(rows.notna(), None).to_dict("records")
+    is_pair = plan.spec.answer_kind == "pair"
     for row in first:
-        is_pair = plan.spec.answer_kind == "pair"
-        row["text"], row["sides"] = read_pair_text(row["text"]) if is_pair else (row["text"], ())
+        row["text"], row["sides"] = read_pair_text(row["stored_text"]) if is_pair else (row["text"], ())
     pictures = [
         path for row in first for path in (row["image"], *(side.image for side in row["sides"])) if path
     ]
