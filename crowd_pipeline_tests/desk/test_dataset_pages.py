@@ -51,12 +51,12 @@ def test_votes_become_labels_and_a_batch_can_be_added_and_withdrawn(lake, reques
 
 
 def test_votes_that_can_be_read_in_several_ways_offer_each(lake, requester):
-    unclear = table(VOTES.rename(columns={"label": "colour"}).assign(shape=lambda rows: rows["colour"] + "s"))
+    unclear = table(VOTES.rename(columns={"label": "answer"}).assign(choice=VOTES["label"] + "s"))
     requester.post("/new/votes", files=unclear)
     assert (requester.status, dataset_names(lake)) == (400, ["shop"])
     assert "crowd-pipeline" not in requester.text()
     [reading] = [
-        each["value"] for each in requester.page.select("#reading option") if "shape" in each["value"]
+        each["value"] for each in requester.page.select("#reading option") if "label: choice" in each.text
     ]
     requester.post("/new/votes", files=unclear, reading=reading)
     assert load_labels("votes", lake=lake).summary["classes"] == ["bags", "hats", "shoes"]

@@ -67,7 +67,12 @@ def withdraw(visit: Requester, dataset: str) -> Response:
 def other_readings(error: InputError | None) -> list[tuple[str, str]]:
     """Each way to read an ambiguous file of votes, as a form's value, with what it gives."""
     working = error.working if isinstance(error, Unread) else ()
-    return [(reading.model_dump_json(exclude_none=True), gives) for reading, gives in working]
+    choices = []
+    for reading, gives in working:
+        options = reading.model_dump(exclude_none=True).items()
+        how = ", ".join(f"{name.replace('_', ' ')}: {value or 'none'}" for name, value in options)
+        choices.append((reading.model_dump_json(exclude_none=True), f"{how} ({gives})"))
+    return choices
 
 
 def chosen_reading(visit: Visit) -> Reading:
