@@ -73,7 +73,7 @@ def test_replay_writes_its_labels_and_leaves_the_lake_alone(run, tmp_path):
     shown = run("replay votes.csv --budget 0.5 --expert-budget 0.1 --truth truth.csv --out labels.csv")
     assert "Bought 150 of 300 votes (50.0%), and expert labels for 6 of 60 items." in shown
     assert (pd.read_csv("labels.csv")["source"] == "expert").sum() == 6
-    assert not (tmp_path / "lake").exists()
+    assert [path.name for path in (tmp_path / "lake").iterdir()] == [".cache"]  # It notes what --out wrote.
 
 
 def test_a_preview_counts_one_of_a_thing_and_warns_of_too_few_answers(lake, run):

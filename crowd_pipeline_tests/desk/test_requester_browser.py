@@ -271,3 +271,9 @@ def test_a_label_job_asks_for_the_kind_that_was_chosen(page, campaign, kind, car
     assert " ".join(page.locator(".card", has_text="Answers given").inner_text().split()[2:]).startswith(
         counted
     )
+    press(page, "Collect and update labels")
+    expect(page.get_by_text("Training set")).to_be_visible()
+    assert "class" not in page.inner_text("main").lower()
+    assert load_labels(kind, lake=campaign.lake).summary["kind"] == kind
+    for path in ("report", "workers", "labels.xlsx", "training-set?format=csv" * (kind != "pair")):
+        assert page.request.get(f"/datasets/{kind}/{path}").ok, path
