@@ -8,7 +8,7 @@ from scipy import sparse
 from crowd_pipeline.arrays import Floats, Ints, sum_by
 from crowd_pipeline.intervals import wilson
 from crowd_pipeline.models.aggregators.evidence import answers_right
-from crowd_pipeline.models.candidates import Probabilities
+from crowd_pipeline.models.candidates import Probabilities, entries
 from crowd_pipeline.votes import Votes
 
 
@@ -51,7 +51,7 @@ def worker_skill(votes: Votes, posterior: Probabilities) -> Skill:
     given, checked, accuracy = _expected_accuracy(votes, posterior)
     picked = votes.picks_by_worker
     due = sparse.csr_array((votes.weight, (votes.worker, votes.item)), (n_workers, votes.n_items))
-    due = (due @ posterior.candidates.to_sparse(posterior.values)).toarray()
+    due = due @ posterior.candidates.to_sparse(posterior.values)
     picks = np.maximum(picked.sum(axis=1), 1)
     yes = sum_by(answers.worker, answers.weight * answers.yes, n_workers)
     true = sum_by(answers.worker, answers.weight * posterior.of(answers.item, answers.label), n_workers)
@@ -67,8 +67,8 @@ def worker_skill(votes: Votes, posterior: Probabilities) -> Skill:
         *wilson(accuracy, checked),
         chance=lucky / np.maximum(given, 1e-9),
         favourite=favourite,
-        favourite_share=picked[rows, favourite] / np.maximum(given, 1e-9),
-        favourite_due=due[rows, favourite] / picks,
+        favourite_share=entries(picked, rows, favourite) / np.maximum(given, 1e-9),
+        favourite_due=entries(due, rows, favourite) / picks,
         consistency=_consistency(votes, posterior.labels),
     )
 

@@ -7,12 +7,15 @@ ones.
 # How workers err
 
 USUAL_ACCURACY = 0.8
-"""A worker's accuracy before anything has checked it. One such vote multiplies its class's odds by four."""
+"""A worker's accuracy before anything has checked it. One such vote multiplies its class's odds by four.
+
+An item starts out as clear if its class has this share of the votes.
+"""
 CROWD_VOTES = 10
 """The worth of `USUAL_ACCURACY` in the crowd's accuracy."""
 CLASS_VOTES = 300
 """The worth of the crowd's accuracy in a class's."""
-WORKER_VOTES = 5
+WORKER_VOTES = 6
 """The worth of the crowd's accuracy in a worker's."""
 PATTERN_VOTES = 0.5
 """Added to each cell of the crowd's pattern of errors.
@@ -23,8 +26,6 @@ MATRIX_VOTES = (8, 32, 128, 1024)
 """The worth of a worker's accuracy and the crowd's pattern in their matrix. The data chooses among these."""
 LEVEL_VOTES = 20
 """The worth of a worker's matrix in their matrices for clear items and for hard ones."""
-CLEAR_SHARE = 0.85
-"""An item starts out as clear if its class has this share of the votes."""
 CONFIDENCE_VOTES, CONFIDENCE_BANDS = 50, 3
 """A worker who states a confidence is split into bands of it, if there are this many votes for each."""
 

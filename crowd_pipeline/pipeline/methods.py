@@ -16,10 +16,12 @@ from crowd_pipeline.models.auto.crowd_model import dependence_of
 from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.models.posterior import row_max, shares
 from crowd_pipeline.models.slnc.small_loss import PAPER_NOISE_RATE
+from crowd_pipeline.pipeline.footprints import auto_memory, dense_memory
 from crowd_pipeline.pipeline.problem import Problem
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
 from crowd_pipeline.settings.method import MethodName
+from crowd_pipeline.votes import Votes
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,7 @@ class Method:
     """It holds no items x classes array."""
     keeps_first: bool = False
     """Its last step starts from the first labels' probabilities, which are stored to spare a second fit."""
+    memory: Callable[[Votes], int] = dense_memory
 
 
 def step_budget(n_items: int) -> int:
@@ -173,7 +176,8 @@ def aggregator_method(aggregator: str | Aggregator) -> Method:
             probabilities = np.where(random[:, None], probabilities, taught)
         return _from_dense(run, probabilities, by_shares=aggregator == "majority")
 
-    return Method(partial(_aggregated, aggregator), decide, uses_features=False, keeps_first=keeps_first)
+    memory = partial(dense_memory, by_cell=aggregator in ("dawid-skene", "ebcc"))
+    return Method(partial(_aggregated, aggregator), decide, False, keeps_first=keeps_first, memory=memory)
 
 
 def _aggregated(name: str | Aggregator, problem: Problem, settings: Settings) -> Probabilities:
@@ -266,5 +270,6 @@ METHODS: dict[str, Method] = {
         _auto,
         slnc=SlncPlan(bounded=True, per_class=True, folds=3, noise_rate=None),
         keeps_candidates=True,
+        memory=auto_memory,
     ),
 }

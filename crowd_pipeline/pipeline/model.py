@@ -139,14 +139,20 @@ class Model:
         if votes is None:
             assert items is not None
             return Votes.none(items, self._classes)
-        labels = follow(pd.Series(as_text(votes["label"]), votes.index).astype(STRING), self._classes, None)
+        labels = pd.Series(as_text(votes["label"]), votes.index)
+        if (self._classes.get_indexer(labels.cat.categories) < 0).any():
+            labels = self._respelt(labels.astype(STRING))
+        tidy = tidy_votes(votes.assign(label=labels), self._fitted.models)
+        return Votes.from_tidy(pa.Table.from_pandas(tidy), items, self._classes)
+
+    def _respelt(self, labels: "pd.Series[str]") -> "pd.Series[str]":
+        labels = follow(labels, self._classes, None)
         if len(unknown := labels[labels.notna() & ~labels.isin(self._classes)].unique()):
             raise InputError(
                 f"The votes name classes that the model was not fitted on: {some(unknown)}. It has "
                 f"{some(self._classes, 10)}. Leave those votes out, or fit again with them."
             )
-        tidy = tidy_votes(votes.assign(label=labels), self._fitted.models)
-        return Votes.from_tidy(pa.Table.from_pandas(tidy), items, self._classes)
+        return labels
 
     def _result(self, problem: Problem, given: "dict[str, list[pd.Series[Any]]]") -> Result:
         fitted, settings = self._fitted, Settings(models=self._fitted.models)

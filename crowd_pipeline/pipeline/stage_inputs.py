@@ -3,6 +3,7 @@
 import numpy as np
 
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.memory import require_memory
 from crowd_pipeline.pipeline.consistency import check_inputs
 from crowd_pipeline.pipeline.methods import METHODS
 from crowd_pipeline.pipeline.problem import ROOTS, Problem, line_up
@@ -22,12 +23,20 @@ def problem_of(tables: Tables, settings: MethodSettings) -> Problem:
         check_inputs(tables)
         raw.memo.update(problem=line_up(raw, *key), problem_of=key)
     problem: Problem = raw.memo["problem"]
-    if not method.keeps_candidates and problem.votes.n_items * problem.votes.n_classes > MAX_CELLS:
-        raise InputError(
-            f"There are {problem.votes.n_items:,} items and {problem.votes.n_classes:,} classes, and under "
-            f"{settings.method} the limit on their product is {MAX_CELLS:,}. Use the method auto."
-        )
+    check_size(problem, settings)
     return problem
+
+
+def check_size(problem: Problem, settings: MethodSettings) -> None:
+    votes, method = problem.votes, METHODS[settings.method]
+    size = f"{votes.n_items:,} items and {votes.n_classes:,} classes"
+    if not method.keeps_candidates and votes.n_items * votes.n_classes > MAX_CELLS:
+        raise InputError(
+            f"There are {size}, and under {settings.method} the limit on their product is {MAX_CELLS:,}. "
+            "Use the method auto."
+        )
+    advice = "Split the dataset" if method.keeps_candidates else "Use the method auto"
+    require_memory(method.memory(votes), f"The method {settings.method} on {size}", f"{advice}.")
 
 
 def stream(stage: Stage, settings: SeedSettings) -> np.random.Generator:

@@ -145,11 +145,9 @@ class Votes:
         return total
 
     @cached_property
-    def picks_by_worker(self) -> Floats:
+    def picks_by_worker(self) -> sparse.csr_array:
         """Picks per worker and class, shape (workers, classes)."""
-        shape = (self.n_workers, self.n_classes)
-        dense: Floats = sparse.coo_array((self.weight, (self.worker, self.label)), shape=shape).toarray()
-        return dense
+        return sparse.csr_array((self.weight, (self.worker, self.label)), (self.n_workers, self.n_classes))
 
     @cached_property
     def sparse_counts(self) -> sparse.csr_array:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowd_pipeline import Settings, correct_labels, pipeline
+from crowd_pipeline import InputError, Settings, correct_labels, memory, pipeline
 from crowd_pipeline.arrays import rising_order
 from crowd_pipeline.models.aggregators import AGGREGATORS
 from crowd_pipeline.models.auto.em import Em
@@ -53,3 +53,11 @@ def test_whole_numbers_are_ordered_by_their_text_and_come_back_as_numbers(larges
     )
     votes = pd.DataFrame({"item": ids, "worker": 1, "label": 2})
     assert sorted(correct_labels(votes, method="majority").labels["item"]) == ids.tolist()
+
+
+@pytest.mark.parametrize("method", ["auto", "majority", "dawid-skene", "slnc"])
+def test_what_would_not_fit_in_memory_is_refused_before_any_fit(method, monkeypatch):
+    monkeypatch.setattr(memory, "memory_limit", lambda: 10_000)
+    monkeypatch.delattr(Em, "fit")
+    with pytest.raises(InputError, match=r"200 items and 3 classes would take about .* GB of memory"):
+        correct_labels(CROWD.votes, CROWD.features, method=method)

@@ -92,7 +92,7 @@ def refuse_free_text(votes: pd.DataFrame, question: str | None) -> None:
 def refuse_unshared_labels(votes: pd.DataFrame) -> None:
     """Refuse two groups of workers who label the same items and have no label in common."""
     # A sample clears nearly every table. It cannot condemn one, as a later row may join the groups.
-    if _unshared(votes.iloc[:_SAMPLE]) and (groups := _unshared(votes)):
+    if len(votes) > _FEWEST_ROWS and _unshared(votes.iloc[:_SAMPLE]) and (groups := _unshared(votes)):
         first, second = (
             f"{some(group['worker'].unique(), 3)} say {some(group['label'].unique(), 3)}" for group in groups
         )
