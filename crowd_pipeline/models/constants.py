@@ -78,11 +78,11 @@ GOLD_ITEMS = 4
 """In the workers' matrices, an item with fairly picked gold counts as 1 + this x dependence^2 items."""
 HEAD_SMOOTHING = 0.02
 """Even odds mixed into the probabilities that the head starts from."""
-HEAD_SCALES, HEAD_COSTS = (0, 1, 2, 5), (0, 3.5, 4, 4.5)
+HEAD_SCALES, HEAD_COSTS = (0, 1, 2, 5), (0.0, 1.8, 2.8, 3.8)
 """The spreads that the head's weights may have, and the nats that each must earn on held-out labels."""
 HEAD_LABELS = 100
 """With this many labels, the spreads are halved."""
-HEAD_SPREADS = {"posterior": 1.0, "worker": 1.5, "class": 0.5, "share": 2.0, "features": 1.5}
+HEAD_SPREADS = {"posterior": 0.4, "worker": 1.2, "class": 1.6, "share": 1.2, "features": 1.5}
 """The spread of each kind of weight, as a multiple of the scale. That of the posterior takes no scale."""
 HEAD_REACH = 20
 """The head changes an item in full if it has learnt from this many items that are random, or about as sure.
