@@ -173,3 +173,19 @@ def entries(matrix: sparse.csr_array, row: Ints, column: Ints) -> Floats:
     row, column = np.broadcast_arrays(row, column)
     found: Floats = matrix[row.flatten(), column.flatten()] if row.size else np.zeros(0, matrix.dtype)
     return found.reshape(row.shape)
+
+
+def entries_in_order(matrix: sparse.csr_array, row: Ints, column: Ints) -> Floats:
+    """`entries` for many columns of each row, with `row` rising.
+
+    Each row is spread out once, not searched.
+    """
+    found, spread = np.empty(len(row), matrix.dtype), np.zeros(matrix.shape[1], matrix.dtype)
+    rows = np.arange(row[0], row[-1] + 2, dtype=row.dtype) if len(row) else row
+    starts = np.searchsorted(row, rows)
+    for place in np.flatnonzero(np.diff(starts)):
+        own, asked = slice(*matrix.indptr[rows[place] :][:2]), slice(starts[place], starts[place + 1])
+        spread[matrix.indices[own]] = matrix.data[own]
+        found[asked] = spread.take(column[asked])
+        spread[matrix.indices[own]] = 0
+    return found

@@ -3,6 +3,7 @@
 A network on a few singular directions blurs the rare terms that name a rare class; counts keep them.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,9 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order
 from crowd_pipeline.models import constants
-from crowd_pipeline.models.candidates import Candidates, Probabilities, Rows, among_highest, chunks, entries
+from crowd_pipeline.models.candidates import (
+    Candidates,
+    Probabilities,
+    Rows,
+    among_highest,
+    chunks,
+    entries_in_order,
+)
 from crowd_pipeline.models.feature_models.families import families_of, within_family
 from crowd_pipeline.models.feature_models.scorer import Scorer
 
@@ -39,6 +47,10 @@ class NaiveBayes:
     @property
     def n_classes(self) -> int:
         return len(self.by_length)
+
+    @cached_property
+    def by_class(self) -> sparse.csr_array:
+        return self.by_term.T.tocsr()
 
     @cached_property
     def leads(self) -> sparse.csr_array:
@@ -74,19 +86,18 @@ class TermScorer(Scorer):
     def at(self, candidates: Candidates) -> Floats:
         if candidates.complete:
             return super().at(candidates)
-        values = -self.x.sum(axis=1)[:, None] * candidates.spread(self.model.by_length)
-        for rows in chunks(len(values), values.shape[1] * (self.x.nnz // len(values) + 1)):
-            terms = self.x[rows]
-            classes = np.repeat(candidates.classes[rows], np.diff(terms.indptr), axis=0)
-            each = sparse.csr_array(
-                (terms.data, np.arange(terms.nnz), terms.indptr), (terms.shape[0], terms.nnz)
+        classes, sums = candidates.classes.ravel(), np.empty(candidates.classes.size, dtype=np.float32)
+        order = rising_order(classes)
+        for run, texts in _texts(self.x, order // candidates.classes.shape[1], classes[order]):
+            sums[order[run]] = texts.sum(
+                entries_in_order(self.model.by_class, texts.each(texts.label), texts.terms.indices)
             )
-            values[rows] += each @ entries(self.model.by_term, terms.indices[:, None], classes)
+        values = sums.reshape(candidates.classes.shape)
+        values -= self.x.sum(axis=1)[:, None] * candidates.spread(self.model.by_length)
         own = self.own.tocoo()
         column, found = candidates.columns(own.row, own.col)
         values[own.row[found > 0], column[found > 0]] = own.data[found > 0]
-        scores: Floats = values
-        return scores
+        return values
 
     def shortlist(self, width: int) -> sparse.csr_array:
         return self.x @ self.model.leads
@@ -118,7 +129,7 @@ class NaiveBayesLearner:
         prior = x.sum() / candidates.n_classes * (2 / candidates.n_classes) ** 0.5 + 1e-12
         smoothing = (x.sum(axis=0) * (prior / (x.sum() + 1e-12)) + 1e-12).astype(np.float32)
 
-        def evidence(term: Ints, label: Ints, without: _Text | None = None) -> list[Floats]:
+        def evidence(term: Ints, label: Ints, without: _Texts | None = None) -> list[Floats]:
             count, size = group.at(term, label, without)
             found = [np.log1p(count / smoothing[term]) - np.log1p(size / np.float32(prior))]
             if own is not None:
@@ -126,29 +137,26 @@ class NaiveBayesLearner:
                 found.append(within_family(own_count, own_size / (size + 1e-9), count, found[0]))
             return found
 
-        by_term = evidence(*group.by_term.tocoo().coords)
+        label, term = group.by_class.tocoo().coords
+        by_term = evidence(term, label)
         by_length = [np.log1p(group.size / prior, dtype=np.float32), np.zeros(len(group.size), np.float32)]
-        by_term[0] += by_length[0][group.by_term.indices]
+        by_term[0] += by_length[0][label]
 
-        item, label = group.member.tocoo().coords
+        label, item = group.members.tocoo().coords
         left_out = np.empty((len(by_term), len(item)), dtype=np.float32)
-        for run in chunks(len(item), x.nnz // x.shape[0] + 1):
-            text = _Text(item[run], label[run], x[item[run]])
-            for sums, values in zip(
-                left_out, evidence(text.terms.indices, text.each(label[run]), text), strict=True
-            ):
-                sums[run] = _like(text.terms, text.terms.data * values).sum(axis=1)
-        models = [
-            NaiveBayes(self._say, _like(group.by_term, each), by_length[n]) for n, each in enumerate(by_term)
-        ]
-        return [
-            (model, TermScorer.of(model, x, _like(group.member, left_out[n])))
-            for n, model in enumerate(models)
-        ]
+        for run, texts in _texts(x, item, label):
+            left_out[:, run] = [
+                texts.sum(each) for each in evidence(texts.terms.indices, texts.each(texts.label), texts)
+            ]
+        fits: list[tuple[NaiveBayes, Scorer]] = []
+        for number, values in enumerate(by_term):
+            model = NaiveBayes(self._say, _like(group.by_class, values).T.tocsr(), by_length[number])
+            fits.append((model, TermScorer.of(model, x, _like(group.members, left_out[number]).T.tocsr())))
+        return fits
 
 
 @dataclass(frozen=True)
-class _Text:
+class _Texts:
     """Pairs of an item and a class, with a row of the item's terms for each."""
 
     item: Ints
@@ -159,21 +167,32 @@ class _Text:
         """One value a pair, repeated for each of its terms."""
         return values.repeat(np.diff(self.terms.indptr))
 
+    def sum(self, values: Floats) -> Floats:
+        """For each pair, the sum of its terms' values by their weights."""
+        sums: Floats = _like(self.terms, values * self.terms.data).sum(axis=1)
+        return sums
+
+
+def _texts(x: sparse.csr_array, item: Ints, label: Ints) -> Iterator[tuple[slice, _Texts]]:
+    """The pairs, a few at a time."""
+    for run in chunks(len(item), x.nnz // x.shape[0] + 1):
+        yield run, _Texts(item[run], label[run], x[item[run]])
+
 
 class _Counts:
     """The terms of each class, given each item's share in it."""
 
     def __init__(self, x: sparse.csr_array, member: sparse.csr_array) -> None:
-        self.member = member.sorted_indices()
-        self.by_term = (x.T @ member).tocsr().sorted_indices()
-        self.size = self.by_term.sum(axis=0)
+        self.members = member.T.tocsr()
+        self.by_class = self.members @ x
+        self.size = self.by_class.sum(axis=1)
 
-    def at(self, term: Ints, label: Ints, without: _Text | None) -> tuple[Floats, Floats]:
-        """Each term's count in its class, and the count of all terms there."""
-        count, size = entries(self.by_term, term, label), self.size[label]
+    def at(self, term: Ints, label: Ints, without: _Texts | None) -> tuple[Floats, Floats]:
+        """Each term's count in its class, and the count of all terms there. `label` is rising."""
+        count, size = entries_in_order(self.by_class, label, term), self.size[label]
         if without is None:
             return count, size
-        share = entries(self.member, without.item, without.label)
+        share = entries_in_order(self.members, without.label, without.item)
         count -= without.each(share) * without.terms.data
         size -= without.each(share * without.terms.sum(axis=1))
         return np.maximum(count, 0), np.maximum(size, 0)
