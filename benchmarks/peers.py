@@ -3,6 +3,7 @@
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,38 +44,49 @@ def crowdlab(crowd: Crowd) -> "pd.Series[Any]":
 
 
 def timed(labeller: Labeller, crowd: Crowd) -> tuple[float, float]:
-    """Seconds and the error rate in %."""
-    start = time.perf_counter()
-    labels = labeller(crowd)
-    seconds = time.perf_counter() - start
-    return seconds, float(
+    """The least seconds of up to three runs, and the error rate in %."""
+    seconds: list[float] = []
+    while len(seconds) < 3 and sum(seconds) < 5:
+        start = time.perf_counter()
+        labels = labeller(crowd)
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), float(
         100 * np.mean(labels[crowd.truth["item"]].to_numpy() != crowd.truth["label"].to_numpy())
     )
 
 
+def numbered(crowd: Crowd) -> Crowd:
+    """The same votes with whole numbers for ids and labels."""
+
+    def convert(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame.apply(lambda column: column.str.replace(r"\D", "", regex=True).astype("int64"))
+
+    return Crowd(crowd.name, convert(crowd.votes), None, convert(crowd.truth))
+
+
+def races() -> Iterator[tuple[str, str, Labeller, Crowd]]:
+    text = replace(numbers(400_000, seed=1), features=None)
+    shuffled = replace(text, votes=text.votes.sample(frac=1, random_state=0, ignore_index=True))
+    inputs = {
+        "text ids": text,
+        "whole-number ids": numbered(text),
+        "text ids, shuffled": shuffled,
+        "whole-number ids, shuffled": numbered(shuffled),
+    }
+    for method, peer in (("majority", MajorityVote()), ("dawid-skene", DawidSkene())):
+        for ids, crowd in inputs.items():
+            yield method, f"2 million votes, {ids}", crowd_kit(peer), crowd
+    for items in (5_000, 50_000):
+        yield "auto", f"{items:,} items with features", crowdlab, numbers(items, seed=1)
+
+
 def rows() -> Iterator[tuple[object, ...]]:
     ours("auto")(numbers(500))  # Imports are paid for before the clock starts, as the peers' are.
-    races = [
-        ("majority", "crowd-kit", crowd_kit(MajorityVote()), (40_000, 400_000)),
-        ("dawid-skene", "crowd-kit", crowd_kit(DawidSkene()), (40_000, 400_000)),
-        ("auto", "CROWDLAB", crowdlab, (5_000, 50_000)),
-    ]
-    for method, name, peer, sizes in races:
-        for items in sizes:
-            crowd = numbers(items, seed=1)
-            (seconds, errors), (their_seconds, their_errors) = timed(ours(method), crowd), timed(peer, crowd)
-            yield (
-                f"`{method}`",
-                name,
-                f"{items:,}",
-                seconds,
-                their_seconds,
-                their_seconds / seconds,
-                errors,
-                their_errors,
-            )
+    for method, name, peer, crowd in races():
+        (seconds, errors), (their_seconds, their_errors) = timed(ours(method), crowd), timed(peer, crowd)
+        yield f"`{method}`", name, seconds, their_seconds, their_seconds / seconds, errors, their_errors
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    print_table(["Method", "Peer", "Items", "Seconds", "Peer's", "Speed-up", "Errors, %", "Peer's"], rows())
+    print_table(["Method", "Input", "Seconds", "Peer's", "Speed-up", "Errors, %", "Peer's"], rows())

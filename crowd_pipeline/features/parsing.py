@@ -50,7 +50,10 @@ def levels(column: "pd.Series[Any]") -> pa.Array:
 def numbers(column: "pd.Series[Any]", notation: Notation) -> Floats:
     """The finite number in each cell, or NaN. Text may be formatted: `$1,200.50`, `1.200,5`, `45%`."""
     if column.dtype.kind in "biuf":
-        return finite(column.to_numpy(np.float64, na_value=np.nan))
+        # Widening every column of a large table at once would double it.
+        return finite(
+            column.to_numpy(np.float32 if column.dtype == np.float32 else np.float64, na_value=np.nan)
+        )
     if notation == "duration":
         return (
             pd.to_timedelta(column, errors="coerce").dt.total_seconds().to_numpy(np.float64, na_value=np.nan)

@@ -45,7 +45,7 @@ class TableEncoder:
         step = max(_CACHED_CELLS // max(len(self.numbers), 1), 1024)
         for first in range(0, n_items if self.numbers else 0, step):
             rows = slice(first, first + step)
-            numbers = np.array([columns[name][rows] for name in self.numbers])
+            numbers = np.array([columns[name][rows] for name in self.numbers], dtype=np.float64)
             gaps = np.isnan(numbers)
             values[rows, :n_scores] = standardise(numbers, self.scales)[varies].T
             values[rows, n_scores:start] = gaps[self.marks_gaps].T
@@ -96,7 +96,7 @@ def fit_scale(values: Floats) -> tuple[float, float, float, float, float]:
     A heavy tail is first drawn in by asinh, which is linear near the median and logarithmic far from it:
     otherwise a few huge values would press all the others into one point. Other columns get a width of 0.
     """
-    values = values[~np.isnan(values)]
+    values = values[~np.isnan(values)].astype(np.float64, copy=False)
     unit = max(values.max(), -values.min()) or 1
     values /= unit
     median = width = 0.0

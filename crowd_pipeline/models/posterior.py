@@ -3,11 +3,20 @@
 NumPy reduces a short last axis slowly, and these run in every iteration of every model.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from crowd_pipeline.arrays import Floats, Ints
 
 _FEW_COLUMNS = 24
+_CACHED_CELLS = 2**16
+
+
+def _blocks(values: Floats) -> Iterator[slice]:
+    """Runs of rows that stay in the processor's cache from one pass over them to the next."""
+    size = _CACHED_CELLS // max(values.shape[1], 1) + 1
+    return (slice(start, start + size) for start in range(0, len(values), size))
 
 
 def row_sum(values: Floats) -> Floats:
@@ -19,20 +28,25 @@ def row_max(values: Floats) -> Floats:
         top: Floats = values.max(axis=1)
         return top
     top = values[:, 0].copy()
-    for column in values.T[1:]:
-        np.maximum(top, column, out=top)
+    for rows in _blocks(values):
+        for column in values[rows].T[1:]:
+            np.maximum(top[rows], column, out=top[rows])
     return top
 
 
 def normalise(log_scores: Floats) -> Floats:
     """Turn log-scores into probabilities, in place. Returns the logarithm of each row's total."""
-    top = row_max(log_scores)
-    log_scores -= top[:, None]
-    # The floor keeps results out of the denormal range, where arithmetic is many times slower.
-    np.exp(np.maximum(log_scores, -60, out=log_scores), out=log_scores)
-    total = row_sum(log_scores)
-    log_scores /= total[:, None]
-    return top + np.log(total)
+    log_totals = np.empty(len(log_scores), dtype=log_scores.dtype)
+    for rows in _blocks(log_scores):
+        block = log_scores[rows]
+        top = row_max(block)
+        block -= top[:, None]
+        # The floor keeps results out of the denormal range, where arithmetic is many times slower.
+        np.exp(np.maximum(block, -60, out=block), out=block)
+        total = row_sum(block)
+        block /= total[:, None]
+        log_totals[rows] = top + np.log(total)
+    return log_totals
 
 
 def softmax(log_scores: Floats) -> Floats:

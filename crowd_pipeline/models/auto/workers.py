@@ -14,7 +14,7 @@ from crowd_pipeline.arrays import Floats, sum_by
 from crowd_pipeline.models import constants
 from crowd_pipeline.models.auto.crowd import Crowd
 from crowd_pipeline.models.candidates import entries
-from crowd_pipeline.models.posterior import row_max, row_sum
+from crowd_pipeline.models.posterior import normalise, row_sum
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ class ConfusionMatrices:
         n_classes = crowd.votes.n_classes
         joint = crowd.by_pick @ self.log_chances.reshape(-1, 2 * n_classes)
         joint += self.log_levels.ravel()
-        joint -= row_max(joint)[:, None]
-        np.exp(np.maximum(joint, -60, out=joint), out=joint)
+        normalise(joint)
         total = joint[:, :n_classes] + joint[:, n_classes:]
         return np.log(total), joint[:, n_classes:] / total
 

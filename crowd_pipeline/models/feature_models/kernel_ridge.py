@@ -29,7 +29,7 @@ class KernelRidge:
         """Log-evidence for each row and class."""
         parts = [
             _kernel(x[rows], self.landmarks, self.width) @ self.weights
-            for rows in chunks(len(x), len(self.weights))
+            for rows in chunks(len(x), 4 * len(self.weights))
         ]
         return _as_scores(np.concatenate([self.weights[:0], *parts]), self.mean)
 
