@@ -8,7 +8,8 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs" / "tutorial.md"
+PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
 PROGRAM = "crowd-pipeline"
 
 _MARK = re.compile(r"<!--\s*not run:\s*(\S.*?)\s*-->", re.DOTALL)
@@ -43,6 +44,12 @@ def examples_in(page):
                 yield Example(place, "mention", span.content)
         found = _MARK.search(token.content) if token.type == "html_block" else None
         mark = found and found[1]
+
+
+def shown_output(page):
+    """The lines of a page's `text` blocks."""
+    tokens = MarkdownIt().parse(page.read_text(encoding="utf-8"))
+    return [line for token in tokens if token.info == "text" for line in token.content.splitlines()]
 
 
 def _commands(fence):
