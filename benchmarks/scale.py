@@ -18,6 +18,7 @@ CROWDS = {
     "1 million of the same": partial(numbers, 1_000_000, seed=2),
     "20,000 titles, 300 classes, 2,000 workers": partial(catalogue, 20_000, seed=2),
     "200,000 of the same": partial(catalogue, 200_000, seed=2),
+    "500,000 titles, 5,000 classes": partial(catalogue, 500_000, classes=5_000, seed=2),
 }
 
 
