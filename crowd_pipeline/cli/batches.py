@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from crowd_pipeline.cli import options as shared
+from crowd_pipeline.cli.arguments import DatasetArgument, check_order
 from crowd_pipeline.cli.summary import input_lines
 from crowd_pipeline.cli.terminal import plain, progress_bars, show
 from crowd_pipeline.errors import InputError
@@ -13,8 +14,6 @@ from crowd_pipeline.errors import InputError
 if TYPE_CHECKING:
     from crowd_pipeline.ingest import Reading
     from crowd_pipeline.lake.datasets.dataset import Role
-
-DatasetArgument = Annotated[str, typer.Argument(help="A dataset of the lake.")]
 
 
 @shared.with_reading_options
@@ -41,6 +40,7 @@ def add(
     from crowd_pipeline.lake import Lake, revising
     from crowd_pipeline.lake.datasets.dataset import role_of, unknown_dataset
 
+    check_order(lake, dataset, file)
     with (
         shared.suggesting("add", dataset, file, replaces=replaces, lake=lake),
         progress_bars() as progress,
@@ -83,6 +83,7 @@ def withdraw(
     from crowd_pipeline.lake import Lake, revising
     from crowd_pipeline.lake.datasets.dataset import unknown_dataset
 
+    check_order(lake, dataset, file)
     with revising(Lake.open(lake), dataset) as revision:
         if revision.is_new:
             raise unknown_dataset(revision.lake, dataset)

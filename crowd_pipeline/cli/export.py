@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
+from crowd_pipeline.cli.arguments import AsOfOption, NoiseModelOption, check_order
 from crowd_pipeline.cli.terminal import show
 from crowd_pipeline.errors import count
 
@@ -27,13 +28,9 @@ def export(
         str | None,
         typer.Option(metavar="80,10,10", help="Shares of train, validation and test, or of train and test."),
     ] = None,
-    as_of: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Use the result that stood then. Default: the latest.")
-    ] = None,
+    as_of: AsOfOption = None,
     question: Annotated[str | None, typer.Option(help="The one question to export, of several.")] = None,
-    noise_model: Annotated[
-        str, typer.Option(help="observed, or a simulated crowd: gaussian or bias.")
-    ] = "observed",
+    noise_model: NoiseModelOption = "observed",
     lake: shared.LakeOption = None,
 ) -> None:
     """Write a training set: the items' own columns with their labels, and a card that describes them."""
@@ -41,6 +38,7 @@ def export(
     from crowd_pipeline.export import export_labels
     from crowd_pipeline.lake import Lake
 
+    check_order(lake, dataset, path)
     opened = Lake.open(lake)
     refuse_taken(Path(path), opened)
     if Path(path).is_file():

@@ -5,15 +5,11 @@ from typing import Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
-from crowd_pipeline.cli.batches import DatasetArgument
+from crowd_pipeline.cli.arguments import RESULT_NAMES, DatasetArgument, NoiseModelOption, check_order
 from crowd_pipeline.cli.listings import OutOption, show_table
 from crowd_pipeline.cli.summary import change_sentence
 from crowd_pipeline.cli.terminal import plain, show
 from crowd_pipeline.errors import count
-
-NoiseModelOption = Annotated[str, typer.Option(help="observed, or a simulated crowd: gaussian or bias.")]
-
-_NAMES = "its number in `history`, its id, or a day or time"
 
 
 def history(
@@ -43,7 +39,8 @@ def history(
 def diff(
     dataset: DatasetArgument,
     before: Annotated[
-        str | None, typer.Argument(metavar="[A]", help=f"A result: {_NAMES}. Default: the last but one.")
+        str | None,
+        typer.Argument(metavar="[A]", help=f"A result: {RESULT_NAMES}. Default: the last but one."),
     ] = None,
     after: Annotated[str | None, typer.Argument(metavar="[B]", help="Another. Default: the latest.")] = None,
     noise_model: NoiseModelOption = "observed",
@@ -53,14 +50,16 @@ def diff(
     """Show which labels differ between two results."""
     from crowd_pipeline.lake import diff_results
 
+    check_order(lake, dataset, before)
     found = diff_results(lake, dataset, before, after, noise_model)
+    direction = ["From the earlier result to the later:"] * (found.after.time < found.before.time)
     items = f"{found.items_added:,} added, {found.items_removed:,} removed"
     show(
         [
             ("Results", f"{found.before.id} to {found.after.id}"),
             ("Labels", f"{count(len(found.labels), 'differs', 'differ')} ({found.share:.1%})"),
             *[("Items", items)] * bool(found.items_added or found.items_removed),
-            *[("Why", " ".join(found.causes))] * bool(found.causes),
+            *[("Why", " ".join([*direction, *found.causes]))] * bool(found.causes),
         ]
     )
     if out or len(found.labels):
@@ -69,19 +68,25 @@ def diff(
 
 def rollback(
     dataset: DatasetArgument,
-    result: Annotated[str, typer.Argument(help=f"An earlier result: {_NAMES}.")],
+    result: Annotated[str, typer.Argument(help=f"An earlier result: {RESULT_NAMES}.")],
     noise_model: NoiseModelOption = "observed",
     lake: shared.LakeOption = None,
 ) -> None:
     """Publish an earlier result again. It stands until the dataset's inputs change."""
+    from crowd_pipeline.lake.datasets.dataset import scan_lake
     from crowd_pipeline.lake.results import history
+    from crowd_pipeline.lake.results.changes import file_causes
 
+    check_order(lake, dataset, result)
     restored = history.rollback(lake, dataset, result, noise_model)
     changes = restored.summary["changes"]
+    since = {cause.what for cause in file_causes(restored, scan_lake(restored.lake, dataset))}
+    old_bans = "These labels were made under other bans, so they may use a banned worker's votes."
     show(
         [
             ("Published", restored.id),
             *([("Changes", change_sentence(changes))] if changes else []),
             ("Note", restored.rollback_note or ""),
+            *[("Note", old_bans)] * ("bans" in since),
         ]
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
-from crowd_pipeline.cli.batches import DatasetArgument
+from crowd_pipeline.cli.arguments import DatasetArgument
 from crowd_pipeline.cli.terminal import plain, show
 from crowd_pipeline.errors import count
 

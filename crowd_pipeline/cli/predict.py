@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
+from crowd_pipeline.cli.arguments import AsOfOption
 from crowd_pipeline.cli.terminal import show
 from crowd_pipeline.errors import count
 
@@ -21,9 +22,7 @@ def predict(
     ],
     votes: Annotated[Path | None, typer.Option(metavar="FILE", help="The new items' votes.")] = None,
     features: Annotated[Path | None, typer.Option(metavar="FILE", help="The new items' features.")] = None,
-    as_of: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Use the result that stood then. Default: the latest.")
-    ] = None,
+    as_of: AsOfOption = None,
     lake: shared.LakeOption = None,
     *,
     reading: "Reading",

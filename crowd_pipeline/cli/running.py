@@ -66,11 +66,12 @@ def run_source(
     show_run(_title(imported.partition), lines)
 
 
-def run_dataset(lake: Lake, partition: Partition) -> None:
-    """`run` for a dataset as the lake has it."""
+def show_new_result(lake: Lake, partition: Partition) -> None:
+    """Write the report of a result that was just published without a run, and print its summary."""
     with progress_bars() as progress, locking(lake, partition, progress):
         lines = _run(Outcome.open(lake, partition, progress=progress))
-    show_run(_title(partition), lines)
+    # A run compares with the latest result, which here is this one.
+    show_run(_title(partition), [line for line in lines if line[0] != "Changes"])
 
 
 def _title(partition: Partition) -> str:

@@ -78,7 +78,8 @@ def _other_input_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         for role in ("table", "features", "gold", "classes", "truth")
         if (titles := [file["file"] for file in inputs if file["role"] == role])
     ]
-    votes, experts = summary["ledger_votes"], summary["sources"].get("expert", 0)
+    # A result of version 0.1, which a rollback can publish again, does not count its jobs' votes.
+    votes, experts = summary.get("ledger_votes", 0), summary["sources"].get("expert", 0)
     if votes or experts:
         labels = count(experts, "expert's label", "experts' labels")
         lines.append(f"jobs: {count(votes, 'vote')} and {labels}")

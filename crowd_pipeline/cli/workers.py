@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
-from crowd_pipeline.cli.batches import DatasetArgument
+from crowd_pipeline.cli.arguments import DatasetArgument, check_order
 from crowd_pipeline.cli.housekeeping import YesOption, forget_runs
 from crowd_pipeline.cli.listings import OutOption, show_table
 from crowd_pipeline.cli.terminal import plain, progress_bars, show
@@ -33,13 +33,28 @@ def ban(dataset: DatasetArgument, worker: WorkerArgument, lake: shared.LakeOptio
     """Stop using a worker's votes, in past and future batches and in jobs. `unban` undoes it."""
     from crowd_pipeline.lake import ban_worker
 
+    check_order(lake, dataset, worker)
     banned = ban_worker(lake, dataset, worker)
     lines = [("Banned", f"{name}, with {count(votes, 'vote')}") for name, votes in banned.items()]
-    nobody = (
-        f"{worker}, who has no vote in {dataset} yet. If that is a typo, see `crowd-pipeline workers list "
-        f"{dataset}`, and lift the ban with `workers unban`."
+    show(
+        [*lines, ("Next", f"crowd-pipeline run {dataset}")]
+        if lines
+        else _without_votes(lake, dataset, worker)
     )
-    show([*lines, ("Next", f"crowd-pipeline run {dataset}")] if lines else [("Banned", nobody)])
+
+
+def _without_votes(lake: str | None, dataset: str, worker: str) -> list[tuple[str, str]]:
+    from crowd_pipeline.lake import Lake, list_workers, open_dataset
+    from crowd_pipeline.lake.datasets.refused_workers import is_erased
+    from crowd_pipeline.lake.workers.roster import typo_hint
+
+    if is_erased(worker, open_dataset(Lake.open(lake), dataset).config):
+        return [("Note", f"{worker} was erased, so their votes are refused already.")]
+    hint = typo_hint(dataset, worker, list_workers(lake, dataset).query("votes > 0")["worker"])
+    return [
+        ("Banned", f"{worker}, who has no vote in {dataset} yet"),
+        ("Note", f"{hint} If this was a typo, lift the ban with `workers unban`."),
+    ]
 
 
 @app.command()
@@ -47,6 +62,7 @@ def unban(dataset: DatasetArgument, worker: WorkerArgument, lake: shared.LakeOpt
     """Use a banned worker's votes again."""
     from crowd_pipeline.lake import unban_worker
 
+    check_order(lake, dataset, worker)
     unban_worker(lake, dataset, worker)
     show([("Unbanned", worker), ("Next", f"crowd-pipeline run {dataset}")])
 
@@ -61,9 +77,10 @@ def erase(
     lake: shared.LakeOption = None,
 ) -> None:
     """Delete a person's id and votes for good, with all earlier results, and make the labels again."""
-    from crowd_pipeline.cli.running import run_dataset
+    from crowd_pipeline.cli.running import show_new_result
     from crowd_pipeline.lake import erase_worker
 
+    check_order(lake, dataset, worker)
     if worker is not None and not yes:
         plan = erase_worker(lake, dataset, worker, dry_run=True)
         typer.echo(plain(f"To erase {worker} from {dataset}:"))
@@ -77,7 +94,7 @@ def erase(
         raise CrowdPipelineError(
             f"The worker is erased, and {dataset} has no result now. {done.not_published}"
         )
-    run_dataset(done.result.lake, done.result.partition)
+    show_new_result(done.result.lake, done.result.partition)
 
 
 def _listed(heading: str, sentences: list[str]) -> list[tuple[str, str]]:

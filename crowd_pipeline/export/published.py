@@ -1,11 +1,13 @@
 """Export a result that the lake holds."""
 
 import os
-from datetime import date, datetime
+from dataclasses import replace
 
 from crowd_pipeline.export.splits import Split
 from crowd_pipeline.export.writing import Exported, export_result
-from crowd_pipeline.lake import load_labels
+from crowd_pipeline.lake import Lake, Published, find_result, open_dataset
+from crowd_pipeline.lake.results.changes import file_causes
+from crowd_pipeline.lake.results.published import ResultName
 from crowd_pipeline.lake.storage.layout import LakeLike
 
 
@@ -16,7 +18,7 @@ def export_labels(
     min_confidence: float = 0,
     split: Split = None,
     *,
-    as_of: datetime | date | str | None = None,
+    as_of: ResultName | None = None,
     question: str | None = None,
     noise_model: str = "observed",
     lake: LakeLike = None,
@@ -29,7 +31,7 @@ def export_labels(
         soft: Add the probability of each class.
         min_confidence: Leave out the labels that are less sure than this.
         split: Shares such as `(80, 10, 10)`, as for `Result.export`.
-        as_of: Export the result that stood then, as for `load_labels`. By default, the latest.
+        as_of: An earlier result, named as for `load_labels`. By default, the latest.
         question: The one question to export, where there are several.
         noise_model: `observed` for the real votes, `gaussian` or `bias` for a simulated crowd.
         lake: A folder or `s3://` URL. By default `CROWD_PIPELINE_LAKE`, else `./data_lake`.
@@ -43,6 +45,18 @@ def export_labels(
     Example:
         >>> export_labels("birds", "birds-train/", split=(80, 10, 10)).splits  # doctest: +SKIP
     """
-    result = load_labels(dataset, noise_model, as_of, lake)
+    published = find_result(Lake.open(lake), dataset, as_of, noise_model)
+    result = published.result()
     chosen = result if question is None else result.question(question)
-    return export_result(chosen, path, soft, min_confidence, split)
+    done = export_result(chosen, path, soft, min_confidence, split)
+    return replace(done, notes=[*done.notes, *_why_outdated(published)]) if as_of is None else done
+
+
+def _why_outdated(latest: Published) -> list[str]:
+    """A batch or a ban counts from the next run, which is easy to forget before an export."""
+    if latest.rollback_note:
+        return [latest.rollback_note]
+    name = latest.partition.dataset
+    causes = " ".join(cause.sentence for cause in file_causes(latest, open_dataset(latest.lake, name)))
+    advice = f"Run `crowd-pipeline run {name}`, and export again."
+    return [f"These labels are older than the dataset's last change. {causes} {advice}"] if causes else []

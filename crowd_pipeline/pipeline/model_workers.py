@@ -20,7 +20,8 @@ def model_warnings(problem: Problem, settings: MethodSettings) -> list[str]:
     if unmarked := sorted(filter(_WELL_KNOWN.search, workers[~marked].tolist())):
         warnings.append(
             f"The workers {some(unmarked)} look like language models, which err together and can outvote "
-            f"people. If they are, name them in the setting models, as in --models '{_pattern(unmarked[0])}'."
+            f"people. If they are, name them in the setting models, as in "
+            f"--models '{_pattern(unmarked[0])}' --save."
         )
     if unused := [pattern for pattern in settings.models if not is_model(workers, [pattern]).any()]:
         warnings.append(f"The setting models has {some(unused)}, which matches no worker.")

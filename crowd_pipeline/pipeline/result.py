@@ -264,6 +264,22 @@ class Result:
             warnings.warn(note, stacklevel=2)
         return exported
 
+    def report_html(self) -> str:
+        """The quality report that a notebook shows.
+
+        Returns:
+            An HTML page that needs no other file. Sections on the votes are left out if the result has none.
+
+        Example:
+            >>> from crowd_pipeline import correct_labels
+            >>> votes = pd.DataFrame({"item": 1, "worker": ["a", "b", "c"], "label": ["x", "x", "y"]})
+            >>> "Label quality report" in correct_labels(votes).report_html()
+            True
+        """
+        from crowd_pipeline.reports.notebook import report_page
+
+        return report_page(self)
+
     def tables_kept(self, stages: Iterable[str]) -> dict[str, Table]:
         """The tables of those stages that are at hand. The lake prunes an earlier result's inputs.
 
@@ -320,8 +336,8 @@ class Result:
     def _votes(self) -> pd.DataFrame:
         if not (kept := self.tables_kept(["raw_crowd_labels"])):
             raise InputError(
-                "This result does not hold its votes: the lake keeps those of the latest result only, and a "
-                "prediction keeps none. Use the latest result, or correct_labels(votes)."
+                "This result does not hold its votes: the lake keeps only those of the latest run, and a "
+                "prediction keeps none. Use that run's result, or correct_labels(votes)."
             )
         return picked_votes(kept["raw_crowd_labels"])
 

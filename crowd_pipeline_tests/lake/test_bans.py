@@ -103,3 +103,15 @@ def test_a_ban_holds_for_the_votes_and_gold_from_jobs(lake):
     shop.check_books(campaign, job)
     unban_worker(lake, "shop", "eve")
     assert from_jobs() == (4, 4)
+
+
+def test_an_address_in_any_case_and_a_number_name_a_worker(lake):
+    votes = crowd().votes.replace({"ann": "Ann.Lee@example.com", "bo": "4711"})
+    import_frames(lake, "pets", source="tests", votes=votes)
+    assert ban_worker(lake, "pets", "ann.lee@EXAMPLE.com") == {"Ann.Lee@example.com": 60}
+    assert ban_worker(lake, "pets", 4711) == {"4711": 60}
+    assert workers(lake) == {"cy"}
+    for worker in ("Ann.Lee@example.com", 4711):
+        unban_worker(lake, "pets", worker)
+    assert not banned_workers(lake, "pets")
+    assert "Did you mean cy?" in command(lake, "workers", "ban", "pets", "CY")

@@ -345,3 +345,23 @@ def test_a_killed_command_is_finished_without_the_name(lake, tmp_path):
     erase_worker(lake, "shop")
     check_erased(lake, jobs)
     assert len(load_labels("shop", lake=lake).labels) == shop.ITEMS
+
+
+def test_an_erased_address_is_refused_in_any_case(lake, tmp_path):
+    import_frames(lake, "pets", source="tests", votes=VOTES.replace({ID: "Zq7@example.com"}))
+    assert "None since" not in command(lake, "workers", "erase", "pets", "Zq7@example.com", "--yes")
+    more = csv(tmp_path / "more.csv", "new,ann,cat", "new,ZQ7@example.com,dog", "new,zq7@example.com,dog")
+    assert "2 votes of erased workers" in command(lake, "add", "pets", more)
+    assert "was erased" in command(lake, "workers", "ban", "pets", "zq7@example.com")
+    assert [traces(lake, name) for name in ("Zq7@", "ZQ7@", "zq7@")] == [[], [], []]
+
+
+def test_the_kind_outlives_the_results_that_held_it(lake):
+    votes = simulated_answers.ratings(items=30, workers=6, each=3)[0]
+    (folder := lake.raw("stars")).mkdir(parents=True)
+    votes.to_csv(folder / "annotations.csv", index=False)
+    (folder / "dataset.toml").write_text('[settings]\nkind = "rating"\n')
+    refresh(lake, "stars")
+    (folder / "dataset.toml").unlink()  # These votes alone would be read as classes.
+    assert erase_worker(lake, "stars", 3).result.summary["kind"] == "rating"
+    assert open_dataset(lake, "stars").settings.kind == "rating"

@@ -12,6 +12,7 @@ from crowd_pipeline.lake import (
     refresh,
     rollback,
 )
+from crowd_pipeline.lake.results.published import _named
 from crowd_pipeline_tests.kinds import simulated_answers
 from crowd_pipeline_tests.lakes import command, crowd, csv
 
@@ -81,7 +82,7 @@ def test_dagster_respects_a_rollback_unless_new_labels_are_accepted(lake, folder
     assert [state.is_due for state in survey(Scope(lake), ["pets"])] == [False]
     run_partition(outcome := Outcome.open(lake, Partition("pets")))
     assert fish(lake) == ["i000"]
-    assert "labels are not published" in outcome.report.read_text()
+    assert "were rolled back" in outcome.report.read_text()
     command(lake, "run", "pets", "--accept")
     assert fish(lake) == ["i000", "i001"]
 
@@ -94,3 +95,76 @@ def test_numbers_are_compared_and_rolled_back(lake):
     assert len(diff_results(lake, "sizes").labels) == 40
     assert rollback(lake, "sizes", 1).result().labels["label"].max() < 200
     assert "w" in command(lake, "workers", "list", "sizes")
+
+
+def test_a_result_has_the_same_names_everywhere(lake, folder, tmp_path):
+    second = list_results(lake, "pets")["id"][1]
+    for name in (2, "2", second, f"{second}.json", second[:-3]):
+        assert load_labels("pets", as_of=name, lake=lake).provenance.result_id == second
+        assert diff_results(lake, "pets", name).before.id == second
+    command(lake, "export", "pets", tmp_path / "second.csv", "--as-of", 2)
+    assert (tmp_path / "second.csv").read_text().count("fish") == 1
+    with pytest.raises(InputError, match="has no result"):
+        load_labels("pets", as_of="29990101T1200", lake=lake)
+    assert "From the earlier result" in command(lake, "diff", "pets", 3, 1)
+
+
+def test_the_start_of_several_ids_is_refused():
+    ids = ["20261130T101500.000001Z", "20261130T101700.000001Z"]
+    assert _named("20261130T101700", ids, "pets") == ids[1]
+    with pytest.raises(InputError, match="Several results of pets start with"):
+        _named("20261130T10", ids, "pets")
+
+
+def test_a_rollback_has_the_earlier_results_report(lake, folder):
+    command(lake, "run", "pets")
+    report = latest_result(lake, "pets").report.read_text()
+    overrule(folder, 2)
+    refresh(lake, "pets")
+    page = rollback(lake, "pets", 3).report.read_text()
+    assert "were rolled back" in page
+    assert page.endswith(report.partition("</header>")[2])
+
+    page = rollback(lake, "pets", 1).report.read_text()  # That one never had a report.
+    assert all(words in page for words in ("were rolled back", "180 votes", 'id="workers"'))
+
+
+def test_a_rollback_is_not_measured_against_later_votes(lake, folder):
+    with pytest.raises(InputError, match="does not hold its votes"):
+        rollback(lake, "pets", 1).result().confusion_matrix()
+    assert rollback(lake, "pets", 3).result().confusions["votes"].sum() == 188
+    rollback(lake, "pets", 1)
+    overrule(folder, 2)
+    assert "The votes changed, from 180 to 192." in refresh(lake, "pets").summary["changes"]["causes"]
+
+
+def test_labels_from_before_a_ban_say_so(lake, folder, tmp_path):
+    assert "Note" not in command(lake, "export", "pets", tmp_path / "train.csv")
+    command(lake, "workers", "ban", "pets", "bo")
+    assert "A worker was banned" in command(lake, "export", "pets", tmp_path / "train.csv")
+    refresh(lake, "pets")
+    assert "other bans" in command(lake, "rollback", "pets", 3)
+
+
+def test_swapped_arguments_are_named_as_such(lake, folder):
+    for words in (
+        ["add", "new.csv"],
+        ["export", "out/a.csv"],
+        ["rollback", 1],
+        ["workers", "ban", "a@b.org"],
+    ):
+        assert f"Swap the two arguments: pets {words[-1]}" in command(lake, *words, "pets", status=1)
+    with pytest.raises(InputError, match="order of the arguments"):
+        diff_results("pets", 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("source", "title"), [("prelabels in /data/items.csv", "items.csv"), ("week 2026/48", "week 2026/48")]
+)
+def test_a_stored_frame_goes_by_its_source(lake, source, title):
+    for seed in (0, 1):
+        votes = crowd().votes.sample(frac=0.9, random_state=seed)
+        import_frames(lake, "birds", source=source, votes=votes)
+        summary = refresh(lake, "birds").summary
+    assert [file["file"] for file in summary["inputs"]] == [title]
+    assert f"Changed files: {title!r}." in summary["changes"]["causes"]

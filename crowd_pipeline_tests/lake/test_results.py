@@ -111,7 +111,7 @@ def test_min_accuracy_goes_by_a_measured_accuracy_alone(lake):
         ({"dataset": "pest"}, "Did you mean pets"),
         ({"dataset": "pets", "noise_model": "bias"}, "no published result"),
         ({"dataset": "pets", "as_of": date(2020, 1, 1)}, "no result yet"),
-        ({"dataset": "pets", "as_of": "last month"}, "as_of cannot be"),
+        ({"dataset": "pets", "as_of": "last month"}, "has no result 'last month'"),
     ],
 )
 def test_a_result_that_is_not_there_is_explained(lake, folder, arguments, message):

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import InputError
+from crowd_pipeline.campaign.prelabels import import_items
 from crowd_pipeline.lake import Inputs, import_frames, ledger, refresh
-from crowd_pipeline_tests.lakes import command
+from crowd_pipeline_tests.lakes import command, csv
 
 TEXTS = pd.DataFrame({"item": [1, 2], "text": ["It crashes", "Add a dark theme"]})
 
@@ -63,3 +64,20 @@ def test_a_stored_dataframe_keeps_its_voters_confidence(lake):
     votes = pd.DataFrame({"item": [1, 2], "worker": "ann", "label": ["bug", "idea"], "confidence": [0.5, 1]})
     import_frames(lake, "inbox", source="me", votes=votes)
     assert refresh(lake, "inbox").table("raw_crowd_labels").frame()["confidence"].tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "header", "good", "bad"),
+    [
+        ("tags", "item,label", "1,bug|idea", "7,bug"),
+        ("tags", "item,tag,value", "1,bug,yes", "7,bug,yes"),
+        ("rating", "item,label", "1,idea", "1,great"),
+        ("pair", "left,right,label", "1,2,2", "1,2,3"),
+    ],
+)
+def test_gold_is_checked_as_the_kind_that_the_jobs_will_ask_for(lake, tmp_path, kind, header, good, bad):
+    import_items(lake, "inbox", TEXTS, ["bug", "idea"], "me", kind=kind)
+    command(lake, "add", "inbox", csv(tmp_path / "bad.csv", bad, header=header), "--as", "gold", status=1)
+    printed = command(lake, "add", "inbox", csv(tmp_path / "good.csv", good, header=header), "--as", "gold")
+    assert "Added good.csv" in printed
+    assert "set aside" not in printed

@@ -39,6 +39,7 @@ _NO_TABLE = re.compile(
     r"(\.|~\$|readme|licen[cs]e).*|thumbs\.db|desktop\.ini|.*\.(md|rst|pdf|docx?|html|py|ipynb|sh|toml|log)",
     re.IGNORECASE,
 )
+_ABSOLUTE_PATH = re.compile(r"(^| )([A-Za-z]:)?[/\\]")
 _NOT_READING = {"source", "added", "sha256", "original_sha256", "batch"}
 _STALLED = timedelta(minutes=10)
 _IMAGES = (".jpg", ".jpeg", ".png", ".gif", ".bmp", ".webp", ".tif", ".tiff", ".avif")
@@ -252,7 +253,12 @@ def role_of(name: str) -> Role | None:
 
 
 def title_of(name: str, entry: FileEntry) -> str:
-    return name if entry.source is None or entry.exact else re.split(r"[/\\]", entry.source)[-1]
+    """The name of the user's file. A stored DataFrame that came from no file goes by its source."""
+    if (title := entry.source) is None:
+        return name
+    if not entry.exact or _ABSOLUTE_PATH.search(title):
+        title = re.split(r"[/\\]", title)[-1]
+    return f"the list given with {title}" if entry.exact and role_of(name) == "classes" else title
 
 
 def is_image(path: str) -> bool:

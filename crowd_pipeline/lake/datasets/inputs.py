@@ -59,7 +59,9 @@ class Inputs:
     def kinds(self) -> dict[str, str]:
         """The kind of each question. An only question has the name `LONE`."""
         read = [self.exports(file) for file in self.dataset.of("annotations")]
-        return {name: each.kind for own in read for name, each in own.items()} or {LONE: "class"}
+        found = {name: each.kind for own in read for name, each in own.items()}
+        asked_by_jobs = self.settings.kind_of(LONE) if self.dataset.of("classes") else None
+        return found or {LONE: asked_by_jobs or "class"}
 
     @property
     def are_classes(self) -> bool:

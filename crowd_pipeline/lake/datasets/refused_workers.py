@@ -1,15 +1,25 @@
 """The workers whose votes a dataset does not take: the banned by name, and the erased by a hash."""
 
 import hmac
+import re
 from collections.abc import Iterable
 from typing import Self
 
 from crowd_pipeline.lake.datasets.config import DatasetConfig
 
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
+
+
+def canonical(worker: object) -> str:
+    """An id as it is banned or erased. An e-mail address is one person's however it is capitalised."""
+    name = str(worker).strip()
+    return name.lower() if _ADDRESS.fullmatch(name) else name
+
 
 def spellings(worker: str) -> list[str]:
     """`desk:ann` is also `ann`: a name without a platform stands for that id on every platform."""
-    return [worker, *filter(None, [worker.partition(":")[2]])]
+    names = [worker, *filter(None, [worker.partition(":")[2]])]
+    return list(dict.fromkeys([*names, *(canonical(name) for name in names if "@" in name)]))
 
 
 def erasure_hash(worker: str, salt: str) -> str:

@@ -6,14 +6,18 @@ import pyarrow as pa
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.evaluation.scoring import score
+from crowd_pipeline.ingest.answer_kinds.choice import LONE
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.overlap import check_file_ids
 from crowd_pipeline.lake.importing.identity import check_name_reuse
+from crowd_pipeline.lake.results.job_answers import gold_in_files
 from crowd_pipeline.lake.results.roots import check_truth_ids, gold_of_questions, truth_to_simulate
 from crowd_pipeline.lake.results.truth_scores import truth_by_question
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.pipeline import Table, check_inputs, gold_labels, item_features
+from crowd_pipeline.pipeline.consistency import check_ids
 from crowd_pipeline.pipeline.questions.kind_stages import check_roots, gold_table, kind_in
 from crowd_pipeline.pipeline.questions.roots import votes_table
 from crowd_pipeline.pipeline.questions.stacking import of_question
@@ -27,7 +31,7 @@ def validate(lake: Lake, inputs: Inputs, partition: Partition, settings: Setting
     if partition.simulated:
         inputs.require_classes("A simulated crowd")
     elif not inputs.are_classes:
-        _validate_questions(inputs, settings)
+        (_validate_questions if dataset.of("annotations") else _validate_before_votes)(inputs, settings)
         return
     if partition.simulated:
         voted = truth_to_simulate(inputs, partition)["item"]
@@ -38,7 +42,7 @@ def validate(lake: Lake, inputs: Inputs, partition: Partition, settings: Setting
     elif inputs.classes and inputs.features is not None:  # The votes will come from jobs.
         voted = inputs.features["item"]
     else:
-        raise InputError(f"{dataset.name} has neither votes nor features. Give a file of either.")
+        raise _nothing_to_label(inputs)
 
     items = pa.array(voted.drop_duplicates().astype(STRING))
     tables = {
@@ -73,6 +77,24 @@ def _validate_questions(inputs: Inputs, settings: Settings) -> None:
         if name in truth and "label" in truth[name].columns:
             as_gold = gold_table(kind_in(own["gold_labels"].facts), [truth[name]])
             check_roots(own | {"gold_labels": as_gold}, "true labels")
+
+
+def _validate_before_votes(inputs: Inputs, settings: Settings) -> None:
+    """Ratings, tags or pairs that will come from jobs. The class list has the levels or the tags."""
+    if inputs.features is None or inputs.classes is None:
+        raise _nothing_to_label(inputs)
+    name = inputs.kinds[LONE]
+    kind = kind_named(name, (settings.levels or inputs.classes.names) if name == "rating" else ())
+    items = _feature_ids(inputs.features, settings).rows["item"].combine_chunks()
+    truth = [rows for rows in truth_by_question(inputs, [LONE]).values() if "label" in rows.columns]
+    for what, batches in {"gold labels": gold_in_files(inputs, kind), "true labels": truth}.items():
+        labels = gold_table(kind, batches)
+        if name != "pair":  # A pair's row has more than one id.
+            check_ids(what, labels.rows["item"].combine_chunks(), items)
+
+
+def _nothing_to_label(inputs: Inputs) -> InputError:
+    return InputError(f"{inputs.dataset.name} has neither votes nor features. Give a file of either.")
 
 
 def _feature_ids(features: pd.DataFrame | None, settings: Settings) -> Table:

@@ -10,6 +10,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
+from crowd_pipeline.lake.datasets.dataset import Dataset, title_of
 from crowd_pipeline.lake.results.build import Build
 from crowd_pipeline.lake.results.published import Published
 from crowd_pipeline.lake.storage.table_files import MissingTable
@@ -38,7 +39,7 @@ def compare(previous: Published, build: Build) -> Table:
     """The items of both results whose label differs. The facts count them and give the causes."""
     causes = [
         *_input_causes(previous, build),
-        *_file_causes(previous, build),
+        *file_causes(previous, build.dataset),
         *_other_causes(previous, build),
     ]
     return since(previous, build.table("corrected_labels"), causes)
@@ -94,6 +95,11 @@ def _side_by_side(old: Table, new: Table) -> pd.DataFrame:
 def _input_causes(previous: Published, build: Build) -> list[_Cause]:
     causes = []
     for name, (what, sentence) in _INPUTS.items():
+        if what == "votes" and previous.manifest.rollback:  # Its table of votes is that of a later result.
+            then, now = previous.summary["votes"], build.table("corrected_labels").facts["votes"]
+            if then != now:
+                causes.append(_Cause(what, f"{sentence}, from {then:,} to {now:,}."))
+                continue
         if previous.manifest.tables[name] == build.fingerprint(name):
             continue
         # One file can feed all three roots, so a new fingerprint does not yet mean new content.
@@ -120,8 +126,11 @@ def _same(old: Table, new: Table, with_parts: bool) -> bool:
     return old.rows.cast(plain).equals(new.rows.cast(plain)) and (not with_parts or old.parts == new.parts)
 
 
-def _file_causes(previous: Published, build: Build) -> list[_Cause]:
-    old, new = previous.manifest.inputs, build.dataset.inputs()
+def file_causes(previous: Published, dataset: Dataset) -> list[_Cause]:
+    """How a dataset's files and bans differ from those that a result was made from."""
+    # A file is the same one if its source has since been renamed.
+    titles = {name: {"title": title_of(name, entry)} for name, entry in dataset.config.files.items()}
+    old, new = [file | titles.get(file["file"], {}) for file in previous.manifest.inputs], dataset.inputs()
     before, after = ({str(file["title"]) for file in files} for files in (old, new))
     earlier = [file | {"refused": None} for file in old]
     edited = {str(file["title"]) for file in new if file | {"refused": None} not in earlier} & before

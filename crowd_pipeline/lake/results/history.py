@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError, count
+from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake.datasets.dataset import scan_lake
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.results import changes
@@ -17,6 +17,7 @@ from crowd_pipeline.lake.results.published import (
     CHANGES,
     KEPT,
     Published,
+    ResultName,
     Rollback,
     find_result,
     result_history,
@@ -26,9 +27,6 @@ from crowd_pipeline.lake.storage.file_io import fingerprint, write_text
 from crowd_pipeline.lake.storage.layout import Lake, LakeLike
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.lake.storage.table_files import MissingTable, TableFile
-
-_LONGEST_NUMBER = 7
-"""Eight digits are a day, such as 20261130."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Difference:
     items_added: int
     items_removed: int
     causes: list[str]
-    """What changed between the two, in sentences."""
+    """What changed from the earlier of the two to the later, in sentences."""
 
 
 def list_results(lake: LakeLike, dataset: str, noise_model: str = "observed") -> pd.DataFrame:
@@ -90,8 +88,8 @@ def list_results(lake: LakeLike, dataset: str, noise_model: str = "observed") ->
 def diff_results(
     lake: LakeLike,
     dataset: str,
-    before: int | str | None = None,
-    after: int | str | None = None,
+    before: ResultName | None = None,
+    after: ResultName | None = None,
     noise_model: str = "observed",
 ) -> Difference:
     """Compare the labels of two results. A number differs once it has left the later result's interval.
@@ -99,8 +97,8 @@ def diff_results(
     Args:
         lake: The lake, or its folder or URL.
         dataset: The dataset's name.
-        before: A result's number in `list_results`, its id, or a day or time at which it stood. By default,
-            the result before `after`.
+        before: A result's number in `list_results`, its id or the start of that, or a day or time at which
+            it stood. By default, the result before `after`.
         after: The same. By default, the latest.
         noise_model: `observed` for the real votes, `gaussian` or `bias` for a simulated crowd.
 
@@ -127,7 +125,7 @@ def diff_results(
     return Difference(old, new, table.frame(), causes=causes, **counts)
 
 
-def rollback(lake: LakeLike, dataset: str, result: int | str, noise_model: str = "observed") -> Published:
+def rollback(lake: LakeLike, dataset: str, result: ResultName, noise_model: str = "observed") -> Published:
     """Publish an earlier result again, as the latest. No result is deleted.
 
     It stands until the dataset's files, saved settings, bans or jobs' answers change, or a run accepts
@@ -136,7 +134,7 @@ def rollback(lake: LakeLike, dataset: str, result: int | str, noise_model: str =
     Args:
         lake: The lake, or its folder or URL.
         dataset: The dataset's name.
-        result: Its number in `list_results`, its id, or a day or time at which it stood.
+        result: Its number in `list_results`, its id or the start of that, or a day or time at which it stood.
         noise_model: `observed` for the real votes, `gaussian` or `bias` for a simulated crowd.
 
     Returns:
@@ -172,7 +170,7 @@ def rollback(lake: LakeLike, dataset: str, result: int | str, noise_model: str =
             "rollback": Rollback(to=earlier.id, inputs=inputs_fingerprint(build)),
         }
         restored = Published(lake, partition, earlier.manifest.model_copy(update=update))
-        write_text(restored.report, _report(restored, earlier))
+        write_text(restored.report, _report(restored))
         restored.store()
         restored.prune()
     return restored
@@ -183,20 +181,10 @@ def _results(lake: Lake, dataset: str, noise_model: str) -> list[Published]:
     return result_history(lake, dataset, noise_model)
 
 
-def _place(results: list[Published], name: int | str) -> int:
-    """Where in `results` the one is that a user means by a number, an id or a time."""
-    partition, ids, name = results[0].partition, [result.id for result in results], str(name).strip()
-    if name.isdecimal() and 1 <= int(name) <= len(ids):
-        return int(name) - 1
-    if name in ids:
-        return ids.index(name)
-    # A mistyped id is also a time, at which some other result stood.
-    if len(name) <= _LONGEST_NUMBER or (name.endswith("Z") and "-" not in name):
-        raise InputError(
-            f"{partition.dataset} has no result {name!r}. `crowd-pipeline history {partition.dataset}` lists "
-            f"its {count(len(ids), 'result')}: give one's number or id, or a day such as 2026-11-30."
-        )
-    return ids.index(find_result(results[0].lake, partition.dataset, name, partition.noise_model).id)
+def _place(results: list[Published], name: ResultName) -> int:
+    lake, partition = results[0].lake, results[0].partition
+    meant = find_result(lake, partition.dataset, name, partition.noise_model)
+    return [result.id for result in results].index(meant.id)
 
 
 def _is_measured(result: Published) -> bool:
@@ -219,13 +207,13 @@ def _store_changes(latest: Published, earlier: Published, key: str) -> dict[str,
     return dict(table.facts)
 
 
-def _report(restored: Published, earlier: Published) -> str:
-    """The tables that the earlier result's report was drawn from are no longer kept."""
-    name, summary = html.escape(restored.partition.dataset), earlier.summary
-    return (
-        f'<!doctype html>\n<html lang="en"><meta charset="utf-8"><title>{name}: rolled back</title>\n'
-        f"<h1>{name}</h1>\n<p>On {restored.time:%Y-%m-%d at %H:%M} UTC the labels were rolled back to the "
-        f"result {earlier.id}, which has {count(summary['items'], 'item')} and "
-        f"{count(summary['votes'], 'vote')}. They stand until the dataset's inputs change.</p>\n"
-        f"<p><code>crowd-pipeline diff {name}</code> lists the labels that this changed.</p></html>\n"
+def _report(restored: Published) -> str:
+    """The earlier result's report, under a notice. Without that page, what its kept tables can show."""
+    try:
+        page = restored.origin.report.read_bytes().decode()
+    except FileNotFoundError:
+        page = restored.result().report_html()
+    notice = html.escape(
+        f"{restored.time:%Y-%m-%d %H:%M} UTC, result {restored.id}: {restored.rollback_note}"
     )
+    return page.replace("</header>", f'</header>\n<p class="notice">{notice}</p>', 1)

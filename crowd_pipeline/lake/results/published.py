@@ -1,6 +1,7 @@
 """Published results: a manifest each, which names the tables that it is made of."""
 
 import json
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from upath import UPath
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import CrowdPipelineError, InputError
+from crowd_pipeline.errors import CrowdPipelineError, InputError, count, some
 from crowd_pipeline.lake.datasets.dataset import dataset_names, manifest_names, unknown_dataset
 from crowd_pipeline.lake.results.provenance import provenance_of
 from crowd_pipeline.lake.storage.file_io import (
@@ -39,6 +40,12 @@ KEPT = ("corrected_labels", "worker_quality", "review_queue")
 """The tables that a `Result` is built from. They and their side tables stay for every published result."""
 
 _STAMP = "%Y%m%dT%H%M%S.%fZ"
+_START_OF_ID = re.compile(r"(\d{8}T[\d.]*)Z?(?:\.json)?")
+_NUMBER = re.compile(r"\d{1,7}")
+"""Eight digits are a day, such as 20261130."""
+
+ResultName = datetime | date | str | int
+"""A result's number in the history, its id or the start of that, or a day or time at which it stood."""
 
 
 class Rollback(BaseModel):
@@ -104,6 +111,13 @@ class Published:
             f"settings, bans or jobs' answers change. `crowd-pipeline run {run} --accept` publishes new ones."
         )
 
+    @property
+    def origin(self) -> "Published":
+        """The result that made these labels: itself, unless it is a rollback."""
+        if self.manifest.rollback is None:
+            return self
+        return _read(self.lake, self.partition, self.manifest.rollback.to).origin
+
     def file(self, asset: str) -> TableFile:
         return TableFile(self.lake, self.partition, asset, self.manifest.tables[asset])
 
@@ -118,7 +132,11 @@ class Published:
         return TableFile(self.lake, self.partition, CHANGES, self.manifest.key).read()
 
     def result(self) -> Result:
-        result = result_of(cache(self.table), self.summary, self.manifest.id_types)
+        def table(asset: str) -> Table:
+            # A rollback lists later votes for the jobs, and those are not what its labels were made from.
+            return (self if asset in (*KEPT, "item_features") else self.origin).table(asset)
+
+        result = result_of(cache(table), self.summary, self.manifest.id_types)
         result.provenance = provenance_of(self)
         return result
 
@@ -127,10 +145,12 @@ class Published:
         write_text(path, self.manifest.model_dump_json(indent=2) + "\n")
 
     def prune(self) -> None:
-        """Delete the partition's tables that neither this result nor an earlier one's labels need."""
+        """Delete the partition's tables that this result does not need, but for earlier labels and reports.
+        """
         kept = {asset: {fingerprint} for asset, fingerprint in self.manifest.tables.items()}
         kept[REPORT] = {self.manifest.key}
         for result in result_history(self.lake, self.partition.dataset, self.partition.noise_model):
+            kept[REPORT].add(result.manifest.key)
             for asset in KEPT:
                 kept[asset].add(result.manifest.tables[asset])
         remove_drafts(self.lake.results(self.partition))
@@ -196,9 +216,9 @@ def result_history(lake: Lake, dataset: str, noise_model: str = "observed") -> l
 
 
 def find_result(
-    lake: Lake, dataset: str, as_of: datetime | date | str | None = None, noise_model: str = "observed"
+    lake: Lake, dataset: str, as_of: ResultName | None = None, noise_model: str = "observed"
 ) -> Published:
-    """The result that stood at a time, or that has an id. By default, the latest."""
+    """The result that `as_of` names. By default, the latest."""
     partition = Partition(dataset, noise_model)
     if not (ids := _ids(lake, partition)):
         if dataset not in dataset_names(lake):
@@ -207,19 +227,13 @@ def find_result(
             f"{partition.key} has no published result. "
             f"Make one with `crowd-pipeline run {dataset} --noise-model {noise_model}`."
         )
-    earlier = ids if as_of is None else [each for each in ids if each <= _stamp(as_of)]
-    if not earlier:
-        first = _read(lake, partition, ids[0]).time
-        raise InputError(
-            f"{partition.key} had no result yet at {as_of}. Its first is from {first:%Y-%m-%d %H:%M:%S} UTC."
-        )
-    return _read(lake, partition, earlier[-1])
+    return _read(lake, partition, ids[-1] if as_of is None else _named(as_of, ids, dataset))
 
 
 def load_labels(
     dataset: str,
     noise_model: str = "observed",
-    as_of: datetime | date | str | None = None,
+    as_of: ResultName | None = None,
     lake: LakeLike = None,
 ) -> Result:
     """A published result, read from the lake and not recomputed.
@@ -227,15 +241,15 @@ def load_labels(
     Args:
         dataset: The dataset's name in the lake.
         noise_model: `observed` for the real votes, `gaussian` or `bias` for a simulated crowd.
-        as_of: Gives the result that stood then: a time, a day (its end), or a result's id. A time without a
-            zone is local. By default, the latest result.
+        as_of: An earlier result: its number in the history, its id or the start of that, or a time or day
+            (its end) at which it stood. A time without a zone is local. By default, the latest result.
         lake: A folder or `s3://` URL. By default `CROWD_PIPELINE_LAKE`, else `./data_lake`.
 
     Returns:
         The labels, probabilities, workers, review queue and summary, as `correct_labels` gives them.
 
     Raises:
-        InputError: There is no such dataset, or it had no result at that time.
+        InputError: There is no such dataset or result.
         CrowdPipelineError: A stored file is damaged, or the lake cannot be reached.
 
     Example:
@@ -261,20 +275,37 @@ def _read(lake: Lake, partition: Partition, result_id: str) -> Published:
         ) from None
 
 
-def _stamp(moment: datetime | date | str) -> str:
-    if isinstance(moment, str):
-        with suppress(ValueError):
-            moment = date.fromisoformat(moment)
-    if isinstance(moment, str):
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(moment.removesuffix(".json"))
-    if isinstance(moment, pd.Timestamp):
-        moment = moment.to_pydatetime(warn=False)
-    if not isinstance(moment, date):
+def _named(name: ResultName, ids: list[str], dataset: str) -> str:
+    """The id that a user means."""
+    text = str(name).strip()
+    if _NUMBER.fullmatch(text):
+        found = ids[int(text) - 1 : int(text)] if int(text) else []
+    elif start := _START_OF_ID.fullmatch(text):
+        # An id also reads as a time, at which a cut or mistyped one would give the result before.
+        found = [each for each in ids if each.startswith(start[1])]
+    elif stamp := _stamp(text):
+        if not (found := [each for each in ids if each <= stamp][-1:]):
+            first = datetime.fromisoformat(ids[0])
+            raise InputError(
+                f"{dataset} had no result yet at {text}. Its first is from {first:%Y-%m-%d %H:%M:%S} UTC."
+            )
+    else:
+        found = []
+    if len(found) > 1:
+        raise InputError(f"Several results of {dataset} start with {text}: {some(found)}. Name one of them.")
+    if not found:
         raise InputError(
-            f"as_of cannot be {moment!r}. "
-            "Give a day such as 2026-11-30, a time in ISO 8601, or a result's id."
+            f"{dataset} has no result {text!r}. `crowd-pipeline history {dataset}` lists its "
+            f"{count(len(ids), 'result')}. Give a number or an id from there, or a day or time such as "
+            "2026-11-30 or 2026-11-30T14:00."
         )
-    if not isinstance(moment, datetime):
-        moment = datetime.combine(moment, time.max)
-    return moment.astimezone(UTC).strftime(_STAMP)
+    return found[0]
+
+
+def _stamp(moment: str) -> str | None:
+    """A time, or the end of a day, written as an id is. None if the text is neither."""
+    with suppress(ValueError):
+        moment = str(datetime.combine(date.fromisoformat(moment), time.max))
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(moment).astimezone(UTC).strftime(_STAMP)
+    return None

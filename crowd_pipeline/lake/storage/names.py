@@ -18,7 +18,9 @@ def is_name(name: str) -> bool:
     return len(name.encode()) <= _LONGEST and _NAME.fullmatch(_marks_as_letters(name)) is not None
 
 
-def check_name(name: str) -> str:
+def check_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InputError(f"A dataset's name is text, and {name!r} is not. Check the order of the arguments.")
     if not is_name(name):
         raise InputError(
             f"{name!r} cannot name a dataset. Use up to {_LONGEST} letters and digits, "

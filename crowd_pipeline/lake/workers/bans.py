@@ -31,7 +31,7 @@ def banned_workers(lake: LakeLike, dataset: str) -> frozenset[str]:
     return RefusedWorkers.of(read_config(Lake.open(lake).raw(dataset)))
 
 
-def ban_worker(lake: LakeLike, dataset: str, worker: str) -> dict[str, int]:
+def ban_worker(lake: LakeLike, dataset: str, worker: str | int) -> dict[str, int]:
     """Stop using a worker's votes: in past and future batches, and in jobs. The dataset then needs a run.
 
     Args:
@@ -57,7 +57,7 @@ def ban_worker(lake: LakeLike, dataset: str, worker: str) -> dict[str, int]:
     return {name: voters[name].votes for name in matching(names, voters)}
 
 
-def unban_worker(lake: LakeLike, dataset: str, worker: str) -> None:
+def unban_worker(lake: LakeLike, dataset: str, worker: str | int) -> None:
     """Use a banned worker's votes again. The dataset then needs a run.
 
     Args:
@@ -74,7 +74,7 @@ def unban_worker(lake: LakeLike, dataset: str, worker: str) -> None:
     with revising(Lake.open(lake), dataset) as revision:
         if revision.is_new:
             raise unknown_dataset(revision.lake, dataset)
-        config, worker = revision.dataset.config, worker.strip()
+        config, worker = revision.dataset.config, str(worker).strip()
         names = {*spellings(worker), config.workers.get(worker)}
         lifted = {name for name in config.banned if name in names or worker in spellings(name)}
         if worker.isdigit() and len(lifted) > 1:

@@ -47,7 +47,7 @@ class Erasure:
 def erase_worker(
     lake: LakeLike,
     dataset: str,
-    worker: str | None = None,
+    worker: str | int | None = None,
     *,
     forget_runs: ForgetRuns | None = None,
     dry_run: bool = False,
@@ -80,6 +80,7 @@ def erase_worker(
         >>> erase_worker("data_lake", "birds", "ann", forget_runs=forget_runs).steps  # doctest: +SKIP
     """
     lake, command = Lake.open(lake), f"workers erase {dataset}"
+    worker = None if worker is None else str(worker)
     if not (forget_runs or dry_run) and lake.has_history:
         raise InputError(
             "Dagster's history of this lake has workers' ids too. To erase them, pass "

@@ -1,12 +1,13 @@
 """Who has voted in a dataset, in its files or in its jobs, and whom a user means by a name."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.inputs import Inputs
-from crowd_pipeline.lake.datasets.refused_workers import is_erased, spellings
+from crowd_pipeline.lake.datasets.refused_workers import canonical, is_erased, spellings
 from crowd_pipeline.lake.storage.layout import Lake
 
 
@@ -39,13 +40,13 @@ def roster(lake: Lake, inputs: Inputs) -> dict[str, Voter]:
     return voters
 
 
-def resolve(worker: str, voters: dict[str, Voter]) -> list[str]:
+def resolve(worker: str | int, voters: dict[str, Voter]) -> list[str]:
     """The names to ban or erase, when a user says `worker`.
 
     An id without a platform means that id on every platform. A number does not, since each platform has a
     user 1. Nor does an id that `[workers]` has given another name: it means that person.
     """
-    if not (worker := worker.strip()):
+    if not (worker := canonical(worker)):
         raise InputError("Name a worker. `crowd-pipeline workers list DATASET` shows them.")
     meant = [worker] if worker in voters else matching([worker], voters)
     if worker.isdigit() and len(meant) > 1:
@@ -56,9 +57,14 @@ def resolve(worker: str, voters: dict[str, Voter]) -> list[str]:
     return renamed if renamed and renamed == meant else [worker, *renamed]
 
 
+def typo_hint(dataset: str, worker: str, names: Iterable[str]) -> str:
+    folded = {name.casefold(): name for name in names}
+    close = get_close_matches(worker.casefold(), folded, n=1)
+    return f"Did you mean {folded[close[0]]}?" if close else f"See `crowd-pipeline workers list {dataset}`."
+
+
 def unknown_worker(dataset: str, worker: str, voters: dict[str, Voter]) -> InputError:
-    close = get_close_matches(worker, voters, n=1)
-    hint = f"Did you mean {close[0]}?" if close else f"See `crowd-pipeline workers list {dataset}`."
+    hint = typo_hint(dataset, worker, voters)
     return InputError(f"{dataset} has no worker called {worker!r}. {hint}")
 
 

@@ -81,3 +81,10 @@ def test_it_can_be_renamed_erased_from_and_removed(old):
     assert sorted(erase_worker(old, "numbers", "ann").result.result().labels["item"]) == list(range(12))
     remove_dataset(old, "animals")
     assert sorted(job.spent for job in Campaign(old).jobs()) == [Decimal("0.10"), Decimal("0.20")]
+
+
+def test_the_commands_work_after_a_rollback_to_its_first_result(old, tmp_path):
+    assert "Note" not in command(old, "export", "numbers", tmp_path / "train.csv")
+    assert "36 votes" in rollback(old, "pets", 1).report.read_text()
+    outputs = ("--out", tmp_path / "labels.csv", "--review", tmp_path / "sheet.xlsx")
+    assert "12 items, 36 votes" in command(old, "run", "pets", *outputs, "--issues", tmp_path / "issues.csv")

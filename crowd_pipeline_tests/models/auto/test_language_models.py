@@ -75,7 +75,7 @@ def test_people_who_only_correct_a_model_turn_nothing_round():
 
 
 def test_the_run_says_when_models_are_unmarked_or_unchecked(people, models):
-    assert "--models 'gpt*'" in correct_labels(models).summary["warnings"][0]
+    assert "--models 'gpt*' --save" in correct_labels(models).summary["warnings"][0]
     assert "nothing has checked" in correct_labels(models, settings=MARKED).summary["warnings"][0]
     named_like_models = people.votes.replace({"w0": "Claude", "w1": "gemma", "w2": "Philip"})
     assert correct_labels(named_like_models).summary["warnings"] == []
