@@ -88,7 +88,7 @@ def size_of(summary: Mapping[str, Any]) -> str:
     return {
         "class": f"{count(items, 'item')} in {count(options, 'class', 'classes')}",
         "rating": f"{count(items, 'item')} rated on {count(options, 'level')}",
-        "tags": f"{count(items, 'item')} with {count(options, 'tag')} to choose from",
+        "tags": f"{count(items, 'item')} with {count(options, 'tag')} in use",
         "pair": count(items, "pair"),
         "number": f"{count(items, 'item')} with a number each",
         "text": count(items, "transcript"),

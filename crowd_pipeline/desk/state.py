@@ -4,13 +4,13 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from crowd_pipeline.campaign import Campaign, JobSpec
 from crowd_pipeline.campaign.planning.dataset_kind import with_dataset_kind
 from crowd_pipeline.campaign.platforms.model.endpoint import ModelServer
 from crowd_pipeline.campaign.running.job_store import JobStore
 from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.caching import briefly_cached
 from crowd_pipeline.desk.chores import Chores
 from crowd_pipeline.desk.drafts import Drafts
 from crowd_pipeline.desk.limits import Limit, LoginLimit
@@ -60,10 +60,13 @@ class Desk:
         self.forget_cached()
 
     def forget_cached(self) -> None:
-        """Call when a dataset is removed: its name may come back with other items."""
-        self.pictures = Pictures(self.lake)
-        self.spec: Callable[[str], JobSpec] = lru_cache(1024)(lambda job: self.campaign.status(job).spec)
-        """A job's settings, which never change."""
+        """Call when a dataset's files have changed, so that the next page shows it."""
+        clock = self.job_store.clock
+        self.pictures = Pictures(self.lake, clock)
+        self.spec: Callable[[str], JobSpec] = briefly_cached(
+            lambda job: self.campaign.status(job).spec, 1024, clock
+        )
+        """A job's settings."""
 
     def answer_kind(self, dataset: str) -> str:
         """What the dataset's jobs ask for. Raises `InputError` if no job can."""

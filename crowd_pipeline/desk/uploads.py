@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePath, PureWindowsPath
 
+from crowd_pipeline.campaign.platforms.pictures import pictures_of, stored_copies
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import Dataset, Lake, name_from, revising
 from crowd_pipeline.lake.datasets import media
@@ -62,7 +63,7 @@ def add_files(
 ) -> None:
     """Add each file as a batch, and commit. `reading` is for the files of votes."""
     dataset, uploaded = revision.dataset, UploadedPictures(pictures)
-    stored = {path.strip(): copy for path, copy in _pictures_of(dataset) if copy}
+    stored = stored_copies(dataset)
 
     def read(path: str) -> bytes:
         """A batch that names a picture again need not send it again."""
@@ -83,13 +84,7 @@ def add_files(
 
 def missing_pictures(dataset: Dataset) -> list[str]:
     """The paths that the dataset's imported files name, and for which it has no picture."""
-    return sorted(path for path, copy in dict(_pictures_of(dataset)).items() if copy is None)
-
-
-def _pictures_of(dataset: Dataset) -> Iterator[tuple[str, str | None]]:
-    """Each path and its stored copy, with the latest batch last."""
-    for file in dataset.files:
-        yield from media.read_index(file, dataset).items()
+    return sorted(path for path, copy in dict(pictures_of(dataset)).items() if copy is None)
 
 
 def add_pictures(lake: Lake, name: str, files: Files, progress: Progress) -> list[str]:

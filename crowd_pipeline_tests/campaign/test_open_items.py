@@ -81,8 +81,10 @@ def test_the_review_queue_keeps_no_item_from_another_job(campaign):
     taken = sorted({in_hand.item, *ASKED[:19]})
     assert open_items(campaign, launch(campaign, taken, kind="relabel")) == taken
     assert open_items(campaign, queue.name) == sorted({*ASKED} - {*taken})
-    assert work(campaign, queue.name, "ann")[0] == in_hand.item
-    assert check_books(campaign, queue.name).answers == len(ASKED) - len(taken) + 1
+    counted, step = campaign.serving.submit(queue.name, "ann", in_hand.token, "hat")
+    assert (counted, step.task.item in taken) == (False, False)
+    assert sorted(work(campaign, queue.name, "ann")) == sorted({*ASKED} - {*taken})
+    assert check_books(campaign, queue.name).answers == len(ASKED) - len(taken)
     assert campaign.status(queue.name).state == "finished"
 
 

@@ -10,8 +10,10 @@ import pytest
 from PIL import Image
 
 from crowd_pipeline import load_labels
+from crowd_pipeline.desk.caching import KEPT_SECONDS
 from crowd_pipeline.desk.uploads import missing_pictures
 from crowd_pipeline.lake import dataset_names, open_dataset
+from crowd_pipeline.lake.housekeeping import rename_dataset
 from crowd_pipeline_tests.campaign.shop import TRUTH, recorded_votes, work
 
 VOTES = recorded_votes({"ann": 0.95, "bob": 0.9, "cy": 0.9, "<i>dud": 0.3})
@@ -151,7 +153,11 @@ def test_a_training_set_has_the_items_text_and_labels(lake, requester):
 
 def test_a_removal_needs_the_name_and_no_running_job(campaign, lake, requester, launch):
     job = launch(size=3, answers=1).name
-    assert "still asking" in requester.post("/datasets/shop/remove", name="shop").text()
+    queue = campaign.review("shop").name
+    campaign.serving.next(queue, "expert")
+    refusal = requester.post("/datasets/shop/remove", name="shop").text()
+    assert f"still asking: '{job}'. Let them finish, or press Stop" in refusal
+    assert campaign.status(queue).state == "running"
     work(campaign, job, "ann")
     assert "Nothing was removed" in requester.post("/datasets/shop/remove", name="shoe").text()
     assert dataset_names(lake) == ["shop"]
@@ -160,3 +166,23 @@ def test_a_removal_needs_the_name_and_no_running_job(campaign, lake, requester, 
     assert "0.15 of 0.15 spent" in requester.get("/").text()
     requester.post("/datasets/shop/files/add", files=table(VOTES), holds="votes")
     assert (requester.status, dataset_names(lake)) == (400, [])
+
+
+def test_a_picture_that_is_added_shows_in_a_running_job(requester, visitor, launch):
+    items = pd.DataFrame({"item": ["a"], "image": ["photos/p1.PNG"]})
+    requester.post("/new/items", files=table(items, "pets.csv"), options="cat\ndog")
+    worker = visitor().join(launch(dataset="pets", kind="label").key, "ann")
+    assert "not available" in worker.text(".item")
+    requester.post("/datasets/pets/files/pictures", files={"pictures": ("p1.png", png("red"))})
+    assert len(worker.get(worker.path).page.select(".item img")) == 1
+
+
+def test_a_running_desk_follows_a_dataset_that_is_renamed(campaign, lake, clock, requester, visitor):
+    expert = visitor("expert").post("/review/shop")
+    expert.work()
+    job = campaign.jobs()[0].name
+    assert "Review queue of shop" in requester.get(f"/jobs/{job}").text()
+    rename_dataset(lake, "shop", "store")
+    assert "Review queue of store" in requester.get(f"/jobs/{job}").text()
+    clock.now += KEPT_SECONDS
+    assert expert.get(f"/work/{job}").page.select('[formaction="/review/store"]')

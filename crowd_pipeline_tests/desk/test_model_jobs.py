@@ -49,6 +49,7 @@ def test_items_go_only_to_a_named_endpoint_and_only_after_consent(campaign, requ
     )
     assert "6 of 6" in when_idle(confirm(requester)).text(".tile")
     [job] = campaign.jobs()
+    assert f"Labelling of {job.spec.dataset}, by a language model" in requester.text()
     assert all(part in consent for part in (ours.url, "Items6,", f"cost{job.budget}"))
     assert (len(ours.requests), ours.keys) == (6, {"Bearer our-key"})
 

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from crowd_pipeline.campaign.planning.catalogue import contents
 from crowd_pipeline.desk.pages import in_order, with_keys
 from crowd_pipeline.lake import refresh
 from crowd_pipeline_tests.campaign.shop import GOLD, TRUTH, check_books, liar, work
@@ -177,6 +178,20 @@ def test_a_name_is_shown_unless_it_names_the_pictures_file(lake, launch, visitor
         shown.append(expert.text(".item"))
         expert.answer({"value": "x"})
     assert sorted(shown) == ["", "Kettle", "Kettle"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "shown"),
+    [
+        ({"text": "Is it dented?", "image": ["a.png", "b.png"]}, ["Is it dented?"] * 2),
+        ({"Text": ["1999", "2024"], "name": ["Ax", "Bo"]}, ["Ax\n1999", "Bo\n2024"]),
+        ({"question": "Red?", "text": ["A rose ", "A sky"]}, ["Red?\nA rose", "Red?\nA sky"]),
+        ({"text": ["cat.png", "dog.png"]}, ["", ""]),
+    ],
+)
+def test_text_is_shown_once_even_if_a_model_could_learn_nothing_from_it(columns, shown):
+    features = pd.DataFrame({"item": ["a", "b"], **columns})
+    assert contents(features, features["item"])["text"].fillna("").tolist() == shown
 
 
 def drop_dataset(lake, features, labels):

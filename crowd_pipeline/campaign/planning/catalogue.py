@@ -22,7 +22,9 @@ from crowd_pipeline.settings import parse_settings
 from crowd_pipeline.votes import as_text, tidy_gold
 
 _SHOWN_COLUMNS = 30
-_HEADINGS = ("name", "title", "caption")
+_HEADINGS = ("name", "title", "caption", "prompt", "question")
+_ALWAYS_SHOWN = (*_HEADINGS, "text", "description")
+"""Columns that people need, even where they are too short or too much alike to teach a model anything."""
 
 
 @dataclass(frozen=True)
@@ -124,27 +126,26 @@ def contents(features: pd.DataFrame | None, items: "pd.Series[str]") -> pd.DataF
         return pd.DataFrame(columns=["item", "text", "image"], dtype=STRING)
     found = item_contents(features).astype(STRING)
     names = [name for name in features.columns.drop("item") if not names_truth(str(name))]
-    by_columns = found[["text", "image"]].isna().all(axis=None) and 0 < len(names) <= _SHOWN_COLUMNS
+    named = [name for name in names if str(name).strip().lower() in _ALWAYS_SHOWN]
+    by_columns = found[["text", "image"]].isna().all(axis=None) and len(named) < len(names) <= _SHOWN_COLUMNS
     features = features.set_axis(pd.Index(as_text(features["item"]), dtype=STRING))
     found = found[found["item"].isin(items)].reset_index(drop=True)
     features = features[~features.index.duplicated()].reindex(found["item"]).reset_index(drop=True)
     if by_columns:
         lines = (f"{name}: " + to_text(features[name]).fillna("") for name in names)
         return found.assign(text=reduce(lambda above, line: above + "\n" + line, lines))
-    for name in names:
-        if str(name).strip().lower() in _HEADINGS:
-            found["text"] = _under_heading(to_text(features[name]), found)
+    for name in named:
+        above = str(name).strip().lower() in _HEADINGS
+        found["text"] = _text_with(to_text(features[name]).str.strip(), found, above)
     return found
 
 
-def _under_heading(heading: "pd.Series[str]", found: pd.DataFrame) -> "pd.Series[str]":
-    """Short names are no text to a model, but people need them. A file's name might give a label away."""
+def _text_with(cells: "pd.Series[str]", found: pd.DataFrame, above: bool) -> "pd.Series[str]":
+    """Each text with a cell above or below, unless it has it. A file's name might tell the label."""
     texts = []
-    for name, item, text, image in (
-        found.assign(name=heading)[["name", *found]].fillna("").to_numpy().tolist()
-    ):
-        is_news = name != item and name not in text and not _names_file(name, image)
-        texts.append(f"{name}\n{text}".strip() if is_news else text)
+    for cell, item, text, image in found.assign(cell=cells)[["cell", *found]].fillna("").to_numpy().tolist():
+        is_new = cell != item and cell not in text and not _names_file(cell, image)
+        texts.append("\n".join((cell, text) if above else (text, cell)).strip() if is_new else text)
     return pd.Series(texts, dtype=STRING).replace("", None)
 
 

@@ -124,18 +124,13 @@ class PairCatalogue(KindCatalogue):
             for prompt, left, right in zip(prompts, keys["left"], keys["right"], strict=True)
         ]
         return items.assign(
-            text=[_for_a_preview(*row) for row in rows],
+            text=[pair_text(*row) for row in rows],
             image=pd.array([prompt.image for prompt in prompts], dtype=STRING),
-            stored_text=[pair_text(*row) for row in rows],
         )
 
     @property
     def _lists_pairs(self) -> bool:
         return self.inputs.features is not None and {"left", "right"} <= set(self.inputs.features.columns)
-
-
-def _for_a_preview(prompt: str | None, left: Shown, right: Shown) -> str:
-    return f"{prompt or ''}\nA: {left.text or left.image}\nB: {right.text or right.image}".strip()
 
 
 def _listed_pairs(features: pd.DataFrame) -> pd.DataFrame:

@@ -109,6 +109,12 @@ class Dealer:
             self._book.end(in_hand[0])
             self._state.give_back(in_hand[1], worker.name)
 
+    def take_back_if_void(self, worker: Worker) -> None:
+        """Neither a ban nor a job that takes an item from the review queue ends a lease by itself."""
+        in_hand = self._held.get(worker.name)
+        if in_hand and (worker.excluded is not None or in_hand[1].role == "moved"):
+            self.put_back(worker)
+
     def accept(self, worker: Worker, token: str) -> tuple[Question, float] | None:
         """The question that an answer with this token is for, and when it was dealt. Its money is set aside.
 

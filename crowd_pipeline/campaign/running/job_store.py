@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.campaign.running.job_state import JobState
@@ -21,7 +22,7 @@ class JobStore:
     def __init__(self, lake: Lake, clock: Callable[[], float] = time.time) -> None:
         self.lake = lake
         self.clock = clock
-        self._terms: dict[str, Terms] = {}
+        self._terms: dict[str, tuple[dict[str, Any], Terms]] = {}
         self._checked: Ledger | None = None
 
     @property
@@ -45,10 +46,11 @@ class JobStore:
         return self.ledger
 
     def terms(self, job: Job) -> Terms:
-        """Parsed once: they never change."""
-        if job.key not in self._terms:
-            self._terms[job.key] = Terms.model_validate(job.terms)
-        return self._terms[job.key]
+        """Parsed once, and again if renaming the dataset or erasing a worker has changed them."""
+        known = self._terms.get(job.key)
+        if known is None or known[0] != job.terms:
+            known = self._terms[job.key] = job.terms, Terms.model_validate(job.terms)
+        return known[1]
 
     def jobs(self, dataset: str | None = None) -> list[tuple[Job, Terms]]:
         """Oldest first. Asking makes no ledger."""

@@ -142,8 +142,7 @@ class Serving:
             names = [name for name in names if name in known or not state.bans.cover(name)]
             workers, dealer = state.workers(names), Dealer(state, state.book.leases(names))
             for worker in workers.values():
-                if worker.excluded is not None:  # A ban excludes a worker without ending their lease.
-                    dealer.put_back(worker)
+                dealer.take_back_if_void(worker)
             answering = [visit for visit in visits if visit.token and visit.worker in workers]
             replies: dict[str, tuple[Question, Reply]] = {}
             for visit in answering:

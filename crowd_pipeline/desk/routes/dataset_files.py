@@ -88,6 +88,7 @@ def _changing(visit: Visit, dataset: str, change: Callable[[Progress], list[str]
             notes = change(progress)
         except InputError as error:
             return _page(visit, dataset, error=error)
+        visit.desk.forget_cached()
         return _page(visit, dataset, " ".join(map(plainly, notes)))
 
     return visit.patiently(f"Checking the files of {dataset}", work)

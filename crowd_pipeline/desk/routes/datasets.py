@@ -10,11 +10,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse, HTMLResponse
 from starlette.background import BackgroundTask
 
+from crowd_pipeline.campaign import Campaign
 from crowd_pipeline.campaign.planning.cascade import next_in_cascade
 from crowd_pipeline.campaign.reporting import sound_audits
+from crowd_pipeline.campaign.running.job_state import ACTIVE
 from crowd_pipeline.desk.uploads import missing_pictures
 from crowd_pipeline.desk.visit import Requester, Visit, download, go
-from crowd_pipeline.errors import InputError
+from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.export import export_labels
 from crowd_pipeline.lake import (
     Lake,
@@ -144,6 +146,7 @@ def remove(visit: Requester, dataset: str) -> Response:
         raise InputError(f"Nothing was removed. To remove the dataset, type its name: {dataset}")
 
     def work(progress: Progress) -> Response:
+        _end_jobs(desk.campaign, dataset)
         try:
             remove_dataset(desk.lake, dataset, desk.options.forget_runs)
         finally:
@@ -151,3 +154,19 @@ def remove(visit: Requester, dataset: str) -> Response:
         return go("datasets")
 
     return visit.patiently(f"Removing {dataset}", work)
+
+
+def _end_jobs(campaign: Campaign, dataset: str) -> None:
+    """Stop what the requester has not launched or sees as finished, if nothing else holds up a removal.
+
+    That is a review queue, and a job in which someone has left with a question in hand.
+    """
+    jobs = campaign.jobs(dataset)
+    if asking := [job.name for job in jobs if job.state in ACTIVE and (job.budget or not job.spec.review)]:
+        raise InputError(
+            f"Nothing was removed, as {dataset} has jobs that are still asking: {some(asking, 20)}. "
+            "Let them finish, or press Stop on each one's page."
+        )
+    for job in jobs:
+        if job.spec.platform == "desk" and (job.state == "running" or job.awaited):
+            campaign.stop(job.name)

@@ -141,7 +141,7 @@ def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
     first = rows.where(rows.notna(), None).to_dict("records")
     is_pair = plan.spec.answer_kind == "pair"
     for row in first:
-        row["text"], row["sides"] = read_pair_text(row["stored_text"]) if is_pair else (row["text"], ())
+        row["text"], row["sides"] = read_pair_text(row["text"]) if is_pair else (row["text"], ())
     pictures = [
         path for row in first for path in (row["image"], *(side.image for side in row["sides"])) if path
     ]
