@@ -1,17 +1,18 @@
 """Rename or remove a dataset, with its results and its jobs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 
 from upath import UPath
 
-from crowd_pipeline.errors import InputError, count
+from crowd_pipeline.errors import CrowdPipelineError, InputError, count
 from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.dataset import manifest_names, role_of, unknown_dataset
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 from crowd_pipeline.lake.ledger.receipts import check_ledger
-from crowd_pipeline.lake.results.published import REPORT
+from crowd_pipeline.lake.results.history import write_rollback_report
+from crowd_pipeline.lake.results.published import REPORT, latest_result
 from crowd_pipeline.lake.storage.file_io import files_below, listing, move, remove, remove_folder
 from crowd_pipeline.lake.storage.journal import journalled, unfinished
 from crowd_pipeline.lake.storage.layout import Lake, LakeLike
@@ -95,6 +96,11 @@ def rename_dataset(lake: LakeLike, dataset: str, name: str, forget_runs: ForgetR
                 erasure.rename_jobs(lake, dataset, name)
             if forget_runs:
                 forget_runs(lake, dataset)
+        for noise_model in NOISE_MODELS:
+            # A run would report on the labels that the inputs give, and not on those that stand.
+            with suppress(CrowdPipelineError):  # Whoever reads a damaged result reports it.
+                if (latest := latest_result(lake, name, noise_model)) and latest.manifest.rollback:
+                    write_rollback_report(latest)
 
 
 def describe_removal(lake: Lake, name: str) -> str:

@@ -10,6 +10,7 @@ from crowd_pipeline.lake import (
     latest_result,
     list_results,
     refresh,
+    rename_dataset,
     rollback,
 )
 from crowd_pipeline.lake.results.published import _named
@@ -168,3 +169,11 @@ def test_a_stored_frame_goes_by_its_source(lake, source, title):
         summary = refresh(lake, "birds").summary
     assert [file["file"] for file in summary["inputs"]] == [title]
     assert f"Changed files: {title!r}." in summary["changes"]["causes"]
+
+
+def test_a_rollback_keeps_its_report_under_a_new_name(lake, folder):
+    rollback(lake, "pets", 1)
+    rename_dataset(lake, "pets", "animals")
+    command(lake, "run", "animals")
+    page = latest_result(lake, "animals").report.read_text()
+    assert all(words in page for words in ("animals", "were rolled back", "180 votes"))

@@ -170,7 +170,7 @@ def rollback(lake: LakeLike, dataset: str, result: ResultName, noise_model: str 
             "rollback": Rollback(to=earlier.id, inputs=inputs_fingerprint(build)),
         }
         restored = Published(lake, partition, earlier.manifest.model_copy(update=update))
-        write_text(restored.report, _report(restored))
+        write_rollback_report(restored)
         restored.store()
         restored.prune()
     return restored
@@ -207,7 +207,7 @@ def _store_changes(latest: Published, earlier: Published, key: str) -> dict[str,
     return dict(table.facts)
 
 
-def _report(restored: Published) -> str:
+def write_rollback_report(restored: Published) -> None:
     """The earlier result's report, under a notice. Without that page, what its kept tables can show."""
     try:
         page = restored.origin.report.read_bytes().decode()
@@ -216,4 +216,4 @@ def _report(restored: Published) -> str:
     notice = html.escape(
         f"{restored.time:%Y-%m-%d %H:%M} UTC, result {restored.id}: {restored.rollback_note}"
     )
-    return page.replace("</header>", f'</header>\n<p class="notice">{notice}</p>', 1)
+    write_text(restored.report, page.replace("</header>", f'</header>\n<p class="notice">{notice}</p>', 1))
