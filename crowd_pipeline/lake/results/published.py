@@ -145,8 +145,7 @@ class Published:
         write_text(path, self.manifest.model_dump_json(indent=2) + "\n")
 
     def prune(self) -> None:
-        """Delete the partition's tables that this result does not need, but for earlier labels and reports.
-        """
+        """Delete the tables that this result does not need. Earlier results keep labels and reports."""
         kept = {asset: {fingerprint} for asset, fingerprint in self.manifest.tables.items()}
         kept[REPORT] = {self.manifest.key}
         for result in result_history(self.lake, self.partition.dataset, self.partition.noise_model):
