@@ -14,7 +14,6 @@ from crowd_pipeline import correct_labels, ingest
 FIRST_SEED = 1_000
 """No constant was chosen on a crowd from this seed on."""
 RANDOM_RUNS, REALISTIC_RUNS = 300, 100
-QUICK = {"epochs": 1, "corrector_epochs": 1}
 
 
 def random_runs(data: Path) -> Iterator[Crowd]:
@@ -46,11 +45,10 @@ def rows(data: Path) -> Iterator[tuple[object, ...]]:
     for title, crowds in (
         groups | {"The paper's crowd": random_runs(data), "Realistic": realistic_runs()}
     ).items():
-        # SLNC's networks change no label under `auto`, so they train briefly.
         runs = [
             (
                 crowd.name,
-                judge(correct_labels(crowd.votes, crowd.features, settings=QUICK), crowd)[0],
+                judge(correct_labels(crowd.votes, crowd.features), crowd)[0],
                 majority_accuracy(crowd),
             )
             for crowd in crowds

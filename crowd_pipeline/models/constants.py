@@ -7,10 +7,7 @@ ones.
 # How workers err
 
 USUAL_ACCURACY = 0.8
-"""A worker's accuracy before anything has checked it. One such vote multiplies its class's odds by four.
-
-An item starts out as clear if its class has this share of the votes.
-"""
+"""A worker's accuracy before anything has checked it. One such vote multiplies its class's odds by four."""
 CROWD_VOTES = 10
 """The worth of `USUAL_ACCURACY` in the crowd's accuracy."""
 CLASS_VOTES = 300
@@ -26,6 +23,8 @@ MATRIX_VOTES = (8, 32, 128, 1024)
 """The worth of a worker's accuracy and the crowd's pattern in their matrix. The data chooses among these."""
 LEVEL_VOTES = 20
 """The worth of a worker's matrix in their matrices for clear items and for hard ones."""
+CLEAR_SHARE = 0.85
+"""An item starts out as clear if its class has this share of the votes."""
 CONFIDENCE_VOTES, CONFIDENCE_BANDS = 50, 3
 """A worker who states a confidence is split into bands of it, if there are this many votes for each."""
 

@@ -99,7 +99,7 @@ class Em:
 
     def _targets(self, classes: Floats) -> Targets:
         return Targets(
-            classes, np.where(shares(self._crowd.counts) < constants.USUAL_ACCURACY, 0.95, np.float32(0.05))
+            classes, np.where(shares(self._crowd.counts) < constants.CLEAR_SHARE, 0.95, np.float32(0.05))
         )
 
     def _learn_features(self, classes: Floats) -> Floats:
