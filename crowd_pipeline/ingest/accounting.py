@@ -50,8 +50,13 @@ class Accounting:
         rows, anonymous = self._rows(answers)
         kind = self._kind(rows, answers, question)
         reader = READERS[kind]
+        models = [pattern.removeprefix(f"{answers.format}:") for pattern in self.models]
+        if reader.has_one_row_each and not self.reading.item and len(answers.inputs) == len(answers.rows):
+            start = _usable(rows.iloc[:20_000])
+            others = answers.inputs.iloc[start.index].drop(columns=list(answers.roles), errors="ignore")
+            refuse_false_items(start, others, answers.item_key, models)
         if kind == "class":
-            votes, spellings = self._class_votes(rows, answers, anonymous)
+            votes, spellings = self._class_votes(rows, answers, anonymous, models)
         else:
             rows = self._with_gaps(reader.rows(rows, answers, self.reading))
             votes, spellings = self._other_votes(rows, answers, anonymous, question, kind), {}
@@ -75,7 +80,9 @@ class Accounting:
             set_aside=aside.sort_values("row", kind="stable", ignore_index=True),
             respelled={typed: name for typed, name in spellings.items() if name and name != typed},
             anonymous=anonymous,
-            roles=answers.roles,
+            roles={
+                name: role for name, role in answers.roles.items() if role != "confidence" or role in kept
+            },
             notes=answers.notes,
             kind=kind,
         )
@@ -123,19 +130,13 @@ class Accounting:
         ):  # JSON, which the class checks explain.
             return "class"
         shown = (name for name, reader in READERS.items() if reader.shows_in(rows, answers))
-        return next(shown, None) or recognised(usable, self.choice)
+        return next(shown, None) or recognised(usable, self.choice).kind
 
     def _class_votes(
-        self, rows: pd.DataFrame, answers: FileAnswers, anonymous: bool
+        self, rows: pd.DataFrame, answers: FileAnswers, anonymous: bool, models: Sequence[str]
     ) -> tuple[pd.DataFrame, Spellings]:
         """The votes, with one spelling for each class and no repeats. The other rows get their reasons."""
-        models = [pattern.removeprefix(f"{answers.format}:") for pattern in self.models]
         votes, several = _usable(rows), rows["label"][rows["reason"] == SEVERAL]
-        if not self.reading.item and len(answers.inputs) == len(answers.rows):
-            others = answers.inputs.iloc[votes.index[:20_000]].drop(
-                columns=list(answers.roles), errors="ignore"
-            )
-            refuse_false_items(votes, others, answers.item_key, models)
         # A class list says what the classes are, and may well name one `cat, dog` or `None`.
         if self.classes is None:
             check_labels(votes["label"], self.reading, answers.question, several)

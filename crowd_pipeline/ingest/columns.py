@@ -24,8 +24,15 @@ IMAGE_PATH = r"(?i)^[^\n]*\.(?:jpe?g|png|gif|bmp|webp|tiff?|avif)(?:[?#]\S*)?$"
 NAMES_VOTER = re.compile(
     r"(?i)(?:worker|annotat(?:or|ion)|rater|coder|judge|label|vote|expert)[ _.]?(?:\d+|[a-z])|[rwa]_?\d+"
 )
+NAMES_WORKER = re.compile(
+    r"(?i)worker|annotator|rater|coder|judge|turk(?:er|_?id)|labell?er|voter|reviewer_?id|^who$"
+)
+ABOUT_THE_VOTE = re.compile(
+    r"(?i)(?<![a-z])(?:time|timestamp|tstamp|date|duration|seconds|secs?|ms|elapsed|latency|rt|index|order|"
+    r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
+)
 _TRUTH_NAME = re.compile(
-    r"(true|gold|golden|correct|expected|actual|groundtruth|gt)(label|class|category|answer)"
+    r"(true|gold|golden|correct|clean|expected|actual|groundtruth|gt)(label|class|category|answer)"
 )
 
 
@@ -79,6 +86,16 @@ def refuse_rounded_ids(ids: Texts, role: str) -> None:
             f"The {role} in row {rounded.index[0]} is {some(rounded[:1])}: a spreadsheet or a column of "
             "floats has rounded the ids. Use the file as it was exported, or import that column as text."
         )
+
+
+def truth_notes(unread: Sequence[str], where: str) -> list[str]:
+    """A note on any column of truth among those beside the votes. `where` is the file that would give it."""
+    truths = [name for name in unread if names_truth(name) or key(name).startswith("gold")]
+    note = (
+        f"The column {some(truths)} holds no worker's votes, and was not read. To learn from it, also give "
+        f"{where} as gold (--gold); to score against it, as truth (--truth)."
+    )
+    return [note] if truths else []
 
 
 def names_truth(column: str) -> bool:

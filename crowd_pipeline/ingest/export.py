@@ -144,7 +144,7 @@ def read_questions(
             error,
             source,
             reading,
-            lambda other: next(iter(_read_all(source, other, classes, models, choice).values())),
+            lambda other: list(_read_all(source, other, classes, models, choice).values()),
         )
     if not working:
         raise InputError(cause)

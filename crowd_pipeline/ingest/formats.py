@@ -161,7 +161,7 @@ def _require_evident_matrix(source: Source, table: FileTable, answers: FileAnswe
     """Nearly any table can be read as a matrix. Without --format, it must have voters' names or agreement."""
     rows = answers.rows
     voters = list(rows["worker"].unique())
-    is_named = all(map(NAMES_VOTER.fullmatch, voters))
+    is_named = all(map(NAMES_VOTER.fullmatch, voters)) or "worker" in answers.roles.values()
     agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
     few_labels = rows["label"].nunique() <= max(10, len(rows) // 4)
     one_row_each = not rows.duplicated(["item", "worker"]).mean() > 0.1

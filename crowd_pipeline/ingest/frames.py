@@ -12,7 +12,7 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
-from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice
+from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice, Recognition
 from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
 from crowd_pipeline.ingest.columns import ITEM, TRUTH
 from crowd_pipeline.ingest.containers import Part
@@ -37,6 +37,8 @@ class Question:
 
     kind: str
     votes: pd.DataFrame
+    recognition: Recognition | None = None
+    """What the labels show, if the reader has looked already."""
 
 
 def votes_and_features(

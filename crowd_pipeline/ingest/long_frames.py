@@ -1,5 +1,6 @@
 """A DataFrame with one vote in each row. It may have millions, so it is not made text first."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,12 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
+from crowd_pipeline.ingest.answer_kinds.choice import KindChoice, Recognition
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
 from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
 from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, WORKER, has_any
-from crowd_pipeline.ingest.export import read_export
+from crowd_pipeline.ingest.export import read_questions
 from crowd_pipeline.ingest.frame_columns import as_table, replaced, with_usual_names
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.opposites import with_opposite
@@ -32,9 +33,9 @@ _ROLES = ["item", "left", "right", "worker", "label"]
 
 def long_votes(
     frame: pd.DataFrame, question: str, models: Sequence[str], choice: KindChoice
-) -> tuple[str, pd.DataFrame] | None:
-    """The kind and the votes, or None for a frame in any other layout."""
-    table = as_table(frame)
+) -> tuple[str, pd.DataFrame, Recognition | None] | None:
+    """The kind, the votes and what their labels showed, or None for a frame in any other layout."""
+    table, recognition = as_table(frame), None
     if not (label := table.find(*LABEL)) or (frame.columns.has_duplicates and not _is_long(frame)):
         return None
     kind = "class" if frame.columns.has_duplicates else choice.known(question, table.frame[label])
@@ -48,18 +49,29 @@ def long_votes(
         votes = with_usual_names(
             frame, "votes", {"item": ITEM, "worker": WORKER, "label": LABEL}, coded="label"
         )
-        kind = kind or recognised(votes[["item", "label"]], choice)
+        if long.is_judged_text(table, label, votes["item"]):
+            return None
+        kind = kind or (recognition := recognised(votes[["item", "label"]], choice)).kind
     own = votes[votes.columns.intersection(["item", "worker", "label"] if kind == "class" else _ROLES)]
     rest = as_table(votes).without(*own.columns)
-    if kind == "class":
-        own = _checked_classes(own.copy(deep=False), rest, frame, models)
-    elif is_text(own["label"]):
+    try:
+        others = rest.without(*filter(None, map(rest.find, (*TIME, "batch", "confidence"))))
+        if READERS[kind].has_one_row_each and not rest.find("question"):
+            refuse_false_items(own, others.frame, "item", models)
+        if kind == "class":
+            own = _checked_classes(own.copy(deep=False), rest, others)
+    except Unclear:
+        read_questions(frame, Reading(), None, models, choice)  # It refuses too, with the options for Python.
+        raise
+    for note in long.gold_notes(rest):
+        warnings.warn(note, stacklevel=4)
+    if kind != "class" and is_text(own["label"]):
         own = own.assign(label=READERS[kind].labels(to_text(own["label"]), table, choice))
     if batch := rest.find("batch"):
         own = own.assign(batch=rest.frame[batch].array)
     if time := rest.find(*TIME):
         own = own.assign(time=_times(own, rest.frame[time], models).array)
-    return kind, with_opposite(own)
+    return kind, with_opposite(own), recognition
 
 
 def _is_long(frame: pd.DataFrame) -> bool:
@@ -75,10 +87,8 @@ def _is_long(frame: pd.DataFrame) -> bool:
     )
 
 
-def _checked_classes(
-    votes: pd.DataFrame, rest: FileTable, frame: pd.DataFrame, models: Sequence[str]
-) -> pd.DataFrame:
-    """The votes with any `answer` and `confidence`, which are in `rest`, the other columns of `frame`."""
+def _checked_classes(votes: pd.DataFrame, rest: FileTable, others: FileTable) -> pd.DataFrame:
+    """The votes with any `answer` and `confidence`, which are in `rest`. `others` has no known role."""
     if long.has_answers(rest):
         votes["answer"] = rest.frame[rest.require("answer")]
     if questions := long.mixed_questions(rest, votes):
@@ -86,16 +96,10 @@ def _checked_classes(
             f"The votes answer several questions: {some(questions, 40)}. Give the rows of one at a time, "
             f"such as votes[votes[{rest.require('question')!r}] == {questions[0]!r}]."
         )
-    try:
-        others = rest.without(*filter(None, map(rest.find, (*TIME, "batch", "confidence"))))
-        refuse_false_items(votes, others.frame, "item", models)
-        refuse_given_labels(votes, others, "label")
-        if votes["label"].dtype.kind not in "biufM":
-            votes["label"] = _one_spelling_each(votes)
-        refuse_unshared_labels(votes)
-    except Unclear:
-        read_export(frame, models=models)  # It refuses too, and words the options for Python.
-        raise
+    refuse_given_labels(votes, others, "label")
+    if votes["label"].dtype.kind not in "biufM":
+        votes["label"] = _one_spelling_each(votes)
+    refuse_unshared_labels(votes)
     if (column := rest.find("confidence")) and (numbers := parse_confidence(rest.frame[column])) is not None:
         votes["confidence"] = numbers.array
     return votes

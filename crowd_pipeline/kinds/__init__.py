@@ -1,11 +1,11 @@
 """The kinds of answer that are not one class: `rating`, `number`, `tags`, `pair` and `text`."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answer_kinds.choice import Recognition
 from crowd_pipeline.kinds.base import Kind, KindFit
 from crowd_pipeline.kinds.number import Number
 from crowd_pipeline.kinds.pair import Pair
@@ -17,13 +17,6 @@ __all__ = ["KINDS", "Kind", "KindFit", "Recognition", "kind_named", "recognise"]
 
 KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Pair, Tags, Number, Rating, Text)}
 """In the order in which they are tried on a table."""
-
-
-class Recognition(NamedTuple):
-    """The name of the kind that votes show, and any advice about another that they might be."""
-
-    kind: str
-    hint: str | None = None
 
 
 def kind_named(name: str, levels: Iterable[object] = ()) -> Kind:

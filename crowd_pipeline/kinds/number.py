@@ -10,6 +10,8 @@ from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
+from crowd_pipeline.ingest.answer_kinds.amounts import plain_numbers
+from crowd_pipeline.ingest.tables.cells import is_text
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
 from crowd_pipeline.kinds.models.worker_bias import Numbers, estimate_numbers
@@ -71,7 +73,7 @@ class Number(Kind):
         return "yes" if measured or not whole or (not recur and gaps.mean() < 0.5) else "maybe"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
-        given = as_text(table["label"])
+        given = as_text(amounts_in(table, what))
         values = read_numbers(given.categories)
         if (bad := np.isnan(values) & (given.categories.str.strip() != "")).any():
             raise InputError(
@@ -129,6 +131,12 @@ class Number(Kind):
             },
             summary={"plain_rule": found.plain_rule, "interval_basis": found.interval_basis},
         )
+
+
+def amounts_in(table: pd.DataFrame, what: str) -> "pd.Series[Any]":
+    """The labels, where gold or truth such as `46%` is made a plain number, as the readers make a vote."""
+    labels = table["label"]
+    return plain_numbers(labels.astype(STRING)) if what != "votes" and is_text(labels) else labels
 
 
 def _useful_decimals(given: Floats, found: Numbers) -> int | None:

@@ -13,7 +13,7 @@ from crowd_pipeline.features import Features
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
 from crowd_pipeline.kinds.models.ordinal_confusions import estimate_ratings
-from crowd_pipeline.kinds.number import MAX_LEVELS, all_numbers, number_texts, read_numbers
+from crowd_pipeline.kinds.number import MAX_LEVELS, all_numbers, amounts_in, number_texts, read_numbers
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
 
@@ -39,7 +39,7 @@ class Rating(Kind):
         return "maybe" if few else "no"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
-        given = as_text(table["label"])
+        given = as_text(table["label"] if self.levels else amounts_in(table, what))
         blank = given.categories.str.strip() == ""
         if self.levels:
             known = _comparable(pd.Index(self.levels, dtype=STRING))

@@ -19,10 +19,13 @@ from crowd_pipeline.ingest.labels.spelling import nearly_spelt
 from crowd_pipeline.kinds.agreement import alpha, by_item
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, text_of, texts_at
 from crowd_pipeline.kinds.models.tick_rates import estimate_tags
+from crowd_pipeline.memory import require_memory
 from crowd_pipeline.votes import Votes, as_text, is_model, require_columns
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 
 _CONTAINERS = (list, tuple, set, frozenset, np.ndarray)
+_BYTES_A_CELL = 50
+"""At the peak of a fit, for each item and tag."""
 _TICKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
@@ -35,7 +38,7 @@ class Tags(Kind):
     """
 
     name = "tags"
-    description = "several tags joined by |"
+    description = "several tags joined together"
     plain_rule = "majority"
     agreement_statistic = "Krippendorff's alpha (over all tags)"
     confidence_meaning = "the chance that the whole list of tags is right"
@@ -55,7 +58,9 @@ class Tags(Kind):
             sizes = {len(tags) for tags in lists if tags is not None}
             if None not in lists:
                 return "yes" if len(sizes) > 1 else "maybe"
-        return "maybe" if texts.str.contains("|", regex=False).any() else "no"
+        alone, joined = set(texts), texts[texts.str.contains("[,;]")].str.split(r"\s*[,;]\s*", regex=True)
+        are_joined = any(alone.issuperset(parts) and not parts[0].isdigit() for parts in joined)
+        return "maybe" if are_joined or texts.str.contains("|", regex=False).any() else "no"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         labels = table["label"]
@@ -144,6 +149,11 @@ class Tags(Kind):
                 f"The votes have {len(tags):,} different tags, and the limit is {MAX_CLASSES:,}. "
                 "Is the label column free text? Then use --kind text."
             )
+        require_memory(
+            _BYTES_A_CELL * (votes.n_items + votes.n_workers) * len(tags),
+            f"{votes.n_items:,} items with {len(tags):,} tags",
+            "Split the items or the tags among several datasets, or merge rare tags.",
+        )
         ticks = _ticks(pd.Series(votes.classes), tags)[votes.label]
         known = np.full((votes.n_items, len(tags)), -1, dtype=np.int8)
         settled = _settled(

@@ -16,14 +16,11 @@ _MAX_CLASSES_WITH_UNITS = 10
 
 class NumberReader(KindReader):
     def labels(self, labels: Texts, beside: FileTable, choice: KindChoice) -> Texts:
-        return self.gold_labels(labels, choice)
-
-    def gold_labels(self, labels: Texts, choice: KindChoice) -> Texts:
         return plain_numbers(labels)
 
 
-class RatingReader(NumberReader):
-    def gold_labels(self, labels: Texts, choice: KindChoice) -> Texts:
+class RatingReader(KindReader):
+    def labels(self, labels: Texts, beside: FileTable, choice: KindChoice) -> Texts:
         return labels if choice.settings.levels else plain_numbers(labels)
 
 

@@ -21,6 +21,8 @@ class KindReader:
     """Whether a platform's test questions give the whole answer."""
     has_features = True
     """Whether the columns beside the votes describe the item."""
+    has_one_row_each = True
+    """Whether a worker's second row for an item is a repeat."""
 
     def shows_in(self, rows: pd.DataFrame, answers: FileAnswers) -> bool:
         """Whether a file's rows are of this kind by their form alone."""
@@ -32,10 +34,6 @@ class KindReader:
 
     def labels(self, labels: Texts, beside: FileTable, choice: KindChoice) -> Texts:
         """Labels that are text, as the kind parses them. `beside` has the other columns."""
-        return labels
-
-    def gold_labels(self, labels: Texts, choice: KindChoice) -> Texts:
-        """Gold labels that are text, as the kind parses them."""
         return labels
 
     def rows(self, rows: pd.DataFrame, answers: FileAnswers, reading: Reading) -> pd.DataFrame:

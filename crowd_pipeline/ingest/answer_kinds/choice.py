@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -17,11 +17,18 @@ LONE = ""
 """The name of the only question, where there are not several."""
 
 
-def _numbers_or_classes(votes: pd.DataFrame) -> str:
+class Recognition(NamedTuple):
+    """The name of the kind that votes show, and any advice about another that they might be."""
+
+    kind: str
+    hint: str | None = None
+
+
+def _numbers_or_classes(votes: pd.DataFrame) -> Recognition:
     """Enough to hand the votes over: numbers that could pass for classes are told from them later."""
     labels = votes["label"]
     are_numbers = labels.iloc[:1000].str.fullmatch(NUMBER).all() and not labels.equals(votes["item"])
-    return "number" if are_numbers and is_free_text(labels, votes["item"]) else "class"
+    return Recognition("number" if are_numbers and is_free_text(labels, votes["item"]) else "class")
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class KindChoice:
     settings: KindSettings = field(default_factory=KindSettings)
     kept: tuple[tuple[str, str], ...] = ()
     """A stored dataset's questions, each with its kind."""
-    recognise: Callable[[pd.DataFrame], str] = _numbers_or_classes
+    recognise: Callable[[pd.DataFrame], Recognition] = _numbers_or_classes
     """Names the kind of `item, label`. It is handed in, because the kinds are built on the readers."""
     kind_named: Callable[[str, Iterable[str]], Any] | None = None
     """`kinds.kind_named`, likewise, with which a wrong answer is refused by its row."""

@@ -28,7 +28,7 @@ _ENDINGS = (("1", "2"), ("a", "b"), ("A", "B"), ("left", "right"))
 
 
 class PairReader(KindReader):
-    has_gold = has_features = False
+    has_gold = has_features = has_one_row_each = False
 
     def shows_in(self, rows: pd.DataFrame, answers: FileAnswers) -> bool:
         return names_a_side(answers.beside, rows["label"].mask(rows["reason"] == ANOTHER_QUESTION))

@@ -7,7 +7,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answer_kinds.amounts import NumberReader, RatingReader, are_amounts, plain_numbers
 from crowd_pipeline.ingest.answer_kinds.base import KindReader
-from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
+from crowd_pipeline.ingest.answer_kinds.choice import KindChoice, Recognition
 from crowd_pipeline.ingest.answer_kinds.pairs import PairReader
 from crowd_pipeline.ingest.answer_kinds.tags import TagsReader
 from crowd_pipeline.ingest.tables.cells import is_text
@@ -23,14 +23,14 @@ READERS: dict[str, KindReader] = {
 """In the order in which they are tried on a table."""
 
 
-def recognised(votes: pd.DataFrame, choice: KindChoice) -> str:
+def recognised(votes: pd.DataFrame, choice: KindChoice) -> Recognition:
     """The kind of `item, label` with one answer in each row, which only their values can show."""
     labels = votes["label"]
     if is_text(labels):
         if are_amounts(labels):
-            return "number"
+            return Recognition("number")
         # Which mark is the decimal one need not be known yet, and some other text is no fault yet.
         with suppress(InputError):
             if (numbers := plain_numbers(labels, ".")) is not labels:
                 votes = votes.assign(label=numbers).dropna()
-    return choice.recognise(votes) if len(votes) else "class"
+    return choice.recognise(votes) if len(votes) else Recognition("class")

@@ -25,6 +25,7 @@ _LEAST_LIST_SHARE = 0.05
 
 class TagsReader(KindReader):
     has_gold = False  # A test question lists the boxes that it accepts, which need not be all that apply.
+    has_one_row_each = False
 
     def shows_in(self, rows: pd.DataFrame, answers: FileAnswers) -> bool:
         several, single = int((rows["reason"] == SEVERAL).sum()), int(rows["reason"].isna().sum())

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.layouts import packed
+from crowd_pipeline.ingest.layouts.agreement import closeness
 from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.layouts.questions import is_free_text
 from crowd_pipeline.ingest.reading import Reading, Unclear
@@ -133,24 +133,30 @@ def refuse_false_items(
     if len(others) != len(votes) or len(votes) < _FEWEST_ROWS or is_model(votes["worker"], models).all():
         return
     repeats = votes.duplicated(["item", "worker"]).mean()
-    if repeats < 0.5 or (items > 1 and (repeats < 0.75 or votes["worker"].nunique() == 1)):
+    if repeats < 0.4:
         return
+    is_alone = votes["worker"].nunique() == 1
+    may_be_item = repeats >= 0.5 and (items == 1 or (repeats >= 0.75 and not is_alone))
     guesses = []
-    for name in others.columns:
-        cells = to_text(others[name]).astype(STRING)
-        rows = pd.DataFrame(
-            {"cell": cells.array, "item": votes["item"].array, "worker": votes["worker"].array}
-        )
-        is_shared = cells.nunique() < 0.9 * len(cells) or votes["worker"].nunique() == 1
-        if (
-            cells.nunique() > items
-            and is_shared
-            and (items == 1 or rows.duplicated(["cell", "worker"]).mean() < 0.1)
-        ):
+    for name, column in others.items():
+        cells = to_text(column)
+        rows = votes[["item", "worker"]].assign(cell=cells.array)
+        if cells.nunique() >= 0.9 * len(cells) and not is_alone:
+            continue
+        if may_be_item and cells.nunique() > items and (items == 1 or _are_distinct(rows, "cell")):
             guesses.append({"item": str(name)})
+        elif items > 1 and not is_alone and _are_distinct(rows, "item", "cell"):
+            # A second round also tells repeats apart, but the votes agree no better within one.
+            parts = rows.groupby(["item", "cell"], dropna=False, observed=True).ngroup()
+            if closeness(parts, votes["label"]) > closeness(votes["item"], votes["label"]) + 0.1:
+                guesses.append({"item": f"{item_key},{name}"})
     if guesses:
         raise Unclear(
             f"The column {item_key!r} names only {some(votes['item'].unique(), 3)}, so most votes would be "
             "repeats. Name the column of items with --item.",
             *guesses,
         )
+
+
+def _are_distinct(rows: pd.DataFrame, *item: str) -> bool:
+    return bool(rows.duplicated([*item, "worker"]).mean() < 0.1)

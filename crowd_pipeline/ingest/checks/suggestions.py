@@ -8,10 +8,10 @@ from itertools import combinations, permutations
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, count
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_truth
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_ids, names_truth
 from crowd_pipeline.ingest.formats import plain_table
 from crowd_pipeline.ingest.layouts import counts, packed, wide
-from crowd_pipeline.ingest.layouts.agreement import agreement
+from crowd_pipeline.ingest.layouts.agreement import agreement, closeness
 from crowd_pipeline.ingest.layouts.headers import is_numbered
 from crowd_pipeline.ingest.platforms import PLATFORMS
 from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear
@@ -26,7 +26,7 @@ _NO_OPTIONS = dict.fromkeys(("format", "question", "item", "worker", "label", "c
 
 
 def working_readings(
-    error: InputError, source: Source, reading: Reading, read: Callable[[Reading], Export]
+    error: InputError, source: Source, reading: Reading, read: Callable[[Reading], list[Export]]
 ) -> list[tuple[Reading, str]]:
     """The readings near this one that work, each with the counts that it gives."""
     own = error.guesses if isinstance(error, Unclear) else ()
@@ -40,31 +40,32 @@ def working_readings(
                 continue
             tried.add(guess)
             try:
-                export = read(guess)
+                export, *more = read(guess)
             except Unclear as further:
                 queue += [guess.changed(options) for options in further.guesses]
             except InputError:
                 continue
             else:
                 # Nearly any table can be read as a wide one. That is likely to be right if its votes agree.
-                votes = export.votes
+                votes, gives = export.votes, describe(export, len(more))
                 is_wide = export.format in ("matrix", "survey")
                 if is_wide and guesses is not own and votes["worker"].nunique() < 2:
                     continue
                 if not is_wide or len(votes) <= 12 or agreement(votes["item"], votes["label"]) > 0.05:
-                    found.append((guess, describe(export)))
+                    found.append((guess, gives))
                 elif guesses is own or export.format == "matrix":
-                    unlikely.append((guess, describe(export)))
+                    unlikely.append((guess, gives))
         if found or unlikely:
             break
     return [*found, *(unlikely if own or not found else ())]
 
 
-def describe(export: Export) -> str:
+def describe(export: Export, more_questions: int) -> str:
     votes = export.votes
     workers = "no worker ids" if export.anonymous else count(votes["worker"].nunique(), "worker")
     classes = count(votes["label"].nunique(), "class", "classes")
     answers = classes if export.kind == "class" else f"the kind {export.kind}"
+    answers += f", and {count(more_questions, 'more question')}" if more_questions else ""
     return f"{count(len(votes), 'vote')}, {count(votes['item'].nunique(), 'item')}, {workers}, {answers}"
 
 
@@ -97,7 +98,11 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
     """Columns for the roles that have none, those under which the votes agree best first."""
     usual = {"item": ITEM, "worker": WORKER, "label": LABEL}
     known = {role: table.find(getattr(reading, role), *names) for role, names in usual.items()}
-    free = [name for name in table.columns if name not in known.values()][:_COLUMNS]
+    if not known["item"] and table.text("id").dropna().duplicated().any():
+        known["item"] = table.find("id")
+    free = [name for name in table.columns if name not in known.values()]
+    # In a table of many questions, the ids may come last.
+    free = [name for place, name in enumerate(free) if place < _COLUMNS or names_ids(name)][: 2 * _COLUMNS]
     if listed := [
         name for name in free if packed.holds_lists(table.frame[name]) or packed.joint_of(table.frame[name])
     ]:
@@ -126,14 +131,17 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
             for label in [known["label"]] if known["label"] else may_be_label:
                 # Where every item's labels agree, the column is more likely to describe the item.
                 if label not in (item, worker):
-                    kappa = agreement(codes[item], codes[label])
+                    kappa = closeness(codes[item], table.text(label))
                     ranked.append((kappa if kappa < 1 else 0.01, item, worker, label))
-    ranked.sort(reverse=True)
+    # An item's text gives the same votes as its id, but is a poor name for it.
+    ranked.sort(key=lambda each: (each[0], names_ids(each[1]), each), reverse=True)
     found: list[dict[str, str | None]] = [
         dict(zip(usual, names, strict=True))
         for kappa, *names in ranked[:3]
         if kappa >= min(ranked[0][0], ranked[0][0] / 2)
     ]
+    if len({roles["label"] for roles in found}) > 1 and known["worker"] and not known["item"]:
+        found.insert(0, {"item": found[0]["item"]})  # Each column is then a question.
     if not found and known["worker"] and known["label"] and not known["item"]:
         pairs = (
             pair for pair in combinations(free, 2) if not codes.duplicated([*pair, known["worker"]]).any()
@@ -143,12 +151,12 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
     if not found and not known["worker"]:
         # One label an item, or votes with no worker.
         named, counted = [name for name in free if names_truth(name)], counts.class_columns(table)
-        if len(counted) > 2:
+        if len(counted) > 2 and sizes.get(known["item"], len(codes)) == len(codes):
             may_be_label = [name for name in may_be_label if name not in counted]
         labels = (
             [known["label"]]
             if known["label"]
-            else named or (may_be_label[::-1] if len(may_be_label) < 3 else [])
+            else named or (may_be_label[::-1] if len(may_be_label) < 3 or known["item"] else [])
         )
         # A table that has a row for each item shows its own ids, or needs none.
         ids = (

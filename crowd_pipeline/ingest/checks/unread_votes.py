@@ -7,19 +7,15 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.ingest.columns import LABELS, NAMES_VOTER, TIME, names_ids
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, LABELS, NAMES_VOTER, NAMES_WORKER, TIME, names_ids
 from crowd_pipeline.ingest.layouts import counts, packed, wide
 from crowd_pipeline.ingest.layouts.agreement import agreement, crossed_columns
 from crowd_pipeline.ingest.layouts.answers import varies
-from crowd_pipeline.ingest.layouts.question_columns import ABOUT_THE_VOTE
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 
-_NAMES_WORKER = re.compile(
-    r"(?i)worker|annotator|rater|coder|judge|turker|labell?er|voter|reviewer_?id|^who$"
-)
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
 _SAMPLE = 5000
 
@@ -118,7 +114,7 @@ def _unread_votes(
             and not cells.str.fullmatch(r"\d*\.\d+").any()
         )
         if could_be or (
-            _NAMES_WORKER.search(name)
+            NAMES_WORKER.search(name)
             and name not in alike
             and not re.search(r"(?i)^n|count|label|\d|s$", name)
         ):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.ingest.tables import to_text
+from crowd_pipeline.ingest.tables.cells import are_numbers
 
 
 def agreement(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
@@ -17,6 +18,13 @@ def agreement(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
     chance = _pairs(label) / (len(label) * (len(label) - 1))
     same = _pairs(group * (label.max() + 1) + label) / pairs
     return (same - chance) / (1 - chance) if chance < 1 else 0.0
+
+
+def closeness(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
+    """As `agreement`, but amounts agree if they are in the same fifth of their distribution."""
+    if labels.nunique() > 10 and are_numbers(labels):
+        labels = np.ceil(5 * pd.to_numeric(to_text(labels), errors="coerce").rank(pct=True))
+    return agreement(groups, labels)
 
 
 def agree_by_worker(rows: pd.DataFrame) -> bool:

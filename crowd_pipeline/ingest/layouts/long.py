@@ -1,6 +1,7 @@
 """A table with a column of labels: one vote in each row, or all of an item's votes in one cell."""
 
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -19,6 +20,7 @@ from crowd_pipeline.ingest.columns import (
     has_item,
     names_ids,
     pick_column,
+    truth_notes,
 )
 from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
 from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
@@ -27,7 +29,7 @@ from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.layouts.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable
+from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
 from crowd_pipeline.ingest.tables.table import matching
 from crowd_pipeline.votes.ids import one_of
@@ -71,6 +73,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         table = wide.without_total(table)
     is_pairs = bool(label and pairs.sides(table)) and pairs.names_a_side(table, table.text(label))
     items, item_key = _items(table, reading, worker, label, is_pairs)
+    if label and worker and not reading.label and is_judged_text(table, label, items):
+        label = None
     columns = [name for name in (item_key, worker, label) if name]
     if len(set(columns)) < len(columns):
         raise InputError(f"The item, worker and label need a column each, not {some(columns)}.")
@@ -114,6 +118,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             rows[role], roles[column] = rest.text(column).array, role
     if of_rows := _question(rest, rows, None if question else reading.question):
         rows["reason"] = reasons((rest.text("question") != of_rows, ANOTHER_QUESTION)).array
+    notes += gold_notes(rest)
     is_labelled_table = not worker and bool(label)
     return FileAnswers(
         rows, item_key, question or of_rows, rest.frame, None, is_labelled_table, roles=roles, notes=notes
@@ -141,6 +146,21 @@ def no_labels(columns: list[str], reading: Reading) -> InputError:
         f"It has no column {reading.label or 'label'!r}. Its columns are {some(columns, 20)}. "
         "Name the column of labels with --label."
     )
+
+
+def is_judged_text(table: FileTable, label: str, items: "pd.Series[Any]") -> bool:
+    """Whether a column such as `response` holds the text that was judged, the same for all of its workers."""
+    if key(label) not in ("response", "answer") or len(table.columns) < 4:
+        return False
+    cells, items = to_text(table.frame[label].iloc[:5000]), to_text(items.iloc[:5000])
+    is_own = cells.nunique() > max(10, items.nunique() / 2) and not items.is_unique
+    return is_own and shows_item(cells.dropna(), label) and not varies(cells, items)
+
+
+def gold_notes(rest: FileTable) -> list[str]:
+    # Beside a column of labels, these names are as likely to describe the item.
+    unread = [name for name in rest.columns if key(name) not in (*LABEL, *LABELS, "target")]
+    return truth_notes(unread, "a table of just the items and that column")
 
 
 def has_answers(rest: FileTable) -> bool:

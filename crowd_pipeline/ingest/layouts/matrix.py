@@ -3,14 +3,14 @@
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import ITEM, LABEL, has_any, names_truth
+from crowd_pipeline.ingest.columns import ITEM, LABEL, has_any, truth_notes
 from crowd_pipeline.ingest.layouts import counts, survey, wide
 from crowd_pipeline.ingest.layouts.agreement import agree_by_worker, crossed_columns
 from crowd_pipeline.ingest.layouts.answers import FileAnswers
 from crowd_pipeline.ingest.layouts.headers import is_numbered
 from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key
+from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.grid import keys_of
 
 _WORKER_NAME = r"(?i)(?:rater|coder|annotator|worker|judge|observer|participant|respondent)[ _-]?\w{1,3}"
@@ -25,7 +25,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     table = wide.without_units(table, ids)
     items = table.text(ids) if ids else wide.row_ids(table, None, table.columns)[0]
     rest = wide.without_ids(table, ids)
-    voters, notes = wide.vote_columns(rest, reading, of_items=False)
+    seats = wide.worker_columns(rest)
+    voters, notes = wide.vote_columns(rest.without(*seats.values()), reading, of_items=False)
     if not reading.columns and counts.look_like_counts(rest, list(voters)) and not is_numbered(table):
         raise Unclear(
             f"The columns {some(voters)} share out a total in each row, so they hold counts of votes.",
@@ -39,13 +40,17 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         )
     cells = wide.stacked(rest, voters, reading)
     ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(items) * len(voters))
-    inputs = rest.without(*voters).frame.iloc[cells["place"]]
+    inputs = rest.without(*voters, *seats.values()).frame.iloc[cells["place"]]
     cast = {
         "item": items.iloc[cells["place"]].array,
         "worker": cells["name"].array,
         "label": cells["label"].array,
     }
     rows = pd.DataFrame(cast, index=inputs.index)
+    for column, name in voters.items():
+        if seat := seats.get(wide.number_in(column)):
+            own = (cells["name"] == name).to_numpy()
+            rows.loc[own, "worker"] = rest.text(seat).array[cells["place"].to_numpy()[own]]
     if not reading.columns and len(items) > 2:
         wide.require_shared_labels(cells)
     if not reading.item and not reading.columns and agree_by_worker(rows):
@@ -54,12 +59,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             {"format": "survey"},
             {"format": "matrix", "columns": "*"},
         )
-    if truths := [name for name in inputs.columns if names_truth(name) or key(name).startswith("gold")]:
-        notes.append(
-            f"The column {some(truths)} holds no worker's votes, and was not read. To learn from it, also "
-            "give the file as gold (--gold); to score against it, as truth (--truth)."
-        )
-    roles = {item_key: "item"} | dict.fromkeys(voters, "votes")
+    notes += truth_notes(list(inputs.columns), "the file")
+    roles = {item_key: "item"} | dict.fromkeys(seats.values(), "worker") | dict.fromkeys(voters, "votes")
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
 
 

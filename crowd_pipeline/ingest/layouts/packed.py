@@ -69,6 +69,8 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
             # Any vote can come first. The words that recur in `Home > Pots and Pans > Woks` cannot.
             firsts = {each[0] for each in parts if each}
             fits &= sum(part in firsts for each in parts for part in each) > 0.6 * sum(map(len, parts))
+            # Sentences repeat their words too.
+            fits &= joint != " " or sum(cell.endswith((".", "?", "!")) for cell in cells) < len(cells) / 2
         else:
             names = [parsed(cell) for cell in workers.iloc[:_SAMPLE].tolist()]
             are_several = key(str(workers.name)) in map(key, WORKERS) or list in map(type, names)

@@ -1,32 +1,27 @@
 """A row for each item and worker, with no column `label`: a column for each question, or for each class."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.ingest.columns import TIME, names_ids, names_truth
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, TIME, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.layouts.answers import varies
 from crowd_pipeline.ingest.layouts.choices import tabulate
 from crowd_pipeline.ingest.layouts.questions import (
     asked_for,
-    is_free_text,
+    is_comment,
     no_such_question,
     several_questions,
 )
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables.cells import Texts
 from crowd_pipeline.ingest.tables.table import grouped, matching
 
-ABOUT_THE_VOTE = re.compile(
-    r"(?i)(?<![a-z])(?:time|timestamp|tstamp|date|duration|seconds|secs?|ms|elapsed|latency|rt|index|order|"
-    r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
-)
 _FEWEST_REPEATS = 20
 """With this many second votes, a column on which nobody ever disagrees describes the item."""
 
@@ -80,12 +75,14 @@ def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str
     if not are_named:
         others = [name for name in others if _holds_answers(name, rest.text(name), rows)]
         # Beside other questions, free text is a comment.
-        closed = [name for name in others if not _is_comment(rest.text(name), rows["item"])]
+        closed = [name for name in others if not is_comment(rest.text(name), rows["item"])]
         others = closed if closed or boxes else others
     groups = grouped(boxes, lambda name: name.rpartition(".")[0])
     loose = groups.pop("", []) + [names[0] for names in groups.values() if len(names) == 1]
     groups = {question: names for question, names in groups.items() if len(names) > 1}
-    if len(loose) > 1 and (not (others or groups) or counts.as_counts(rest, loose).sum(axis=1).max() < 2):
+    ticks = counts.as_counts(rest, loose) if len(loose) > 1 else pd.DataFrame()
+    are_classes = ticks.any().sum() > 1 and ticks.sum(axis=1).max() < 2
+    if are_classes or (len(loose) > 1 and not (others or groups)):
         groups["label"] = loose
     else:
         others += [name for name in loose if are_named or _holds_answers(name, rest.text(name), rows)]
@@ -113,9 +110,3 @@ def _holds_answers(name: str, cells: Texts, rows: pd.DataFrame) -> bool:
 
 def _repeats(ids: Texts) -> int:
     return len(ids) - ids.nunique()
-
-
-def _is_comment(cells: Texts, items: Texts) -> bool:
-    return not cells.dropna()[:500].str.fullmatch(rf"\W?{NUMBER}\W*").mean() > 0.5 and is_free_text(
-        cells, items
-    )

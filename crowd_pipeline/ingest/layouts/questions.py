@@ -8,11 +8,14 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.checks.regions import refuse_regions, region_kind
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, names_ids
+from crowd_pipeline.ingest.layouts.agreement import closeness
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
 from crowd_pipeline.ingest.tables.table import matching
 
 _MIN_FREE_TEXTS = 20
+_COMMENT = re.compile(r"(?i)^(?:comments?|feedback|notes?|remarks?)$")
 
 
 class SeveralQuestions(Unclear):
@@ -21,7 +24,7 @@ class SeveralQuestions(Unclear):
     questions: Sequence[str] = ()
     """Empty if they may as well be the items of one question."""
     of_classes: Sequence[str] = ()
-    """Those that are answered with classes, if the platform says so."""
+    """In a platform's export, those that are answered with classes."""
 
 
 def asked_for(reading: Reading) -> str | None:
@@ -41,11 +44,16 @@ def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | Non
         others = [
             name for name, cells in answers.items() if name.partition(".")[0] not in tools and cells.count()
         ]
-        found = [name for name in others if not is_free_text(answers[name], items)] or others or drawn[:1]
+        varied = [name for name in others if is_free_text(answers[name], items) or _COMMENT.search(name)]
+        of_classes = [name for name in others if name not in varied]
+        amounts = [name for name in varied if _are_estimates(name, answers[name], items)]
+        found = [name for name in others if name in (*of_classes, *amounts)] or others or drawn[:1]
+        if len(found) > 1:
+            error = several_questions(found)
+            error.of_classes = of_classes
+            raise error
     if not found:
         raise InputError("No question in it has an answer. Export it again when there are some.")
-    if len(found) > 1:
-        raise several_questions(found)
     refuse_regions(answers[found[0]], found[0])
     return found[0]
 
@@ -56,7 +64,7 @@ def no_such_question(asked: str, questions: Sequence[str]) -> InputError:
     )
 
 
-def several_questions(questions: Sequence[str], *others: Options) -> InputError:
+def several_questions(questions: Sequence[str], *others: Options) -> SeveralQuestions:
     error = SeveralQuestions(
         f"It has several questions: {some(questions, 40)}. Choose one with --question.",
         *_each(questions),
@@ -74,6 +82,18 @@ def numbered_series(questions: Sequence[str]) -> str | None:
     """A pattern such as `image*`, if several questions differ only in a number."""
     patterns = Counter(re.sub(r"\d+", "*", name) for name in questions)
     return next((pattern for pattern, count in patterns.most_common(1) if count > 1), None)
+
+
+def _are_estimates(name: str, cells: Texts, items: Texts) -> bool:
+    """Whether these are amounts that workers were asked for. A form also reports times and codes."""
+    if not are_numbers(cells) or ABOUT_THE_VOTE.search(name) or names_ids(name):
+        return False
+    given = cells.notna()
+    return items[given].is_unique or closeness(items[given], cells[given]) > 0.05
+
+
+def is_comment(cells: Texts, items: Texts) -> bool:
+    return not are_numbers(cells) and is_free_text(cells, items)
 
 
 def is_free_text(labels: Texts, items: Texts) -> bool:

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import combinations
+from itertools import combinations, permutations
 from statistics import median
 
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import names_ids, names_truth
+from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, names_ids, names_truth
 from crowd_pipeline.ingest.labels.folding import fold, whole_number
 from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.layouts.headers import IDS
@@ -20,16 +20,16 @@ from crowd_pipeline.ingest.layouts.markers import is_missing
 from crowd_pipeline.ingest.layouts.questions import no_such_question, several_questions
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, are_numbers
 from crowd_pipeline.ingest.tables.table import grouped
 
 ROW_NUMBER = "row number, from 0"
 Cells = Mapping[str, Texts]
 
 _SUMMARY = re.compile(
-    r"(?<![a-z])(?:gold(?:en)?|truth|gt|majority|maj|mv|plurality|consensus|aggregated?|adjudicated|final|"
+    r"(?<![a-z])(?:gold(?:en)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|adjudicated|final|"
     r"expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|comments?|remarks?)(?![a-z])"
-    r"|^(?:hard|soft)_label|^pred(?:icted|iction)?(?![a-z])"
+    r"|^(?:hard|soft|best|worse|worst)_label|^pred(?:icted|iction)?(?![a-z])"
     r"|^(?:mean|mode|split|fold|batch|total)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
 )
 _BREAK = r"[\s_.:/\[\]-]+"
@@ -157,6 +157,25 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
     strays = _strays(cells, of_items)
     note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
     return {name: name for name in cells if name not in strays}, [note] if strays else []
+
+
+def worker_columns(table: FileTable) -> dict[str, str]:
+    """By their numbers, columns such as `rater1, rater2` that name who gave `label1, label2` in each row."""
+    series = [names for names in grouped(table.columns, _stem).values() if len(names) > 1]
+    for names, votes in permutations(series, 2):
+        if NAMES_WORKER.search(names[0]) and [*map(number_in, names)] == [*map(number_in, votes)]:
+            cells = pd.concat([table.text(name).iloc[:2000] for name in names]).dropna()
+            # Votes in a row agree now and then, but nobody votes twice in one.
+            are_people = (
+                len(cells) >= max(16, 2 * cells.nunique()) and not cells.reset_index().duplicated().any()
+            )
+            if are_people and (not are_numbers(cells) or key(_stem(votes[0])).strip("*") in LABEL):
+                return {number_in(name): name for name in names}
+    return {}
+
+
+def number_in(name: str) -> str:
+    return " ".join(re.findall(r"\d+", name))
 
 
 def of_question(names: Iterable[str], question: str) -> dict[str, str]:

@@ -45,6 +45,7 @@ def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Tex
     questions: dict[str, Texts] = {}
     buttons: dict[str, dict[str, Texts]] = {}
     for name, cells in fields.items():
+        cells = cells.mask(cells == "{}")  # A batch's mark for a text box that was left empty.
         question, _, option = name.partition(".")
         is_named_label = key(option) in ("label", "labels")
         if option and not is_named_label and cells.dropna().str.lower().isin(["true", "false"]).all():

@@ -55,6 +55,14 @@ def to_text(column: "pd.Series[Any]") -> Texts:
     return pd.Series(pd.array(cells, dtype=STRING), index=column.index, name=column.name)
 
 
+def are_numbers(column: "pd.Series[Any]") -> bool:
+    """Whether most of its first values are numbers, also with a unit such as `%` or `$`."""
+    return bool(
+        to_text(column.dropna().iloc[:500]).str.fullmatch(rf"\W?{NUMBER}\W*").sum()
+        > min(column.count(), 500) / 2
+    )
+
+
 def is_text(column: "pd.Series[Any]") -> bool:
     """Whether all its values are text, as strings or as the categories of a categorical."""
     values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column

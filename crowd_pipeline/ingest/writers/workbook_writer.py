@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -45,8 +46,7 @@ def add_sheet(book: Any, name: str, frame: pd.DataFrame) -> Any:
     bold, as_text = book.add_format({"bold": True, "num_format": "@"}), book.add_format({"num_format": "@"})
     for place, (title, column) in enumerate(frame.items()):
         _write_text(sheet, 0, place, str(title), bold)
-        # A spreadsheet keeps 15 digits of a number, which is too few for some ids.
-        if column.dtype.kind == "f" or (column.dtype.kind in "iu" and not (column.abs() >= 10**15).any()):
+        if _fit_number_cells(column):
             sheet.set_column(place, place, max(_WIDTHS[0], len(str(title)) + 2))
             for row, number in enumerate(column.to_numpy(float, na_value=math.nan).tolist(), 1):
                 if math.isfinite(number):
@@ -64,6 +64,13 @@ def add_sheet(book: Any, name: str, frame: pd.DataFrame) -> Any:
             if text:
                 _write_text(sheet, row, place, text, as_text)
     return sheet
+
+
+def _fit_number_cells(column: "pd.Series[Any]") -> bool:
+    """A spreadsheet keeps 15 digits of a number, which is too few for some ids and some decimals."""
+    if pd.api.types.infer_dtype(column) == "decimal":
+        return all(Decimal(f"{float(value):.15g}") == value for value in column.dropna())
+    return column.dtype.kind == "f" or (column.dtype.kind in "iu" and not (column.abs() >= 10**15).any())
 
 
 def _utf16_length(text: str) -> int:

@@ -7,6 +7,7 @@ import pandas as pd
 from crowd_pipeline import kinds
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
+from crowd_pipeline.ingest.frames import Question
 from crowd_pipeline.kinds.number import MAX_LEVELS, all_numbers
 from crowd_pipeline.settings.kind import KindSettings
 
@@ -17,17 +18,13 @@ _VOTES_A_CLASS = 100
 def kind_choice(settings: KindSettings, kept: Mapping[str, str] | None = None) -> KindChoice:
     """How the readers choose each question's kind. `kept` has the kinds of a stored dataset."""
     own = KindSettings(kind=settings.kind, levels=settings.levels)
-    return KindChoice(own, tuple((kept or {}).items()), _recognised, kinds.kind_named)
+    return KindChoice(own, tuple((kept or {}).items()), _recognise, kinds.kind_named)
 
 
-def class_hint(votes: pd.DataFrame) -> str | None:
+def class_hint(question: Question) -> str | None:
     """Advice for votes that are read as classes, and may be something else."""
-    kind, hint = _recognise(votes)
+    kind, hint = question.recognition or _recognise(question.votes)
     return hint if kind == "class" else f"The labels are read as classes, but look like --kind {kind}."
-
-
-def _recognised(votes: pd.DataFrame) -> str:
-    return _recognise(votes).kind
 
 
 def _recognise(votes: pd.DataFrame) -> kinds.Recognition:

@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import LONE, has_levels
-from crowd_pipeline.ingest.answer_kinds.readers import READERS
 from crowd_pipeline.ingest.frames import Question
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.kinds import Kind, kind_named
 from crowd_pipeline.pipeline.questions import kind_stages
-from crowd_pipeline.pipeline.questions.recognition import class_hint, kind_choice
+from crowd_pipeline.pipeline.questions.recognition import class_hint
 from crowd_pipeline.pipeline.questions.stacking import stack, unstack
 from crowd_pipeline.pipeline.stages.gold_labels import gold_labels
 from crowd_pipeline.pipeline.stages.raw_crowd_labels import raw_crowd_labels
@@ -35,7 +33,7 @@ def votes_table(questions: Mapping[str, Question], settings: Settings, earlier: 
             tables[name] = kind_stages.votes_table(kind, question.votes, settings.models)
             continue
         table = raw_crowd_labels(question.votes, before.get(name), settings.models)
-        hint = None if settings.kind_of(name) else class_hint(question.votes)
+        hint = None if settings.kind_of(name) else class_hint(question)
         tables[name] = replace(table, facts={**table.facts, "hint": hint}) if hint else table
     counts = ("votes", "blank_or_repeated")
     return stack(tables, {key: sum(table.facts[key] for table in tables.values()) for key in counts})
@@ -52,18 +50,8 @@ def gold_table(
             tables[name] = gold_labels(own[0] if len(own) == 1 else latest_gold(own)[0])
         else:
             kind = _kind(name, question, settings)
-            tables[name] = kind_stages.gold_table(
-                kind, [kind.spelt_as(_parsable(each, question, settings), question.votes) for each in own]
-            )
+            tables[name] = kind_stages.gold_table(kind, [kind.spelt_as(each, question.votes) for each in own])
     return stack(tables)
-
-
-def _parsable(gold: pd.DataFrame, question: Question, settings: Settings) -> pd.DataFrame:
-    """Gold such as `46%` is read as the votes were."""
-    if "label" not in gold.columns or pd.api.types.infer_dtype(gold["label"]) != "string":
-        return gold
-    reader = READERS[question.kind]
-    return gold.assign(label=reader.gold_labels(gold["label"].astype(STRING), kind_choice(settings)))
 
 
 def rows_for(labels: pd.DataFrame, question: str, questions: Sequence[str], what: str) -> pd.DataFrame:
