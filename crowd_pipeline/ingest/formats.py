@@ -25,6 +25,7 @@ from crowd_pipeline.ingest.layouts.packed import holds_lists
 from crowd_pipeline.ingest.platforms import HEADERLESS_PLATFORMS, PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key
+from crowd_pipeline.ingest.tables.cells import are_numbers
 from crowd_pipeline.ingest.tables.grid import keys_of
 from crowd_pipeline.ingest.tables.table import matching
 
@@ -163,7 +164,9 @@ def _require_evident_matrix(source: Source, table: FileTable, answers: FileAnswe
     voters = list(rows["worker"].unique())
     is_named = all(map(NAMES_VOTER.fullmatch, voters)) or "worker" in answers.roles.values()
     agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
-    few_labels = rows["label"].nunique() <= max(10, len(rows) // 4)
+    few_labels = rows["label"].nunique() <= max(10, len(rows) // 4) or (
+        is_named and are_numbers(rows["label"])
+    )
     one_row_each = not rows.duplicated(["item", "worker"]).mean() > 0.1
     # A DataFrame with numbered columns is an array of votes. In a file, the first row may be a header.
     is_array = (

@@ -93,9 +93,32 @@ def test_raters_who_never_give_the_same_amount_are_still_the_workers():
     assert set(votes["worker"]) == {"rater1", "rater2"}
 
 
+@pytest.mark.parametrize("names", [["ann", "bob", "eve"], ["rater1", "rater2", "gpt"]])
+@pytest.mark.parametrize("ids", [{}, {"item": range(40)}])
+def test_a_matrix_of_amounts_keeps_each_worker(save, names, ids):
+    table = pd.DataFrame({**ids, **dict(zip(names, HEIGHTS.reshape(40, 3).T, strict=True))})
+    path = save(table.to_csv(index=False))
+    assert suggested(refusal(path, "the kind number"))[0] == {"format": "matrix"}
+    votes = read_annotations(path, format="matrix")
+    assert (votes["worker"].tolist(), votes["label"].astype(float).tolist()) == (names * 40, HEIGHTS.tolist())
+
+
+def test_a_survey_of_amounts_keeps_each_item():
+    table = pd.DataFrame(HEIGHTS.reshape(40, 3).T[:, :8], columns=WORDS).assign(rater=["ann", "bob", "eve"])
+    assert read_annotations(table)["item"].tolist() == WORDS * 3
+
+
+def test_numbered_workers_after_other_columns_make_a_header(save):
+    rows = "".join(f"a{row},b{row}" + f",{row % 6 + 1}" * 6 + "\n" for row in range(20))
+    votes = read_annotations(save("first,second,1,2,3,4,5,6\n" + rows), item="first,second")
+    assert (len(votes), set(votes["worker"])) == (120, set("123456"))
+
+
 def test_labels_made_from_the_votes_or_the_truth_are_no_workers():
     table = seats(worker="x{}", label="label{}").drop(columns=["x1", "x2", "x3"])
-    table = table.assign(**dict.fromkeys(["clean_label", "aggre_label", "worst_label"], table["label1"]))
+    table = table.assign(
+        **dict.fromkeys(["clean_label", "aggre_label", "label (mean)", "worst_label"], table["label1"])
+    )
     with pytest.warns(UserWarning, match="'clean_label' holds no worker's votes"):
         assert set(read_annotations(table)["worker"]) == {"label1", "label2", "label3"}
 

@@ -11,7 +11,8 @@ from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_ids, names_truth
 from crowd_pipeline.ingest.formats import plain_table
 from crowd_pipeline.ingest.layouts import counts, packed, wide
-from crowd_pipeline.ingest.layouts.agreement import agreement, closeness
+from crowd_pipeline.ingest.layouts.agreement import closeness
+from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered
 from crowd_pipeline.ingest.platforms import PLATFORMS
 from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear
@@ -51,7 +52,7 @@ def working_readings(
                 is_wide = export.format in ("matrix", "survey")
                 if is_wide and guesses is not own and votes["worker"].nunique() < 2:
                     continue
-                if not is_wide or len(votes) <= 12 or agreement(votes["item"], votes["label"]) > 0.05:
+                if not is_wide or len(votes) <= 12 or closeness(votes["item"], votes["label"]) > 0.05:
                     found.append((guess, gives))
                 elif guesses is own or export.format == "matrix":
                     unlikely.append((guess, gives))
@@ -85,7 +86,8 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         yield from (_NO_OPTIONS | roles for roles in found)
         if not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found):
             names = counts.class_columns(table)
-            if len(names) > 1 and not is_numbered(table) and not any(map(NAMES_VOTER.fullmatch, names)):
+            are_voters = any(map(NAMES_VOTER.fullmatch, names)) or amount_columns(table, names) == {*names}
+            if len(names) > 1 and not is_numbered(table) and not are_voters:
                 yield {"format": "counts", "label": None, "worker": None}
             if (ids := wide.row_ids(table, None)[0]).nunique() > 0.9 * len(ids):
                 yield from (

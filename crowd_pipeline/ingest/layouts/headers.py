@@ -67,6 +67,8 @@ def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
     names = cells.iloc[1:].dropna()
     new = ~names.map(fold).isin(labels)
     counts_up = names.tolist() == list(map(str, range(1, len(cells))))
+    numbered = names[names.str.isdigit()].tolist()  # The workers may follow other columns.
+    counts_up |= len(numbered) > 4 and numbered == list(map(str, range(1, len(numbered) + 1)))
     return bool(new.any() and (counts_up or new.mean() > 0.75) and names.nunique() > len(names) / 2)
 
 

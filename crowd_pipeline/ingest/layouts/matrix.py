@@ -52,7 +52,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             own = (cells["name"] == name).to_numpy()
             rows.loc[own, "worker"] = rest.text(seat).array[cells["place"].to_numpy()[own]]
     if not reading.columns and len(items) > 2:
-        wide.require_shared_labels(cells)
+        wide.require_shared_labels(cells, "place")
     if not reading.item and not reading.columns and agree_by_worker(rows):
         raise Unclear(
             "Its labels agree down the columns and not along the rows, so its rows look like workers.",

@@ -65,7 +65,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     items, notes = wide.vote_columns(rest, reading, of_items=True)
     cells = wide.stacked(rest, items, reading)
     if not reading.columns and len(workers) > 2 and cells["label"].nunique() > 3 * len(items):
-        wide.require_shared_labels(cells)
+        wide.require_shared_labels(cells, "name")
     ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(workers) * len(items))
 
     of_row = pd.DataFrame({"worker": workers, "time": table.text(*_TIME)})

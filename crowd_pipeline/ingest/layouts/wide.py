@@ -15,6 +15,8 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, names_ids, names_truth
 from crowd_pipeline.ingest.labels.folding import fold, whole_number
 from crowd_pipeline.ingest.labels.spelling import respell
+from crowd_pipeline.ingest.layouts.agreement import closeness
+from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import IDS
 from crowd_pipeline.ingest.layouts.markers import is_missing
 from crowd_pipeline.ingest.layouts.questions import no_such_question, several_questions
@@ -29,7 +31,7 @@ Cells = Mapping[str, Texts]
 _SUMMARY = re.compile(
     r"(?<![a-z])(?:gold(?:en)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|adjudicated|final|"
     r"expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|comments?|remarks?)(?![a-z])"
-    r"|^(?:hard|soft|best|worse|worst)_label|^pred(?:icted|iction)?(?![a-z])"
+    r"|^(?:hard|soft|best|worse|worst)_label|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
     r"|^(?:mean|mode|split|fold|batch|total)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
 )
 _BREAK = r"[\s_.:/\[\]-]+"
@@ -78,7 +80,7 @@ def _unnamed_ids(table: FileTable, votes: set[str]) -> str | None:
     return next(iter(describing_columns(table, [*first, *words])), None)
 
 
-def describing_columns(table: FileTable, names: Iterable[str]) -> list[str]:
+def describing_columns(table: FileTable, names: Iterable[str], of_items: bool = False) -> list[str]:
     """Those that hold ids or text: a different value in nearly every row, and few that other columns use."""
     suspects = {}
     for name in names:
@@ -91,9 +93,11 @@ def describing_columns(table: FileTable, names: Iterable[str]) -> list[str]:
         return []
     start = FileTable(table.frame.iloc[:2000], table.is_text)
     users = Counter(label for name in table.columns for label in labels_of(start.text(name)))
-    return [
+    found = [
         name for name, own in suspects.items() if sum(users[fold(cell)] > 1 for cell in own) < len(own) / 2
     ]
+    amounts = amount_columns(table, table.columns, of_items) if found else set()
+    return [name for name in found if name not in amounts]
 
 
 def labels_of(cells: Texts) -> set[str]:
@@ -135,7 +139,7 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
         names = matching_columns(table, reading.columns)
     else:
         names = [name for name in table.columns if not names_truth(name) and not _is_aside(name, of_items)]
-        described = set(describing_columns(table, names)) - set(_series(names, 3))
+        described = set(describing_columns(table, names, of_items)) - set(_series(names, 3))
         names = [name for name in names if name not in described]
     cells = {name: column for name in names if (column := table.text(name)).count()}
     if reading.question:
@@ -154,7 +158,7 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
         )
         pooled = [{"columns": as_patterns(list(cells), table.columns)}] if first & second else []
         raise several_questions(questions, *pooled)
-    strays = _strays(cells, of_items)
+    strays = _strays(cells, of_items, amount_columns(table, cells, of_items))
     note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
     return {name: name for name in cells if name not in strays}, [note] if strays else []
 
@@ -201,10 +205,14 @@ def stacked(table: FileTable, columns: Mapping[str, str], reading: Reading) -> p
     return cells.sort_values("place", kind="stable", ignore_index=True)
 
 
-def require_shared_labels(cells: pd.DataFrame) -> None:
-    """Refuse `stacked` cells of which no two columns have a label in common."""
+def require_shared_labels(cells: pd.DataFrame, item: str) -> None:
+    """Refuse `stacked` cells of which no two columns have a label in common, unless an `item`'s are close."""
     used = cells[["name", "label"]].drop_duplicates()
-    if used["label"].is_unique and used["name"].nunique() > 1:
+    if (
+        used["label"].is_unique
+        and used["name"].nunique() > 1
+        and not (are_numbers(used["label"]) and closeness(cells[item], cells["label"]) > 0.1)
+    ):
         raise InputError(
             f"The columns {some(used['name'].unique())} share no label, so they are no workers' votes."
         )
@@ -248,9 +256,12 @@ def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool
     return not named, len(set(map(_stem, side))) == 1, not differ
 
 
-def _strays(cells: Cells, of_items: bool) -> list[str]:
+def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
     """The columns that hold something else than the others do. Raises if two sets could each be the votes."""
-    labels = {name: labels_of(column) for name, column in cells.items()}
+    labels = {
+        name: labels_of(column) | ({"an amount"} if name in amounts else set())
+        for name, column in cells.items()
+    }
     series = set(_series(cells))
     groups: list[tuple[set[str], list[str]]] = []
     for names in [*grouped(cells, _stem).values()]:
@@ -281,6 +292,8 @@ def _strays(cells: Cells, of_items: bool) -> list[str]:
             is_short = column.count() < max(3, len(column) / 2) and not of_items
             agreed = of_items and not series and column.value_counts().iloc[0] > column.count() / 2
             strays += [] if (is_short and not series) or agreed else [name]
+        elif name in amounts:
+            continue
         elif (len(labels[name]) > 3 * usual + 10 and column.count() <= 2 * usual_count and not of_items) or (
             series
             and name not in series
