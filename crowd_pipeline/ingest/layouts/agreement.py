@@ -23,7 +23,7 @@ def agreement(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
 def closeness(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
     """As `agreement`, but amounts agree if they are in the same fifth of their distribution."""
     if labels.nunique() > 10 and are_numbers(labels):
-        labels = np.ceil(5 * pd.to_numeric(to_text(labels), errors="coerce").rank(pct=True))
+        labels = pd.to_numeric(to_text(labels), errors="coerce").rank(pct=True) // 0.2
     return agreement(groups, labels)
 
 
