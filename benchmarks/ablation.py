@@ -9,7 +9,6 @@ import numpy as np
 
 from benchmarks.auto import judge
 from benchmarks.data import Crowd, data_folder, load_crowd, names, print_table, simulated_crowd
-from benchmarks.safety import QUICK
 from crowd_pipeline import correct_labels
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.models import constants
@@ -25,7 +24,7 @@ SWITCHED_OFF = {
 
 
 def run(crowd: Crowd) -> Floats:
-    return judge(correct_labels(crowd.votes, crowd.features, settings=QUICK), crowd)
+    return judge(correct_labels(crowd.votes, crowd.features), crowd)
 
 
 def rows(data: Path) -> Iterator[tuple[object, ...]]:

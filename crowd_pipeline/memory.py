@@ -16,7 +16,7 @@ def memory_limit() -> int:
     """The bytes that the machine has, or that its container may use."""
     limit = int(psutil.virtual_memory().total)
     with suppress(OSError, ValueError):  # There is no container, or its limit is "max".
-        limit = min(limit, int(_CONTAINER_LIMIT.read_text()))
+        limit = min(limit, int(_CONTAINER_LIMIT.read_bytes()))
     return limit
 
 

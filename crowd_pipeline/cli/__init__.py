@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 
 import typer
@@ -47,6 +48,8 @@ def main(arguments: list[str] | None = None) -> None:
         # exit, would take a fifth of a small run.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows lacks most of the world's letters.
+            sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if arguments is None else arguments
     last_run = LastRun(words)
     if words[:1] == ["run"] and (known := last_run.recall()):

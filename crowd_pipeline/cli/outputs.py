@@ -54,7 +54,7 @@ def write_output(
     # Losing this record costs a needless copy and nothing more, so it lives in the cache.
     record, last = lake.cache / "outputs" / fingerprint(str(path.resolve())), None
     with suppress(OSError):
-        last = record.read_text()
+        last = record.read_text(encoding="utf-8")
     if has_content(path) and checksum(path) != last and path.read_bytes() != content:
         lines.append(("Note", f"{back_up(path)} To make corrected labels count, give them with --gold."))
     write_whole(content, path)

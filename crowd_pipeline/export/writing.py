@@ -213,10 +213,10 @@ def _sets(
         raise InputError("Numbers and text have no probabilities. Export them without soft labels.")
     if not any(len(each.rows) for each in sets.values()):
         reasons = (f"{count(size)} {why}" for each in sets.values() for why, size in each.left_out.items())
-        raise InputError(
-            f"No label is left to export: {', '.join(reasons)}. The surest has the confidence "
-            f"{result.labels['confidence'].max():.3g}."
+        surest = f" The surest has the confidence {result.labels['confidence'].max():.3g}." * (
+            min_confidence > 0
         )
+        raise InputError(f"No label is left to export: {', '.join(reasons)}.{surest}")
     return sets
 
 

@@ -1,6 +1,9 @@
 """`inspect`, and datasets made of several files."""
 
+import os
 import shlex
+import subprocess
+import sys
 
 import pandas as pd
 
@@ -72,3 +75,10 @@ def test_doccanos_annotator_keeps_its_name_in_the_lake(lake, tmp_path):
     path = write(tmp_path / "ann.jsonl", '{"id": 1, "text": "An oak", "label": ["oak"], "Comments": []}')
     workers(lake, path)
     assert "worker 'ann'" in command(lake, "inspect", "ann")
+
+
+def test_a_pipe_that_lacks_a_letter_gets_an_escape(tmp_path):
+    (votes := tmp_path / "votes.csv").write_text("item,worker,label\n1,a,猫\n1,b,犬\n", encoding="utf-8")
+    arguments = [sys.executable, "-m", "crowd_pipeline", "inspect", str(votes)]
+    done = subprocess.run(arguments, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert (done.returncode, rb"\u732b" in done.stdout) == (0, True)

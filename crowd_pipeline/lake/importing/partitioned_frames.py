@@ -14,7 +14,7 @@ from crowd_pipeline.features import ReadImage
 from crowd_pipeline.lake.datasets.dataset import Dataset, Role, open_dataset
 from crowd_pipeline.lake.datasets.media import spooled
 from crowd_pipeline.lake.importing.revision import Revision, revising
-from crowd_pipeline.lake.importing.snapshots import _stored
+from crowd_pipeline.lake.importing.snapshots import stored_contents
 from crowd_pipeline.lake.importing.sources import claim
 from crowd_pipeline.lake.storage.file_io import fingerprint
 from crowd_pipeline.lake.storage.layout import Lake
@@ -82,7 +82,7 @@ def _files(
 
     def files(given: Mapping[str, pd.DataFrame]) -> dict[Role, bytes]:
         votes, features, gold = map(given.get, _GIVEN)
-        return _stored(votes, features, gold, None, revision.inputs.models, choice)
+        return stored_contents(votes, features, gold, None, revision.inputs.models, choice)
 
     if "votes" in whole:
         yield source, files(whole)

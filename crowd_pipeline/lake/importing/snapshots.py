@@ -64,7 +64,9 @@ def import_frames(
         if classes is not None:
             paths["classes"] = Path(folder, "classes.json")
             paths["classes"].write_text(json.dumps([str(each) for each in classes]))
-        for role, content in _stored(votes, features, gold, truth, revision.inputs.models, choice).items():
+        for role, content in stored_contents(
+            votes, features, gold, truth, revision.inputs.models, choice
+        ).items():
             paths[role] = Path(folder, f"{role}.parquet")
             paths[role].write_bytes(content)
         for file in revision.dataset.files:
@@ -79,7 +81,7 @@ def import_frames(
     return open_dataset(lake, name)
 
 
-def _stored(
+def stored_contents(
     votes: pd.DataFrame | None,
     features: pd.DataFrame | None,
     gold: pd.DataFrame | None,

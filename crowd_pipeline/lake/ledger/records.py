@@ -26,8 +26,6 @@ def add_job(session: Session, job: Job, questions: pd.DataFrame) -> None:
     _know_dataset(session, job.dataset)
     if job.kind == "relabel":
         _leave_review_queues(session, job.dataset, set(questions["item"]))
-    if "stored_text" in questions.columns:  # A pair's parts, which a plan's `text` runs together.
-        questions = questions.drop(columns="text").rename(columns={"stored_text": "text"})
     session.add(job)
     session.flush()
     _insert(session, Question, questions.assign(job_id=job.id, awaited=0, asked=0, round=0, ordered=0))
@@ -162,7 +160,7 @@ def _is_review_queue(job: Job) -> bool:
 
 
 def _leave_review_queues(session: Session, dataset: str, items: set[str]) -> None:
-    """Take open items out of the queue. An expert who has one in hand can still answer it."""
+    """Take open items out of the queue, even one that an expert has in hand."""
     running = select(Job).filter_by(dataset=dataset, kind="relabel", state="running").order_by(Job.id)
     for queue in filter(_is_review_queue, session.scalars(running.with_for_update()).all()):
         for question in session.scalars(select(Question).filter_by(job_id=queue.id, settled=False)).all():

@@ -117,13 +117,21 @@ def _input_causes(previous: Published, build: Build) -> list[_Cause]:
 
 
 def _same(old: Table, new: Table, with_parts: bool) -> bool:
-    plain = pa.schema(
-        field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
-        for field in new.rows.schema
-    )
-    if old.rows.shape != new.rows.shape or not old.rows.schema.equals(new.rows.schema):
+    """An empty column or a side table that only a later version stores is no change."""
+
+    def plain(rows: pa.Table) -> pa.Table:
+        filled = rows.select([name for name in rows.column_names if rows[name].null_count < len(rows)])
+        types = (
+            each.with_type(each.type.value_type) if pa.types.is_dictionary(each.type) else each
+            for each in filled.schema
+        )
+        return filled.cast(pa.schema(types))
+
+    if len(old.rows) != len(new.rows) or not plain(old.rows).equals(plain(new.rows)):
         return False
-    return old.rows.cast(plain).equals(new.rows.cast(plain)) and (not with_parts or old.parts == new.parts)
+    return not with_parts or all(
+        name in new.parts and old.parts[name] == new.parts[name] for name in old.parts
+    )
 
 
 def file_causes(previous: Published, dataset: Dataset) -> list[_Cause]:

@@ -78,10 +78,11 @@ def writing(path: UPath) -> Iterator[IO[bytes]]:
             with replacing(Path(path.path)) as stream:
                 yield stream
         else:
-            with tempfile.NamedTemporaryFile() as spool:
-                yield spool
-                spool.flush()
-                path.fs.put_file(spool.name, path.path)
+            # In a folder, since Windows cannot open a temporary file a second time.
+            with tempfile.TemporaryDirectory() as folder:
+                with (spool := Path(folder, "spool")).open("w+b") as stream:
+                    yield stream
+                path.fs.put_file(str(spool), path.path)
 
 
 def write_text(path: UPath, text: str) -> None:

@@ -88,3 +88,8 @@ def test_the_commands_work_after_a_rollback_to_its_first_result(old, tmp_path):
     assert "36 votes" in rollback(old, "pets", 1).report.read_text()
     outputs = ("--out", tmp_path / "labels.csv", "--review", tmp_path / "sheet.xlsx")
     assert "12 items, 36 votes" in command(old, "run", "pets", *outputs, "--issues", tmp_path / "issues.csv")
+
+
+def test_an_upgrade_is_not_taken_for_a_change_of_the_votes(old):
+    changes = refresh(old, "numbers").summary["changes"]
+    assert not changes or not {"votes", "gold", "features"} & set(changes["changed"])
