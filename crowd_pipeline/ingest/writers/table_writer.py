@@ -1,7 +1,5 @@
 """Write a table as CSV, TSV, JSON Lines, Parquet or xlsx."""
 
-import json
-import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
+from pydantic_core import to_json
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.files import replacing
@@ -86,16 +85,17 @@ def _parquet(frame: pd.DataFrame) -> bytes:
 
 
 def _json_lines(frame: pd.DataFrame) -> bytes:
-    """Not `to_json`, which rounds numbers."""
+    """Not `DataFrame.to_json`, which rounds numbers."""
 
     def plain(value: object) -> object:
         return value.tolist() if isinstance(value, np.ndarray | np.generic) else cell_text(value)
 
-    names, encode = list(map(str, frame.columns)), json.JSONEncoder(ensure_ascii=False, default=plain).encode
-    finite = (c.mask(c.abs() == math.inf) if c.dtype.kind == "f" else c for _, c in frame.items())
-    columns = [column.astype(object).where(column.notna(), None).tolist() for column in finite]
+    names = list(map(str, frame.columns))
+    columns = [column.astype(object).where(column.notna(), None).tolist() for _, column in frame.items()]
     rows = (dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True))
-    return "".join(f"{encode(row)}\n" for row in rows).encode()
+    return b"".join(
+        to_json(row, fallback=plain, inf_nan_mode="null", bytes_mode="base64") + b"\n" for row in rows
+    )
 
 
 def _delimited(frame: pd.DataFrame, separator: str) -> bytes:
