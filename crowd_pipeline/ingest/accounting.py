@@ -27,7 +27,7 @@ from crowd_pipeline.ingest.layouts.choices import listed_choices
 from crowd_pipeline.ingest.layouts.confidence import parse_confidence
 from crowd_pipeline.ingest.layouts.markers import is_missing
 from crowd_pipeline.ingest.offered import offered_features, table_features
-from crowd_pipeline.ingest.reading import Export, Reading, Unclear
+from crowd_pipeline.ingest.reading import Export, Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, repeated, with_local_times
 from crowd_pipeline.ingest.tables.cells import Texts
 from crowd_pipeline.ingest.tables.grid import keep_rows
@@ -48,7 +48,7 @@ class Accounting:
 
     def export(self, answers: FileAnswers, question: str) -> Export:
         rows, anonymous = self._rows(answers)
-        kind = self._kind(rows, answers, question)
+        kind, recognition = self._kind(rows, answers, question)
         reader = READERS[kind]
         models = [pattern.removeprefix(f"{answers.format}:") for pattern in self.models]
         if reader.has_one_row_each and not self.reading.item and len(answers.inputs) == len(answers.rows):
@@ -85,6 +85,7 @@ class Accounting:
             },
             notes=answers.notes,
             kind=kind,
+            recognition=recognition,
         )
 
     def _rows(self, answers: FileAnswers) -> tuple[pd.DataFrame, bool]:
@@ -118,19 +119,21 @@ class Accounting:
             _mark(rows, rows[role].isna(), f"no {role}")
         return rows
 
-    def _kind(self, rows: pd.DataFrame, answers: FileAnswers, question: str) -> str:
+    def _kind(
+        self, rows: pd.DataFrame, answers: FileAnswers, question: str
+    ) -> tuple[str, Recognition | None]:
         usable = _usable(rows[["item", "label", "reason"]]).drop(columns="reason")
         kind = self.choice.known(question, usable["label"], answers.question)
         if self.classes is not None and kind not in (None, "class"):
             raise InputError(f"A class list is for classes, and the kind is {kind}. Leave it out.")
         if kind := kind or ("class" if self.classes is not None else answers.kind):
-            return kind
-        if (
-            usable["label"].iloc[:1000].str.match(r"\[\s*[\[{]").any()
-        ):  # JSON, which the class checks explain.
-            return "class"
-        shown = (name for name, reader in READERS.items() if reader.shows_in(rows, answers))
-        return next(shown, None) or recognised(usable, self.choice).kind
+            return kind, None
+        if usable["label"].iloc[:1000].str.match(r"\[\s*[\[{]").any():
+            return "class", None  # JSON, which the class checks explain.
+        if kind := next((name for name, reader in READERS.items() if reader.shows_in(rows, answers)), None):
+            return kind, None
+        recognition = recognised(usable, self.choice)
+        return recognition.kind, recognition
 
     def _class_votes(
         self, rows: pd.DataFrame, answers: FileAnswers, anonymous: bool, models: Sequence[str]

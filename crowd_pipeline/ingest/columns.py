@@ -24,6 +24,7 @@ IMAGE_PATH = r"(?i)^[^\n]*\.(?:jpe?g|png|gif|bmp|webp|tiff?|avif)(?:[?#]\S*)?$"
 NAMES_VOTER = re.compile(
     r"(?i)(?:worker|annotat(?:or|ion)|rater|coder|judge|label|vote|expert)[ _.]?(?:\d+|[a-z])|[rwa]_?\d+"
 )
+NAMES_VOTES = re.compile(r"(?i)label|vote|annotat")
 NAMES_WORKER = re.compile(
     r"(?i)worker|annotator|rater|coder|judge|turk(?:er|_?id)|labell?er|voter|reviewer_?id|^who$"
 )

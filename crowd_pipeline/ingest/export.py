@@ -186,6 +186,8 @@ def _read_all(
             exports[name] = export(read_answers(source, reading.changed({"question": name})), name)
         except InputError as error:
             own = error.guesses if isinstance(error, Unclear) else ()
+            if any("item" in guess for guess in own):  # All of the questions have the same items.
+                raise
             others = [{"question": other} for other in names if other != name][:4]
             raise Unclear(
                 f"Of its several questions, {name!r} cannot be read. {error}", *own, *others

@@ -17,7 +17,7 @@ from crowd_pipeline.ingest.columns import (
     with_joined_item,
 )
 from crowd_pipeline.ingest.containers import KEY, KeyedJson, Part, sheets
-from crowd_pipeline.ingest.layouts import counts, long, matrix, survey, wide
+from crowd_pipeline.ingest.layouts import counts, long, matrix, question_columns, survey, wide
 from crowd_pipeline.ingest.layouts.agreement import agreement
 from crowd_pipeline.ingest.layouts.answers import FileAnswers
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
@@ -155,7 +155,7 @@ def _layout(table: FileTable, reading: Reading) -> str:
     names = [name for name in names if name != ids]
     if counts.look_like_counts(table, names) and not any(map(NAMES_VOTER.fullmatch, names)):
         return "counts"
-    return "matrix"
+    return "long" if question_columns.without_workers(table, reading)[1] else "matrix"
 
 
 def _require_evident_matrix(source: Source, table: FileTable, answers: FileAnswers) -> None:

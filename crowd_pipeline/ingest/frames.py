@@ -12,7 +12,7 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
-from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice, Recognition
+from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
 from crowd_pipeline.ingest.columns import ITEM, TRUTH
 from crowd_pipeline.ingest.containers import Part
@@ -25,7 +25,7 @@ from crowd_pipeline.ingest.layouts.answers import SEVERAL
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
 from crowd_pipeline.ingest.long_frames import long_votes
 from crowd_pipeline.ingest.numbers import with_numbers
-from crowd_pipeline.ingest.reading import Export, Reading
+from crowd_pipeline.ingest.reading import Export, Reading, Recognition
 from crowd_pipeline.ingest.tables.cells import cell_text
 from crowd_pipeline.votes import as_text, require_columns
 from crowd_pipeline.votes.own_output import refuse_own_output
@@ -71,7 +71,7 @@ def questions_and_features(
             warnings.warn(note, stacklevel=3)
         for own, export in read.items():
             votes, features = _typed_export(rows, export)
-            questions[name or own] = Question(export.kind, with_prompts(votes))
+            questions[name or own] = Question(export.kind, with_prompts(votes), export.recognition)
         if name == LONE:
             return questions, features
     return questions, None

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -78,6 +79,13 @@ class Unread(InputError):
         return self.cause + "".join(lines)
 
 
+class Recognition(NamedTuple):
+    """The name of the kind that votes show, and any advice about another that they might be."""
+
+    kind: str
+    hint: str | None = None
+
+
 @dataclass(frozen=True)
 class Export:
     """What one file holds. A row with answers on several items counts once for each."""
@@ -104,6 +112,8 @@ class Export:
     """What was left out by a judgement that the user may want to overrule."""
     kind: str = "class"
     """For any other kind, labels are as typed and repeats are kept. Pairs add `left, right, prompt`."""
+    recognition: Recognition | None = None
+    """What the labels showed, if their kind was not known beforehand."""
 
     @property
     def rows_read(self) -> int:

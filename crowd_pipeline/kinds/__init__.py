@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answer_kinds.choice import Recognition
+from crowd_pipeline.ingest.reading import Recognition
 from crowd_pipeline.kinds.base import Kind, KindFit
 from crowd_pipeline.kinds.number import Number
 from crowd_pipeline.kinds.pair import Pair

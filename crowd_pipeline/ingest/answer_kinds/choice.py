@@ -3,25 +3,19 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.layouts.questions import is_free_text
+from crowd_pipeline.ingest.reading import Recognition
 from crowd_pipeline.ingest.tables.cells import NUMBER
 from crowd_pipeline.settings.kind import KindSettings
 
 LONE = ""
 """The name of the only question, where there are not several."""
-
-
-class Recognition(NamedTuple):
-    """The name of the kind that votes show, and any advice about another that they might be."""
-
-    kind: str
-    hint: str | None = None
 
 
 def _numbers_or_classes(votes: pd.DataFrame) -> Recognition:

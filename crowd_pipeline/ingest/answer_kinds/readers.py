@@ -7,9 +7,10 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answer_kinds.amounts import NumberReader, RatingReader, are_amounts, plain_numbers
 from crowd_pipeline.ingest.answer_kinds.base import KindReader
-from crowd_pipeline.ingest.answer_kinds.choice import KindChoice, Recognition
+from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import PairReader
 from crowd_pipeline.ingest.answer_kinds.tags import TagsReader
+from crowd_pipeline.ingest.reading import Recognition
 from crowd_pipeline.ingest.tables.cells import is_text
 
 READERS: dict[str, KindReader] = {

@@ -9,9 +9,10 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.checks.regions import refuse_regions
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.layouts import packed
-from crowd_pipeline.ingest.layouts.agreement import closeness
+from crowd_pipeline.ingest.layouts.agreement import closeness, splits_evenly
 from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.layouts.questions import is_free_text
 from crowd_pipeline.ingest.reading import Reading, Unclear
@@ -136,7 +137,10 @@ def refuse_false_items(
     if repeats < 0.4:
         return
     is_alone = votes["worker"].nunique() == 1
-    may_be_item = repeats >= 0.5 and (items == 1 or (repeats >= 0.75 and not is_alone))
+    if is_alone and items > 1:
+        _refuse_pooled_items(votes, others, item_key)
+        return
+    may_be_item = repeats >= 0.5 and (items == 1 or repeats >= 0.75)
     guesses = []
     for name, column in others.items():
         cells = to_text(column)
@@ -145,7 +149,7 @@ def refuse_false_items(
             continue
         if may_be_item and cells.nunique() > items and (items == 1 or _are_distinct(rows, "cell")):
             guesses.append({"item": str(name)})
-        elif items > 1 and not is_alone and _are_distinct(rows, "item", "cell"):
+        elif items > 1 and _are_distinct(rows, "item", "cell"):
             # A second round also tells repeats apart, but the votes agree no better within one.
             parts = rows.groupby(["item", "cell"], dropna=False, observed=True).ngroup()
             if closeness(parts, votes["label"]) > closeness(votes["item"], votes["label"]) + 0.1:
@@ -156,6 +160,32 @@ def refuse_false_items(
             "repeats. Name the column of items with --item.",
             *guesses,
         )
+
+
+def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
+    """Without workers there are no repeats to show that an item has a second part, such as `system`."""
+    items, labels = votes["item"], votes["label"]
+    noise, rows = max(0.05, 2 / np.sqrt(len(votes))), votes.get("row", votes.index).nunique()
+    columns = {str(name): to_text(cells) for name, cells in others.items()}
+    for name, cells in sorted(columns.items(), key=lambda each: each[1].nunique()):
+        parts = items.groupby([items.array, cells.array], dropna=False, observed=True).ngroup()
+        if (
+            parts.nunique() < 1.5 * items.nunique()
+            or ABOUT_THE_VOTE.search(name)
+            or "correct" in name.lower()
+        ):
+            continue
+        gain = closeness(parts, labels) - closeness(items, labels)
+        # Another answer of the same worker also foretells the label, but does so on any item.
+        is_uneven_part = closeness(items, cells) < 0.1 and gain - closeness(cells, labels) > 0.15 + noise
+        has_own_row = 0.95 * rows <= parts.nunique() and rows < len(votes)
+        if has_own_row or is_uneven_part or (gain > noise and splits_evenly(items, cells)):
+            raise Unclear(
+                f"Votes with the same {item_key!r} differ in {name!r}, which looks like a second part of the "
+                "item's name. Name the columns of items with --item.",
+                {"item": f"{item_key},{name}"},
+                *([] if has_own_row else [{"item": item_key}]),
+            )
 
 
 def _are_distinct(rows: pd.DataFrame, *item: str) -> bool:

@@ -8,9 +8,17 @@ from itertools import combinations, permutations
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, count
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_ids, names_truth
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    NAMES_VOTER,
+    NAMES_VOTES,
+    WORKER,
+    names_ids,
+    names_truth,
+)
 from crowd_pipeline.ingest.formats import plain_table
-from crowd_pipeline.ingest.layouts import counts, packed, wide
+from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
 from crowd_pipeline.ingest.layouts.agreement import closeness
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered
@@ -83,8 +91,12 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         # A first row whose cells come again below is data.
         has_header = not is_numbered(table) and not table.text(table.columns[-1]).eq(table.columns[-1]).any()
         found = _long_roles(table, reading) if has_header else []
+        may_be_wide = not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found)
+        if may_be_wide and len(questions := question_columns.without_workers(table, reading)[0]) > 1:
+            yield _NO_OPTIONS | {"item": reading.item, "columns": wide.as_patterns(questions, table.columns)}
+            return
         yield from (_NO_OPTIONS | roles for roles in found)
-        if not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found):
+        if may_be_wide:
             names = counts.class_columns(table)
             are_voters = any(map(NAMES_VOTER.fullmatch, names)) or amount_columns(table, names) == {*names}
             if len(names) > 1 and not is_numbered(table) and not are_voters:
@@ -108,7 +120,10 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
     if listed := [
         name for name in free if packed.holds_lists(table.frame[name]) or packed.joint_of(table.frame[name])
     ]:
-        return [{"item": reading.item, "label": name} for name in listed]
+        likely = [
+            name for name in listed if NAMES_VOTES.search(name) or packed.holds_objects(table.frame[name])
+        ]
+        return [{"item": reading.item, "label": name} for name in likely or listed]
     codes = pd.DataFrame(
         {name: table.text(name).factorize()[0] for name in [*free, *filter(None, known.values())]}
     )
@@ -142,8 +157,10 @@ def _long_roles(table: FileTable, reading: Reading) -> list[dict[str, str | None
         for kappa, *names in ranked[:3]
         if kappa >= min(ranked[0][0], ranked[0][0] / 2)
     ]
-    if len({roles["label"] for roles in found}) > 1 and known["worker"] and not known["item"]:
-        found.insert(0, {"item": found[0]["item"]})  # Each column is then a question.
+    if len({roles["label"] for roles in found}) > 1 and (known["worker"] or known["item"]):
+        found.insert(
+            0, {role: found[0][role] for role in ("item", "worker")}
+        )  # Each column is then a question.
     if not found and known["worker"] and known["label"] and not known["item"]:
         pairs = (
             pair for pair in combinations(free, 2) if not codes.duplicated([*pair, known["worker"]]).any()

@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, LABELS, NAMES_VOTER, NAMES_WORKER, TIME, names_ids
+from crowd_pipeline.ingest.columns import (
+    ABOUT_THE_VOTE,
+    LABELS,
+    NAMES_VOTER,
+    NAMES_VOTES,
+    NAMES_WORKER,
+    TIME,
+    names_ids,
+)
 from crowd_pipeline.ingest.layouts import counts, packed, wide
 from crowd_pipeline.ingest.layouts.agreement import agreement, crossed_columns
 from crowd_pipeline.ingest.layouts.answers import varies
@@ -26,7 +34,9 @@ def refuse_unread_votes(
     """For a table with no worker column. `rest` is without its items and labels."""
     if reading.worker is None:
         for cause, options in _unread_votes(table, rest, items, label, reading):
-            raise Unclear(cause, options, {"worker": ""})
+            part = options.get("worker") if len(options) == 1 else None
+            parts = [{"item": f"{item_key},{part}"}] if part and not NAMES_WORKER.search(part) else []
+            raise Unclear(cause, options, *parts, {"worker": ""})
     is_numbered = item_key == wide.ROW_NUMBER
     if reading.item or (is_numbered and reading.worker == "") or not items.is_unique:
         return
@@ -95,14 +105,14 @@ def _unread_votes(
 ) -> Iterator[tuple[str, Options]]:
     start = FileTable(rest.frame.iloc[:_SAMPLE], rest.is_text)
     items, labels = items[:_SAMPLE], wide.labels_of(table.text(label)[:_SAMPLE])
-    has_several = items.nunique() < 0.9 * len(items)
+    has_several = items.nunique() < 0.9 * len(items) and not packed.holds_objects(table.frame[label])
     chosen, alike = bool(reading.label), []
     for name in start.columns:
         if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")):
             continue
         cells = start.text(name)
         if packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
-            if not chosen and (key(name) in map(key, LABELS) or re.search(r"(?i)label|vote|annotat", name)):
+            if not chosen and (key(name) in map(key, LABELS) or NAMES_VOTES.search(name)):
                 yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
         elif cells.count() and wide.labels_of(cells) <= labels and not wide.is_summary(name):
             alike.append(name)

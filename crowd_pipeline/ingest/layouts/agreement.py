@@ -34,6 +34,13 @@ def agree_by_worker(rows: pd.DataFrame) -> bool:
     return enough and by_item < 0.1 and by_worker > by_item + 0.3
 
 
+def splits_evenly(items: "pd.Series[Any]", cells: "pd.Series[Any]") -> bool:
+    """Whether the cells cut most items into parts of several rows, more alike in size than by chance."""
+    sizes = pd.DataFrame({"item": items.array, "cell": cells.array}).value_counts(dropna=False)
+    is_even = (sizes == 1).mean() < 0.1 and sizes.var() < 0.25 * sizes.mean()
+    return bool(is_even and len(sizes) >= 1.5 * items.nunique())
+
+
 def crossed_columns(frame: pd.DataFrame) -> tuple[str, str] | None:
     """Two columns whose values meet once each, as items and workers do, and not merely by chance.
 

@@ -24,7 +24,6 @@ from crowd_pipeline.ingest.columns import (
 )
 from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
 from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
-from crowd_pipeline.ingest.layouts.choices import as_labels
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.layouts.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.offered import shows_item
@@ -99,14 +98,21 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     elif label and not worker and not reading.as_worker:
         refuse_unread_votes(table, rest, items, item_key, label, reading)
 
-    if len(voted) > 1:
-        rows["label"] = question_columns.ticked(table, voted, question)
-    elif (votes := _unpacked(table, reading, voted[0], worker)) is not None:
+    if len(voted) == 1 and (votes := _unpacked(table, reading, voted[0], worker)) is not None:
         places = votes.pop("place")
-        rest = FileTable(rest.frame.iloc[places], rest.is_text)
-        rows = votes.assign(item=items.iloc[places].array).set_axis(rest.frame.index)
+        rest, rows = (
+            FileTable(rest.frame.iloc[places], rest.is_text),
+            votes.assign(item=items.iloc[places].array),
+        )
+        if label and (keys := question_columns.object_keys(rows)):
+            question, voted, notes = question_columns.choose(
+                keys, rows.dropna(axis=1, how="all"), reading, label
+            )
+            if voted:
+                rows["label"] = question_columns.labels(keys, voted, question)
+        rows = rows.set_axis(rest.frame.index)
     else:
-        rows["label"] = table.text(voted[0]) if table.is_text else as_labels(table.frame[voted[0]])
+        rows["label"] = question_columns.labels(table, voted, question)
         _refuse_swallowed_rows(rows)
     if has_answers(rest):
         answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
@@ -132,11 +138,11 @@ def _worker_and_label(table: FileTable, reading: Reading) -> tuple[str | None, s
     if label is None and not reading.label:
         if pairs.sides(table):
             label = table.find(pairs.WINNER)
-        elif worker and table.text(worker)[:100].str.match(r"\[\s*\{").any():  # Each object has its label.
+        elif worker and packed.holds_objects(table.frame[worker]):  # Each object has its label.
             worker, label = None, worker
         elif worker is None:
             label = target_column(table)
-    if label is None and worker is None and not reading.as_worker:
+    if not (label or worker or reading.as_worker or question_columns.without_workers(table, reading)[1]):
         raise no_labels(table.columns, reading)
     return worker, label
 
@@ -250,9 +256,8 @@ def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None
     said = votes.dropna(subset="label")
     several = said["place"][said["place"].duplicated()].nunique()
     # Voters agree now and then. Lists that never say one thing twice are tags.
-    if not said["worker"].count() and several >= 4 and not said.duplicated(["place", "label"]).any():
-        return None
-    return votes
+    are_tags = not said["worker"].count() and several >= 4 and not said.duplicated(["place", "label"]).any()
+    return None if are_tags and not packed.holds_objects(table.frame[label]) else votes
 
 
 def _question(rest: FileTable, rows: pd.DataFrame, asked: str | None) -> str | None:

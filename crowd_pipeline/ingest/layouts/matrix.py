@@ -1,16 +1,20 @@
 """A matrix with a row for each item and a column for each worker, with or without a header and ids."""
 
+from itertools import combinations
+
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import ITEM, LABEL, has_any, truth_notes
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, has_any, truth_notes
 from crowd_pipeline.ingest.layouts import counts, survey, wide
 from crowd_pipeline.ingest.layouts.agreement import agree_by_worker, crossed_columns
+from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.answers import FileAnswers
-from crowd_pipeline.ingest.layouts.headers import is_numbered
+from crowd_pipeline.ingest.layouts.headers import IDS, is_numbered
 from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable
+from crowd_pipeline.ingest.tables.cells import are_numbers
 from crowd_pipeline.ingest.tables.grid import keys_of
 
 _WORKER_NAME = r"(?i)(?:rater|coder|annotator|worker|judge|observer|participant|respondent)[ _-]?\w{1,3}"
@@ -21,6 +25,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     item_key = wide.row_ids(table, reading.item, named)[1]
     ids = None if item_key == wide.ROW_NUMBER else item_key
     if not reading.item and not reading.columns:
+        _refuse_two_part_items(table, ids)
         _refuse_other_layouts(table, ids)
     table = wide.without_units(table, ids)
     items = table.text(ids) if ids else wide.row_ids(table, None, table.columns)[0]
@@ -62,6 +67,24 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     notes += truth_notes(list(inputs.columns), "the file")
     roles = {item_key: "item"} | dict.fromkeys(seats.values(), "worker") | dict.fromkeys(voters, "votes")
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
+
+
+def _refuse_two_part_items(table: FileTable, ids: str | None) -> None:
+    """Beside the workers' columns, two such as `Word 1, Word 2` may name a row only together."""
+    if table.find(*IDS) or is_numbered(table) or len(table.frame) < 12 or (ids and table.text(ids).is_unique):
+        return
+    named = [name for name in table.columns if name.isdigit() or NAMES_VOTER.fullmatch(name)]
+    others = [name for name in table.columns if name not in named and not wide.is_summary(name)]
+    words = pd.DataFrame({name: table.text(name) for name in others[:4] if not are_numbers(table.text(name))})
+    for pair in map(list, combinations(words.columns, 2)):
+        if words.duplicated(pair).mean() >= min(0.02, *(words[name].duplicated().mean() for name in pair)):
+            continue
+        # They may also be an item and a worker, beside a few questions whose amounts are alike.
+        if len(named) > 1 or len(amount_columns(table, others)) > (4 if crossed_columns(words[pair]) else 2):
+            raise Unclear(
+                f"Only together do the columns {some(pair)} name its rows. Give both as --item.",
+                {"format": "matrix", "item": ",".join(pair)},
+            )
 
 
 def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:

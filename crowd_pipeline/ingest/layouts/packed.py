@@ -21,6 +21,13 @@ _SAMPLE = 500
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|[^\s\[\]]+")
 # The keys of a span, a box or a mask. Its `label` is no vote on the item.
 _PLACED = {"start", "end", "startoffset", "x", "left", "xmin", "bbox", "points", "rle", "mask"}
+ROLES = {
+    "worker": (*WORKER, "completed_by", "name"),
+    "label": (*LABEL, "value", "rating", "labels"),
+    "time": TIME,
+    "confidence": ("confidence",),
+}
+"""The keys under which an object may have each part of a vote."""
 
 
 def parsed(cell: Any) -> Any:
@@ -46,6 +53,11 @@ def holds_lists(cells: "pd.Series[Any]") -> bool:
     start = cells.iloc[: 20 * _SAMPLE].dropna().iloc[:_SAMPLE].tolist()
     spelt = sum(isinstance(parsed(cell), list | dict) for cell in start)
     return spelt > len(start) / 2 or any(isinstance(cell, list | dict | tuple | np.ndarray) for cell in start)
+
+
+def holds_objects(cells: "pd.Series[Any]") -> bool:
+    """Whether any of the first cells is a list of objects."""
+    return bool(to_text(cells.iloc[:100]).str.match(r"\[\s*\{").any())
 
 
 def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> bool:
@@ -132,15 +144,9 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.Dat
 def _fields(vote: Any) -> dict[str, Any]:
     if not isinstance(vote, dict):
         return {"label": _alone(vote)}
-    roles = {
-        "worker": (*WORKER, "completed_by", "name"),
-        "label": (*LABEL, "value", "rating", "labels"),
-        "time": TIME,
-        "confidence": ("confidence",),
-    }
-    found = {role: _alone(vote[name]) for role, names in roles.items() if (name := _field(vote, names))}
+    found = {role: _alone(vote[name]) for role, names in ROLES.items() if (name := _field(vote, names))}
     if "label" not in found or _PLACED & {key(str(name)) for name in vote}:
-        return {"label": vote}  # It is refused later, by what it is.
+        return found | {"label": vote}  # Its keys are questions, or it is refused later by what it is.
     return found
 
 

@@ -1,4 +1,4 @@
-"""A row for each item and worker, with no column `label`: a column for each question, or for each class."""
+"""One worker's answers in each row, with no column `label`: a column for each question or each class."""
 
 from typing import NamedTuple
 
@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, TIME, names_ids, names_truth
-from crowd_pipeline.ingest.layouts import counts, wide
+from crowd_pipeline.ingest.checks.regions import region_kind
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, ITEM, NAMES_VOTER, TIME, names_ids, names_truth
+from crowd_pipeline.ingest.layouts import counts, packed, wide
+from crowd_pipeline.ingest.layouts.agreement import closeness, splits_evenly
 from crowd_pipeline.ingest.layouts.answers import varies
-from crowd_pipeline.ingest.layouts.choices import tabulate
+from crowd_pipeline.ingest.layouts.choices import as_labels, object_columns, tabulate
 from crowd_pipeline.ingest.layouts.questions import (
     asked_for,
     is_comment,
@@ -19,7 +21,7 @@ from crowd_pipeline.ingest.layouts.questions import (
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
 from crowd_pipeline.ingest.tables.table import grouped, matching
 
 _FEWEST_REPEATS = 20
@@ -34,9 +36,12 @@ class Chosen(NamedTuple):
     notes: list[str]
 
 
-def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading) -> Chosen:
-    """The question to read. `rest` is the table less its items and workers, which `rows` has."""
-    asked = asked_for(reading)
+def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading, within: str | None = None) -> Chosen:
+    """The question to read. `rest` is the table less its items and workers, which `rows` has.
+
+    `within` is the column whose objects were spread out to make `rest`.
+    """
+    asked = reading.question if within else asked_for(reading)
     if reading.columns:
         named = wide.matching_columns(rest, reading.columns)
         rest = FileTable(rest.frame[named], rest.is_text)
@@ -45,7 +50,7 @@ def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading) -> Chosen:
     questions = _questions(rest, rows, bool(reading.columns))
     if asked and (column := rest.find(asked)) and column not in questions:
         return Chosen(column, [column], [])
-    if not questions or reading.label:
+    if not questions or (reading.label and not within):
         return Chosen(None, [], [])
     used = {name for columns in questions.values() for name in columns}
     unread = [name for name in rest.columns if name not in used and key(name) not in map(key, TIME)]
@@ -54,19 +59,56 @@ def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading) -> Chosen:
     if len(questions) == 1 and (not asked or rest.find("question")):
         return Chosen(None, next(iter(questions.values())), notes)
     if not asked:
-        raise several_questions(list(questions))
+        raise several_questions(list(questions), label=within and reading.label)
     if not (found := matching(asked, questions)):
-        raise no_such_question(asked, list(questions))
+        raise no_such_question(asked, list(questions), within and reading.label)
     return Chosen(found[0], questions[found[0]], notes)
 
 
-def ticked(rest: FileTable, columns: list[str], question: str | None) -> Texts:
-    """Each row's classes, from their 0/1 columns."""
+def object_keys(votes: pd.DataFrame) -> FileTable | None:
+    """A column for each key, if the unpacked votes are objects such as `{"fluency": 4, "accuracy": 2}`."""
+    said = votes["label"].dropna()
+    if said.empty or not said.str.startswith("{").all() or region_kind(said):
+        return None
+    keys = FileTable(object_columns(FileTable(votes), "label"))
+    keys = keys.without(*{keys.find(*names) or "" for names in packed.ROLES.values()} - {""})
+    cells = list(map(keys.text, keys.columns))
+    # The turns of a dialogue and the names found in a text come as objects too.
+    is_content = any(is_comment(each, votes["item"]) for each in cells) and not any(map(are_numbers, cells))
+    return keys if votes["worker"].count() or not is_content else None
+
+
+def without_workers(table: FileTable, reading: Reading) -> tuple[list[str], bool]:
+    """The columns that may be questions where an item has several rows, and whether they evidently are."""
+    table = FileTable(table.frame.iloc[:5000], table.is_text)
+    item = table.find(reading.item) if reading.item else table.find(*ITEM, "id")
+    repeats = _repeats(items := table.text(item)) / max(len(items), 1)
+    if not item or reading.label or repeats < 0.4 or any(map(NAMES_VOTER.fullmatch, table.columns)):
+        return [], False
+    rest = wide.without_ids(table, item)
+    names = [name for own in _questions(rest, items.to_frame("item"), False).values() for name in own]
+    agreed = [name for name in names if closeness(items, rest.text(name)) > 0.05]
+    # A column that names the workers, or a part of the item, also differs between an item's rows.
+    found = [
+        name
+        for name in names
+        if (name in agreed or are_numbers(rest.text(name)))
+        and not (names_ids(name) or splits_evenly(items, rest.text(name)))
+    ]
+    # Two rows an item may as well be two rounds of a matrix.
+    are_evident = len(found) > 1 and found == agreed == names and repeats > 0.55
+    return found, are_evident or bool(reading.columns or rest.find(reading.question))
+
+
+def labels(rest: FileTable, columns: list[str], question: str | None) -> Texts:
+    """Each row's answer, from its one column or from the 0/1 column of each class."""
+    if len(columns) == 1:
+        return rest.text(columns[0]) if rest.is_text else as_labels(rest.frame[columns[0]])
     is_prefix = bool(question) and len(wide.of_question(columns, question or "")) == len(columns)
     ticks = counts.as_counts(rest, columns, question if is_prefix else None) > 0
     patterns, codes = np.unique(ticks.to_numpy(), axis=0, return_inverse=True)
-    labels = tabulate([list(ticks.columns[row]) for row in patterns], pd.RangeIndex(len(patterns)))
-    return labels.iloc[codes.ravel()].set_axis(ticks.index)
+    answers = tabulate([list(ticks.columns[row]) for row in patterns], pd.RangeIndex(len(patterns)))
+    return answers.iloc[codes.ravel()].set_axis(ticks.index)
 
 
 def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str, list[str]]:

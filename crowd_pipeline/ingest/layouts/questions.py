@@ -58,24 +58,28 @@ def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | Non
     return found[0]
 
 
-def no_such_question(asked: str, questions: Sequence[str]) -> InputError:
+def no_such_question(asked: str, questions: Sequence[str], label: str | None = None) -> InputError:
     return Unclear(
-        f"It has no question {asked!r}. Give --question one of {some(questions, 40)}.", *_each(questions)
+        f"It has no question {asked!r}. Give --question one of {some(questions, 40)}.",
+        *_each(questions, label),
     )
 
 
-def several_questions(questions: Sequence[str], *others: Options) -> SeveralQuestions:
+def several_questions(
+    questions: Sequence[str], *others: Options, label: str | None = None
+) -> SeveralQuestions:
     error = SeveralQuestions(
         f"It has several questions: {some(questions, 40)}. Choose one with --question.",
-        *_each(questions),
+        *_each(questions, label),
         *others,
     )
     error.questions = () if others else questions
     return error
 
 
-def _each(questions: Sequence[str]) -> list[Options]:
-    return [{"question": question, "label": None} for question in questions[:4]]
+def _each(questions: Sequence[str], label: str | None) -> list[Options]:
+    """`label` is the column whose objects have the questions as keys. Any other --label is taken away."""
+    return [{"question": question, "label": label} for question in questions[:4]]
 
 
 def numbered_series(questions: Sequence[str]) -> str | None:
