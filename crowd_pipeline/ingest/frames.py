@@ -114,8 +114,7 @@ def _typed_export(frame: pd.DataFrame, export: Export) -> tuple[pd.DataFrame, pd
             f"Row {lost['row'].iloc[0]} of the votes, counting from 1, has {lost['reason'].iloc[0]}, and "
             f"{len(lost):,} in all cannot be used. Correct or drop those rows."
         )
-    table = Part.of_frame(frame).records
-    assert table is not None
+    table = Part.of_frame(frame).any_table()
     votes, features = export.votes.drop(columns="row"), export.features
     if (batch := table.find("batch")) and export.format == "long":
         votes["batch"] = table.frame[batch].loc[export.votes["row"]].array

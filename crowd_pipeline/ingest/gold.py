@@ -170,7 +170,7 @@ def _table_of_labels(source: Source, item: str | None) -> tuple[FileTable, str]:
             names = with_pair_names(
                 pd.DataFrame({"left": table.text(found[0]), "right": table.text(found[1])})
             )
-            rest = table.without(*filter(None, [table.find("prompt")])).frame
+            rest = table.without("prompt").frame
             rest = rest if table.find(*TRUTH) else rest.assign(label=table.text(WINNER))
             return FileTable(rest.assign(**{_PAIR: names["item"]})), _PAIR
         # A wide table's ids may have any name, such as `pairID`.

@@ -19,7 +19,7 @@ from crowd_pipeline.ingest.columns import (
 )
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.spelling import respell, spellings_of
-from crowd_pipeline.ingest.layouts.wide import row_ids, without_ids
+from crowd_pipeline.ingest.layouts.wide import row_ids, row_numbers, without_ids
 from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.tables import (
     AnyPath,
@@ -103,11 +103,7 @@ def read_labelled_table(
     path = as_path(path)
     with naming(path):
         if path.suffix.lower() in arff.SUFFIXES:
-            parsed = arff.read_arff(path, encoding)
-            values, labels = parsed.frame.iloc[:, :-1], to_text(parsed.frame.iloc[:, -1])
-            items = (
-                None if parsed.items is None else pd.Series(parsed.items, index=values.index, dtype=STRING)
-            )
+            items, values, labels = arff.read_arff(path, encoding)
             classes = classes or ClassList.of(labels.dropna().unique().tolist())
         else:
             table = Source(path, encoding).any_table()
@@ -118,7 +114,7 @@ def read_labelled_table(
             table = table.without(table.columns[-1])
             column = table.find("item", "item_id", "id")
             items = table.text(column) if column else None
-            values = with_numbers(table.without(column) if column else table)
+            values = with_numbers(table.without(column))
         _require_classes(values, labels)
         spellings = spellings_of(labels.to_frame("label"), classes)
         labels = respell(labels, spellings)
@@ -144,9 +140,8 @@ def arff_parts(
     path: FilePath, encoding: str | None = None
 ) -> tuple["pd.Series[str]", pd.DataFrame, "pd.Series[str]"]:
     """Ids, features and classes. CEKA numbers the rows from 0 where a file lists no ids."""
-    parsed = arff.read_arff(path, encoding)
-    values, labels = parsed.frame.iloc[:, :-1], to_text(parsed.frame.iloc[:, -1])
-    return to_text(pd.Series(parsed.items or range(len(values)), index=values.index)), values, labels
+    items, values, labels = arff.read_arff(path, encoding)
+    return row_numbers(values) if items is None else items, values, labels
 
 
 def item_table(source: Source, item: str | None, labels: Sequence[str] = ()) -> tuple[FileTable, str]:

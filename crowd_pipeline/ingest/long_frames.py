@@ -55,7 +55,7 @@ def long_votes(
     own = votes[votes.columns.intersection(["item", "worker", "label"] if kind == "class" else _ROLES)]
     rest = as_table(votes).without(*own.columns)
     try:
-        others = rest.without(*filter(None, map(rest.find, (*TIME, "batch", "confidence"))))
+        others = rest.without(*TIME, "batch", "confidence")
         if READERS[kind].has_one_row_each and not rest.find("question"):
             refuse_false_items(own, others.frame, "item", models)
         if kind == "class":

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Final
 
 import numpy as np
 import pandas as pd
@@ -12,11 +11,10 @@ import pyarrow.compute as pc
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
-from crowd_pipeline.ingest.tables.dates import date_readings
+from crowd_pipeline.ingest.tables.dates import UTC_TIME, date_readings
 from crowd_pipeline.votes import is_model, vote_weights
 from crowd_pipeline.votes.repeats import coded_votes, needless_repeats, question_codes
 
-_UTC: Final = "datetime64[us, UTC]"
 # As seconds since 1970 this is the year 5138, so a larger number counts something smaller.
 _MAX_SECONDS = 1e11
 
@@ -28,16 +26,18 @@ def parse_times(cells: Texts, pattern: str | None = None) -> "pd.Series[pd.Times
         seconds = cells.astype(float).clip(-_MAX_SECONDS, 1e30)
         while seconds.max() > _MAX_SECONDS:
             seconds /= 1000
-        return pd.to_datetime((seconds * 1e6).round(), unit="us", utc=True).astype(_UTC)
+        return pd.to_datetime((seconds * 1e6).round(), unit="us", utc=True).astype(UTC_TIME)
     # Arrow is many times faster than pandas, but only where it succeeds: all the cells must be alike.
     for zone in ("UTC", None):
         with suppress(pa.ArrowInvalid):
             pc.cast(pa.array(start), pa.timestamp("us", zone))
             times = pc.cast(pa.array(cells), pa.timestamp("us", zone)).cast(pa.timestamp("us", "UTC"))
             return pd.Series(times.to_pandas().array, index=cells.index)
-    times = pd.to_datetime(cells, format=pattern or "ISO8601", utc=True, errors="coerce").astype(_UTC)
+    times = pd.to_datetime(cells, format=pattern or "ISO8601", utc=True, errors="coerce").astype(UTC_TIME)
     # Where a spreadsheet has rewritten the times, those that still fit may have day and month swapped.
-    return pd.Series(index=cells.index, dtype=_UTC) if pattern and times.count() < cells.count() else times
+    return (
+        pd.Series(index=cells.index, dtype=UTC_TIME) if pattern and times.count() < cells.count() else times
+    )
 
 
 def repeated(votes: pd.DataFrame, typed_times: "Texts | None", models: Sequence[str] = ()) -> Mask:

@@ -17,5 +17,6 @@ HEADER = "@relation r\n@attribute x numeric\n@attribute town string\n@attribute 
     ],
 )
 def test_every_way_to_write_rows_gives_the_same_table(save, rows):
-    frame = read_arff(save(HEADER + rows, "a.arff")).frame
+    _, values, classes = read_arff(save(HEADER + rows, "a.arff"))
+    frame = values.join(classes)
     assert frame.to_dict("list") == {"x": [1, 0], "town": ["New York", "50% {2}"], "class": ["oak", "elm"]}

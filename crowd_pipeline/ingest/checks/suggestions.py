@@ -87,7 +87,7 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         keys = keys_of(whole.columns)
         if any(recognises(keys, Reading()) for recognises, _ in PLATFORMS.values()):
             return
-        table = FileTable(whole.frame.iloc[:_ROWS], whole.is_text)
+        table = whole.head(_ROWS)
         # A first row whose cells come again below is data.
         has_header = not is_numbered(table) and not table.text(table.columns[-1]).eq(table.columns[-1]).any()
         found = _long_roles(table, reading) if has_header else []

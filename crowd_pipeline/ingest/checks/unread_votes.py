@@ -16,6 +16,7 @@ from crowd_pipeline.ingest.columns import (
     TIME,
     names_ids,
 )
+from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, packed, wide
 from crowd_pipeline.ingest.layouts.agreement import agreement, crossed_columns
 from crowd_pipeline.ingest.layouts.answers import varies
@@ -62,10 +63,10 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
         return
     for name in rest.columns:
         cells = to_text(rest.frame[name].iloc[:_SAMPLE])
-        said, workers = wide.labels_of(cells), to_text(votes["worker"].iloc[:_SAMPLE])
+        said, workers = labels_of(cells), to_text(votes["worker"].iloc[:_SAMPLE])
         is_yes_or_no = said <= _YES_AND_NO
         differs = varies(cells, workers) and (is_constant or varies(cells, items))
-        is_answer = is_yes_or_no or len(said & wide.labels_of(labels)) > len(said) / 2
+        is_answer = is_yes_or_no or len(said & labels_of(labels)) > len(said) / 2
         if differs and is_answer and not ABOUT_THE_VOTE.search(name) and key(name) != "batch":
             if varies(votes["label"], votes["item"]):  # The rows may be sorted by label.
                 return
@@ -103,8 +104,8 @@ def _repeated_items(rest: FileTable, labels: Texts) -> list[str]:
 def _unread_votes(
     table: FileTable, rest: FileTable, items: Texts, label: str, reading: Reading
 ) -> Iterator[tuple[str, Options]]:
-    start = FileTable(rest.frame.iloc[:_SAMPLE], rest.is_text)
-    items, labels = items[:_SAMPLE], wide.labels_of(table.text(label)[:_SAMPLE])
+    start = rest.head(_SAMPLE)
+    items, labels = items[:_SAMPLE], labels_of(table.text(label)[:_SAMPLE])
     has_several = items.nunique() < 0.9 * len(items) and not packed.holds_objects(table.frame[label])
     chosen, alike = bool(reading.label), []
     for name in start.columns:
@@ -114,7 +115,7 @@ def _unread_votes(
         if packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
             if not chosen and (key(name) in map(key, LABELS) or NAMES_VOTES.search(name)):
                 yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
-        elif cells.count() and wide.labels_of(cells) <= labels and not wide.is_summary(name):
+        elif cells.count() and labels_of(cells) <= labels and not wide.is_summary(name):
             alike.append(name)
         apart = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
         could_be = (

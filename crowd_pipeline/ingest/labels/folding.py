@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+import pandas as pd
+
 PATH_SEPARATOR = " > "
 # Soft hyphens, zero-width spaces and direction marks come with pasted text. Joiners are part of a spelling.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
@@ -22,3 +24,8 @@ def whole_number(label: str) -> str:
         if number.is_integer() and abs(number) < 2**53:
             return str(int(number))
     return label
+
+
+def labels_of(*columns: "pd.Series[str]") -> set[str]:
+    """The folded texts in the columns."""
+    return {fold(label) for cells in columns for label in cells.unique().tolist() if isinstance(label, str)}

@@ -15,7 +15,7 @@ _MOST_COLUMNS = 300
 
 def amount_columns(table: FileTable, names: Iterable[str], of_items: bool = False) -> set[str]:
     """A worker's amounts are near another worker's. With `of_items`, most columns must be amounts."""
-    start, names, numbers = FileTable(table.frame.iloc[:_ROWS], table.is_text), list(names), {}
+    start, names, numbers = table.head(_ROWS), list(names), {}
     for name in names:
         cells = start.text(name).dropna()
         if cells.nunique() > min(10, len(cells) / 2) and not names_ids(name) and are_numbers(cells):

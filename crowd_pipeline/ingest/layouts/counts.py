@@ -41,7 +41,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         raise InputError(f"Its counts add up to {total:,.0f} votes, and the limit is {MAX_VOTES:,}.")
     cell = np.repeat(np.arange(counts.size), counts.to_numpy(np.int64).ravel())
     place, label = np.divmod(cell, counts.shape[1])
-    inputs = rest.without(*filter(rest.find, columns)).frame.iloc[place]
+    inputs = rest.without(*columns).frame.iloc[place]
     rows = {"item": items.array[place], "label": pd.array(list(counts.columns), dtype=STRING)[label]}
     roles = {item_key: "item"} | dict.fromkeys(columns, "counts")
     return FileAnswers(
@@ -115,7 +115,7 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
 
 def look_like_shares(table: FileTable, columns: Sequence[str]) -> bool:
     """Whether the columns hold fractions that add up to 1, as soft labels do."""
-    start = FileTable(table.frame.iloc[:100], table.is_text)
+    start = table.head(100)
     if len(columns) < 2 or not start.text(columns[0]).dropna().str.fullmatch(NUMBER).all():
         return False
     shares = pd.DataFrame({name: pd.to_numeric(start.text(name), errors="coerce") for name in columns})

@@ -5,7 +5,7 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import ITEM, WORKER, has_any
-from crowd_pipeline.ingest.labels.folding import fold
+from crowd_pipeline.ingest.labels.folding import fold, labels_of
 from crowd_pipeline.ingest.tables import FileTable, Source
 from crowd_pipeline.ingest.tables.cells import Texts
 from crowd_pipeline.ingest.tables.grid import first_row, keys_of, under_header, without_gaps
@@ -49,8 +49,8 @@ def _header_row(body: pd.DataFrame) -> int | None:
     # Where matrices were joined, the header comes again.
     others = body[~body.fillna("").eq(cells.fillna("")).all(axis=1)]
     below = others.loc[row:]
-    labels = folded_values(below.iloc[:, 1:])
-    if not labels or not labels.isdisjoint(folded_values(others.loc[:row])):
+    labels = _labels_in(below.iloc[:, 1:])
+    if not labels or not labels.isdisjoint(_labels_in(others.loc[:row])):
         return None
     return row if _are_names(cells, below.iloc[:, 0], labels) else None
 
@@ -61,7 +61,7 @@ def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
         return True
     if pd.isna(cells.iloc[0]) and cells.is_unique and first_column.nunique() == len(first_column):
         return True
-    if cells.iloc[:1].dropna().map(fold).isin(folded_values(first_column.to_frame())).any():
+    if cells.iloc[:1].dropna().map(fold).isin(labels_of(first_column)).any():
         # pandas numbers the columns from 0, and some of those numbers are classes too.
         return cells.tolist() == list(map(str, range(len(cells)))) and cells.iloc[-1] not in labels
     names = cells.iloc[1:].dropna()
@@ -76,9 +76,9 @@ def _below_title(cells: pd.DataFrame, body: pd.DataFrame) -> int:
     """The first row of a matrix with no header. A title is a lone phrase that no other row has."""
     start = first_row(body.iloc[:, 1:].notna().any(axis=1))
     title = body.loc[: start - 1].iloc[:, 0]
-    is_title = title.str.contains(r"[ =:]") & ~title.map(fold).isin(folded_values(body.loc[start:]))
+    is_title = title.str.contains(r"[ =:]") & ~title.map(fold).isin(_labels_in(body.loc[start:]))
     return start if len(title) and is_title.all() else int(cells.index[0])
 
 
-def folded_values(cells: pd.DataFrame) -> set[str]:
-    return set(map(fold, set().union(*(column.dropna().unique() for _, column in cells.items()))))
+def _labels_in(cells: pd.DataFrame) -> set[str]:
+    return labels_of(*(column for _, column in cells.items()))

@@ -22,6 +22,7 @@ from crowd_pipeline.ingest.columns import (
     pick_column,
     truth_notes,
 )
+from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
 from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
@@ -54,9 +55,9 @@ def target_column(table: FileTable) -> str | None:
     """The class of a labelled table, unless it is the truth beside columns that may be workers'."""
     if not (target := table.find("target", "y")):
         return None
-    start = FileTable(table.frame.iloc[:2000], table.is_text)
-    classes = wide.labels_of(start.text(target))
-    alike = [name for name in table.columns if wide.labels_of(start.text(name)) <= classes]
+    start = table.head(2000)
+    classes = labels_of(start.text(target))
+    alike = [name for name in table.columns if labels_of(start.text(name)) <= classes]
     is_class = len(classes) <= max(2, len(start.frame) / 2)
     return (
         target
@@ -77,7 +78,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     columns = [name for name in (item_key, worker, label) if name]
     if len(set(columns)) < len(columns):
         raise InputError(f"The item, worker and label need a column each, not {some(columns)}.")
-    rest = table.without(*filter(None, (worker, label)))
+    rest = table.without(worker, label)
     rest = rest if item_key == pairs.PAIR_KEY else wide.without_ids(rest, item_key)
     roles = {item_key: "item"} | ({worker: "worker"} if worker else {})
     rows = pd.DataFrame({"item": items} | ({"worker": table.text(worker)} if worker else {}), copy=False)
@@ -99,11 +100,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         refuse_unread_votes(table, rest, items, item_key, label, reading)
 
     if len(voted) == 1 and (votes := _unpacked(table, reading, voted[0], worker)) is not None:
-        places = votes.pop("place")
-        rest, rows = (
-            FileTable(rest.frame.iloc[places], rest.is_text),
-            votes.assign(item=items.iloc[places].array),
-        )
+        rest = rest.rows(places := votes.pop("place"))
+        rows = votes.assign(item=items.iloc[places].array)
         if label and (keys := question_columns.object_keys(rows)):
             question, voted, notes = question_columns.choose(
                 keys, rows.dropna(axis=1, how="all"), reading, label
@@ -134,7 +132,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 def _worker_and_label(table: FileTable, reading: Reading) -> tuple[str | None, str | None]:
     workers = pairs.JUDGE if pairs.sides(table) else WORKER
     worker = _column(table, reading.worker, (*workers, *WORKERS), "worker")
-    label = _column(table, reading.label, LABEL if table.find(*LABEL) else LABELS, "label", required=False)
+    usual = LABEL if table.find(*LABEL) else LABELS
+    label = table.find(reading.label) if reading.label else _column(table, None, usual, "label")
     if label is None and not reading.label:
         if pairs.sides(table):
             label = table.find(pairs.WINNER)
@@ -188,11 +187,9 @@ def mixed_questions(rest: FileTable, rows: pd.DataFrame) -> list[str]:
     return sorted(cells.dropna().unique()) if some_are_pairs or varies(cells, rows["item"]) else []
 
 
-def _column(
-    table: FileTable, asked: str | None, usual: tuple[str, ...], role: str, required: bool = True
-) -> str | None:
+def _column(table: FileTable, asked: str | None, usual: tuple[str, ...], role: str) -> str | None:
     if asked:
-        return table.require(asked) if required else table.find(asked)
+        return table.require(asked)
     if (asked == "" and role == "worker") or not table.find(*usual):
         return None
     return pick_column(table, (role, *usual[usual[0] == role :]), f"Choose with --{role}.")
@@ -215,8 +212,7 @@ def _items(
         if (name == FIRST_COLUMN or names_ids(name)) and table.text(name).is_unique:
             return table.text(name), name
     if one_row_each and label and (_is_packed(table, label, worker) or _describes_items(table, others)):
-        items, column = wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
-        return items, column
+        return wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
     raise InputError(
         f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
     )

@@ -12,12 +12,7 @@ from crowd_pipeline.ingest.layouts import counts, packed, wide
 from crowd_pipeline.ingest.layouts.agreement import closeness, splits_evenly
 from crowd_pipeline.ingest.layouts.answers import varies
 from crowd_pipeline.ingest.layouts.choices import as_labels, object_columns, tabulate
-from crowd_pipeline.ingest.layouts.questions import (
-    asked_for,
-    is_comment,
-    no_such_question,
-    several_questions,
-)
+from crowd_pipeline.ingest.layouts.questions import asked_for, is_comment, no_such_question, several_questions
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -71,7 +66,7 @@ def object_keys(votes: pd.DataFrame) -> FileTable | None:
     if said.empty or not said.str.startswith("{").all() or region_kind(said):
         return None
     keys = FileTable(object_columns(FileTable(votes), "label"))
-    keys = keys.without(*{keys.find(*names) or "" for names in packed.ROLES.values()} - {""})
+    keys = keys.without(*(keys.find(*names) for names in packed.ROLES.values()))
     cells = list(map(keys.text, keys.columns))
     # The turns of a dialogue and the names found in a text come as objects too.
     is_content = any(is_comment(each, votes["item"]) for each in cells) and not any(map(are_numbers, cells))
@@ -80,7 +75,7 @@ def object_keys(votes: pd.DataFrame) -> FileTable | None:
 
 def without_workers(table: FileTable, reading: Reading) -> tuple[list[str], bool]:
     """The columns that may be questions where an item has several rows, and whether they evidently are."""
-    table = FileTable(table.frame.iloc[:5000], table.is_text)
+    table = table.head(5000)
     item = table.find(reading.item) if reading.item else table.find(*ITEM, "id")
     repeats = _repeats(items := table.text(item)) / max(len(items), 1)
     if not item or reading.label or repeats < 0.4 or any(map(NAMES_VOTER.fullmatch, table.columns)):

@@ -82,9 +82,14 @@ def _each(questions: Sequence[str], label: str | None) -> list[Options]:
     return [{"question": question, "label": label} for question in questions[:4]]
 
 
+def stem(name: str) -> str:
+    """`image*` for `image12`."""
+    return re.sub(r"\d+", "*", name)
+
+
 def numbered_series(questions: Sequence[str]) -> str | None:
     """A pattern such as `image*`, if several questions differ only in a number."""
-    patterns = Counter(re.sub(r"\d+", "*", name) for name in questions)
+    patterns = Counter(map(stem, questions))
     return next((pattern for pattern, count in patterns.most_common(1) if count > 1), None)
 
 

@@ -55,13 +55,13 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         table = wide.without_units(table, column)
         workers = table.text(column)
     elif is_numbered(table):
-        workers = wide.row_ids(table, None, table.columns)[0]
+        workers = wide.row_numbers(table.frame)
     else:
         workers = "row " + to_text(table.frame.index.to_series())
     rest = wide.without_ids(table, column)
     if not reading.columns:
         known = [name for name in rest.columns if _ABOUT_THE_WORKER.fullmatch(key(name)) or name in embedded]
-        rest = rest.without(*known, *{*filter(None, map(rest.find, _RESPONDENT))} - {*known})
+        rest = rest.without(*known, *_RESPONDENT)
     items, notes = wide.vote_columns(rest, reading, of_items=True)
     cells = wide.stacked(rest, items, reading)
     if not reading.columns and len(workers) > 2 and cells["label"].nunique() > 3 * len(items):
@@ -88,20 +88,18 @@ def _names(table: FileTable, asked: str | None) -> str | None:
         return table.require(asked) if asked else None
     if column := worker_column(table) or table.find("name", "your_name"):
         return column
-    column = wide.row_ids(table.without(*filter(None, map(table.find, _TIME))), None)[1]
+    column = wide.row_ids(table.without(*_TIME), None)[1]
     # A form's first column may be a question on which its few respondents all differ.
     return None if column == wide.ROW_NUMBER or column.endswith(("?", "]")) else column
 
 
 def _below_qualtrics_headers(table: FileTable) -> tuple[FileTable, list[str]]:
     """Qualtrics writes each question's text, then its id. Also returns the columns that are no question."""
-    start = FileTable(table.frame.iloc[:2], table.is_text)
+    start = table.head(2)
     ids = {name: start.text(name).fillna("").iloc[-1] for name in start.columns if len(start.frame) == 2}
     if any('"ImportId"' in cell for cell in ids.values()):
-        return FileTable(table.frame.iloc[2:], table.is_text), [
-            name for name in ids if "QID" not in ids[name]
-        ]
+        return table.rows(slice(2, None)), [name for name in ids if "QID" not in ids[name]]
     # Its xlsx export, and its older CSV, have the texts alone.
     if key(start.text("response_id").fillna("").iloc[0]) == "responseid":
-        return FileTable(table.frame.iloc[1:], table.is_text), []
+        return table.rows(slice(1, None)), []
     return table, []

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import combinations, permutations
 from statistics import median
@@ -13,13 +12,13 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, names_ids, names_truth
-from crowd_pipeline.ingest.labels.folding import fold, whole_number
+from crowd_pipeline.ingest.labels.folding import fold, labels_of, whole_number
 from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.layouts.agreement import closeness
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import IDS
 from crowd_pipeline.ingest.layouts.markers import is_missing
-from crowd_pipeline.ingest.layouts.questions import no_such_question, several_questions
+from crowd_pipeline.ingest.layouts.questions import no_such_question, several_questions, stem
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, are_numbers
@@ -62,7 +61,11 @@ def row_ids(table: FileTable, asked: str | None, votes: Iterable[str] = ()) -> t
     """The items of a table with a row for each, and where they came from. `votes` are columns of votes."""
     if column := table.require(asked) if asked else table.find(*IDS) or _unnamed_ids(table, set(votes)):
         return table.text(column), column
-    return to_text(pd.Series(range(len(table.frame)), index=table.frame.index)), ROW_NUMBER
+    return row_numbers(table.frame), ROW_NUMBER
+
+
+def row_numbers(frame: pd.DataFrame) -> Texts:
+    return pd.Series(range(len(frame)), index=frame.index).astype(STRING)
 
 
 def _unnamed_ids(table: FileTable, votes: set[str]) -> str | None:
@@ -91,7 +94,7 @@ def describing_columns(table: FileTable, names: Iterable[str], of_items: bool = 
             suspects[name] = own.iloc[:2000].tolist()
     if not suspects:
         return []
-    start = FileTable(table.frame.iloc[:2000], table.is_text)
+    start = table.head(2000)
     users = Counter(label for name in table.columns for label in labels_of(start.text(name)))
     found = [
         name for name, own in suspects.items() if sum(users[fold(cell)] > 1 for cell in own) < len(own) / 2
@@ -100,34 +103,29 @@ def describing_columns(table: FileTable, names: Iterable[str], of_items: bool = 
     return [name for name in found if name not in amounts]
 
 
-def labels_of(cells: Texts) -> set[str]:
-    return {fold(label) for label in cells.unique().tolist() if isinstance(label, str)}
-
-
 def without_total(table: FileTable) -> FileTable:
     """The table less a last row that is called Total, and has only numbers beside that word."""
     last = to_text(table.frame.iloc[-1].astype(object)).dropna() if len(table.frame) > 2 else pd.Series()
     is_total = len(last) and re.fullmatch(r"(?:grand)?totals?:?", key(last.iloc[0]))
     if is_total and last.iloc[1:].str.fullmatch(r"[\d.,]+").all():
-        return replace(table, frame=table.frame.iloc[:-1])
+        return table.head(-1)
     return table
 
 
 def without_units(table: FileTable, ids: str | None) -> FileTable:
     """The table less a second header row, such as one of units."""
-    frame = table.frame
-    if len(frame) > 2:
-        start = FileTable(frame.iloc[:2000], table.is_text)
+    if len(table.frame) > 2:
+        start = table.head(2000)
         cells = [start.text(name) for name in table.columns[:100] if name != ids]
-        first = set().union(*(labels_of(column[:1]) for column in cells))
-        below = set().union(*(labels_of(column[1:]) for column in cells))
+        first = labels_of(*(column[:1] for column in cells))
+        below = labels_of(*(column[1:] for column in cells))
         own = start.text(ids).fillna("-").iloc[0].lower() if ids else ""
         numbers = pd.Series([*below], dtype=STRING).str.fullmatch(NUMBER).mean() > 0.5 if below else False
         is_words = numbers and not any(re.fullmatch(NUMBER, cell) for cell in first)
         marked = _UNIT.fullmatch(own) or all(map(_UNIT.fullmatch, first))
         if first and first.isdisjoint(below) and (marked or (is_words and not own[-1:].isdigit() and ids)):
-            frame = frame.iloc[1:]
-    return FileTable(frame, table.is_text)
+            return table.rows(slice(1, None))
+    return table
 
 
 def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[dict[str, str], list[str]]:
@@ -153,8 +151,7 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
     if questions := _questions(cells):
         # Names such as `expert_1, expert_2, crowd_1, crowd_2` only look like questions.
         first, second = (
-            set().union(*(labels_of(cells[name]) for name in of_question(cells, each)))
-            for each in questions[:2]
+            labels_of(*(cells[name] for name in of_question(cells, each))) for each in questions[:2]
         )
         pooled = [{"columns": as_patterns(list(cells), table.columns)}] if first & second else []
         raise several_questions(questions, *pooled)
@@ -165,7 +162,7 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
 
 def worker_columns(table: FileTable) -> dict[str, str]:
     """By their numbers, columns such as `rater1, rater2` that name who gave `label1, label2` in each row."""
-    series = [names for names in grouped(table.columns, _stem).values() if len(names) > 1]
+    series = [names for names in grouped(table.columns, stem).values() if len(names) > 1]
     for names, votes in permutations(series, 2):
         if NAMES_WORKER.search(names[0]) and [*map(number_in, names)] == [*map(number_in, votes)]:
             cells = pd.concat([table.text(name).iloc[:2000] for name in names]).dropna()
@@ -173,7 +170,7 @@ def worker_columns(table: FileTable) -> dict[str, str]:
             are_people = (
                 len(cells) >= max(16, 2 * cells.nunique()) and not cells.reset_index().duplicated().any()
             )
-            if are_people and (not are_numbers(cells) or key(_stem(votes[0])).strip("*") in LABEL):
+            if are_people and (not are_numbers(cells) or key(stem(votes[0])).strip("*") in LABEL):
                 return {number_in(name): name for name in names}
     return {}
 
@@ -223,14 +220,10 @@ def _is_aside(name: str, of_items: bool) -> bool:
     return is_summary(name) and not (of_items and len(name.split()) > 2)
 
 
-def _stem(name: str) -> str:
-    return re.sub(r"\d+", "*", name)
-
-
 def _series(names: Iterable[str], fewest: int = 2) -> list[str]:
     """The most names that differ only in a number, such as `rater1, rater2`."""
-    series = max(grouped(names, _stem).values(), key=len, default=[])
-    return series if len(series) >= fewest and _stem(series[0]) != "*" else []
+    series = max(grouped(names, stem).values(), key=len, default=[])
+    return series if len(series) >= fewest and stem(series[0]) != "*" else []
 
 
 def _questions(cells: Cells) -> list[str]:
@@ -248,12 +241,12 @@ def _questions(cells: Cells) -> list[str]:
 
 def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool, bool, bool]:
     """Questions are named so, differ in their labels, and are seldom numbered."""
-    labels = [set().union(*(labels_of(cells[name]) for name in names)) for names in side.values()]
+    labels = [labels_of(*(cells[name] for name in names)) for names in side.values()]
     differ = any(
         one.isdisjoint(other) and len(one | other) > 2 for one, other in combinations(labels[:20], 2)
     )
     named = all(re.fullmatch(r"(?i)q(?:uestion)?\d+", part) for part in side)
-    return not named, len(set(map(_stem, side))) == 1, not differ
+    return not named, len(set(map(stem, side))) == 1, not differ
 
 
 def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
@@ -264,7 +257,7 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
     }
     series = set(_series(cells))
     groups: list[tuple[set[str], list[str]]] = []
-    for names in [*grouped(cells, _stem).values()]:
+    for names in [*grouped(cells, stem).values()]:
         own = set().union(*(labels[name] for name in names))
         linked = [group for group in groups if not own.isdisjoint(group[0])]
         groups = [group for group in groups if group not in linked]
@@ -297,7 +290,7 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
         elif (len(labels[name]) > 3 * usual + 10 and column.count() <= 2 * usual_count and not of_items) or (
             series
             and name not in series
-            and _stem(name) == name
+            and stem(name) == name
             and _is_unrelated(column, cells, sorted(series))
         ):
             strays.append(name)
@@ -316,13 +309,12 @@ def _is_unrelated(column: Texts, cells: Cells, series: Sequence[str]) -> bool:
 def as_patterns(names: Sequence[str], among: Sequence[str]) -> str:
     """A short value for `--columns` that matches just these names."""
     patterns = []
-    for stem, series in grouped(names, _stem).items():
-        matched = [name for name in among if fnmatchcase(key(name), key(stem))]
-        patterns += [stem] if len(series) > 1 and set(matched) <= set(names) else series
+    for pattern, series in grouped(names, stem).items():
+        matched = [name for name in among if fnmatchcase(key(name), key(pattern))]
+        patterns += [pattern] if len(series) > 1 and set(matched) <= set(names) else series
     return ",".join(pattern.replace(",", "?") for pattern in patterns)
 
 
 def without_ids(table: FileTable, column: str | None) -> FileTable:
     """The table less its column of ids, and less the columns that an id such as `plot,side` joins."""
-    names = [column, *column.split(",")] if column else []
-    return table.without(*{found for name in names if (found := table.find(name))})
+    return table.without(column, *(column or "").split(","))

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.layouts.answers import SKIPPED, FileAnswers, items, reasons
 from crowd_pipeline.ingest.layouts.choices import as_choices, object_columns, objects, parsed, tabulate
 from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
+from crowd_pipeline.ingest.layouts.wide import row_numbers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 
@@ -73,7 +73,7 @@ def _items(records: FileTable, reading: Reading) -> tuple["pd.Series[str]", str]
         return items(records, reading, "id")
     if (ids := records.text("external_id")).notna().all():
         return ids, "external_id"
-    return pd.Series(range(len(ids)), index=ids.index).astype(STRING), "row number"
+    return row_numbers(records.frame), "row number"
 
 
 def _responses(table: FileTable) -> Iterator[_Response]:

@@ -6,14 +6,7 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.layouts.answers import (
-    REJECTED,
-    FileAnswers,
-    items,
-    reasons,
-    select,
-    workers,
-)
+from crowd_pipeline.ingest.layouts.answers import REJECTED, FileAnswers, items, reasons, select, workers
 from crowd_pipeline.ingest.layouts.questions import (
     asked_for,
     choose_question,

@@ -5,14 +5,13 @@ attributes, tabs between values, and instance weights.
 """
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, count, some
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, to_text
 from crowd_pipeline.ingest.tables.files import FilePath, read_text
 from crowd_pipeline.ingest.tables.table import require_distinct
 
@@ -27,15 +26,8 @@ _WEIGHT = re.compile(rf"(?<=[\s,}}])\{{\s*{NUMBER}\s*\}}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-@dataclass(frozen=True)
-class Arff:
-    """The attributes as numbers or text, with the class last, and the ids of the rows if it has any."""
-
-    frame: pd.DataFrame
-    items: list[str] | None
-
-
-def read_arff(path: FilePath, encoding: str | None = None) -> Arff:
+def read_arff(path: FilePath, encoding: str | None = None) -> tuple["Texts | None", pd.DataFrame, Texts]:
+    """The rows' ids if it lists any, the attributes as numbers or text, and the class, which is the last."""
     text = read_text(path, encoding)
     lines = [(number, _without_comment(line)) for number, line in enumerate(re.split(r"\r\n?|\n", text), 1)]
     sections: dict[str, list[tuple[int, str]]] = {"header": []}
@@ -64,7 +56,8 @@ def read_arff(path: FilePath, encoding: str | None = None) -> Arff:
         raise InputError(
             f"@ID-MAP lists {count(len(items), 'id')} for {count(len(frame), 'row')}. Give one for each row."
         )
-    return Arff(frame, items)
+    ids = None if items is None else pd.Series(items, index=frame.index, dtype=STRING)
+    return ids, frame.iloc[:, :-1], to_text(frame.iloc[:, -1])
 
 
 def _without_comment(line: str) -> str:

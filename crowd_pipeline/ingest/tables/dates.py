@@ -7,7 +7,7 @@ import pandas as pd
 
 from crowd_pipeline.ingest.tables.cells import Texts
 
-_UTC: Final = "datetime64[us, UTC]"
+UTC_TIME: Final = "datetime64[us, UTC]"
 _DAY_AND_MONTH = r"^(\d\d?)[/.-] ?(\d\d?)[/.-] ?(\d{4}|\d\d)\b,?"
 _YEAR_FIRST = r"\d{4}[/.-](?:0?[1-9]|1[0-2])[/.-]\d"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -51,8 +51,8 @@ def _parse(typed: Texts) -> "pd.Series[pd.Timestamp]":
     # pandas takes the words "now" and "today" for ISO 8601.
     dates = pd.to_datetime(
         typed.where(typed.str.match(r"\d")), format="ISO8601", utc=True, errors="coerce"
-    ).astype(_UTC)
+    ).astype(UTC_TIME)
     unread = typed[dates.isna() & typed.str.match(_WHOLE_DATE, case=False)]
     with warnings.catch_warnings(action="ignore"):
         spelled = pd.to_datetime(unread, format="mixed", utc=True, errors="coerce")
-    return dates.fillna(spelled.astype(_UTC))
+    return dates.fillna(spelled.astype(UTC_TIME))

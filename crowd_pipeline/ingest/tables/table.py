@@ -51,8 +51,15 @@ class FileTable:
     def _by_key(self) -> dict[str, list[str]]:
         return grouped(self.columns, key)
 
-    def without(self, *columns: str) -> Self:
-        return replace(self, frame=self.frame.drop(columns=list(columns)))
+    def rows(self, places: "slice | pd.Series[int]") -> Self:
+        return replace(self, frame=self.frame.iloc[places])
+
+    def head(self, rows: int) -> Self:
+        return self.rows(slice(rows))
+
+    def without(self, *names: str | None) -> Self:
+        """The table less any column that `find` gives for one of the names."""
+        return replace(self, frame=self.frame.drop(columns=[*filter(None, map(self.find, names))]))
 
     def find(self, *names: str | None) -> str | None:
         """The column for the first of these names that the table has."""
