@@ -35,7 +35,11 @@ def hint_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     rule = summary.get("plain_rule", "majority vote")
     changed, share = summary["labels_changed"], summary["labels_changed"] / summary["items"]
-    yield "Labels", f"{changed:,} changed from the {rule} ({share:.1%}), by {summary['method']}"
+    if summary["method"].partition(",")[0] in (rule, rule.removesuffix(" vote")):
+        exceptions = f", except {changed:,} ({share:.1%}) that gold or a tie decided" if changed else ""
+        yield "Labels", f"the {rule}{exceptions}"
+    else:
+        yield "Labels", f"{changed:,} changed from the {rule} ({share:.1%}), by {summary['method']}"
     measured = "{estimated_accuracy:.1%} ({accuracy_low:.1%} to {accuracy_high:.1%}), "
     yield (
         "Accuracy",

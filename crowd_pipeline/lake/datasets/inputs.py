@@ -80,9 +80,12 @@ class Inputs:
 
     @property
     def questions(self) -> dict[str, Question]:
-        return {
-            name: Question(self.kinds[name], with_prompts(own.votes)) for name, own in self._joined.items()
-        }
+        questions = {}
+        for name, own in self._joined.items():
+            (_, first), *others = self.batches(name)  # Joined, files may show what none does alone.
+            recognition = None if others else first.recognition
+            questions[name] = Question(self.kinds[name], with_prompts(own.votes), recognition)
+        return questions
 
     @cached_property
     def classes(self) -> ingest.ClassList | None:

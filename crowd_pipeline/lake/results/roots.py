@@ -126,8 +126,7 @@ def _votes(build: "Build") -> Table:
             latest = votes["batch"].max() + 1 if "batch" in votes.columns else 1
             batches = [votes.assign(batch=votes.get("batch", 0)), answers.assign(batch=latest)]
             votes = pd.concat(batches, ignore_index=True)
-    lone = len(answers) or build.inputs.are_classes
-    questions = {LONE: Question(kind, with_prompts(votes))} if lone else build.inputs.questions
+    questions = {LONE: Question(kind, with_prompts(votes))} if len(answers) else build.inputs.questions
     table = votes_table(questions, build.settings, _published_votes(build))
     # The stage counts what it drops itself. The readers have dropped most such rows before it.
     dropped = table.facts["blank_or_repeated"] + int(set_aside["reason"].isin(["blank", "repeated"]).sum())
