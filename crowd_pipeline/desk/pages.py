@@ -14,10 +14,8 @@ from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.campaign.planning.golden_tasks import fails_qualification
 from crowd_pipeline.errors import count
 from crowd_pipeline.ingest import Unread
+from crowd_pipeline.lake.ledger import ACCOUNT
 from crowd_pipeline.reports.pages import templates
-
-ACCOUNT = "account:"
-"""Begins an account's name in a job, which keeps it apart from the ids that links bring."""
 
 
 def money(amount: Decimal | int) -> str:

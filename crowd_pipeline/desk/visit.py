@@ -18,9 +18,10 @@ from starlette.exceptions import HTTPException
 from crowd_pipeline.campaign import Status
 from crowd_pipeline.desk.accounts import EXPERT, GUEST, LOGIN_SECONDS, REQUESTER, ROLES, WORKER, Person
 from crowd_pipeline.desk.chores import Work
-from crowd_pipeline.desk.pages import ACCOUNT, PAGES
+from crowd_pipeline.desk.pages import PAGES
 from crowd_pipeline.desk.state import Desk
 from crowd_pipeline.ingest import table_bytes
+from crowd_pipeline.lake.ledger import ACCOUNT
 
 LOGIN_COOKIE = "desk"
 GUEST_COOKIE = "desk-guest-"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crowd_pipeline.desk.pages import ACCOUNT
+from crowd_pipeline.lake.ledger import ACCOUNT
 from crowd_pipeline_tests.campaign.platforms.contract import Crowd, PlatformContract
 
 

@@ -365,3 +365,37 @@ def test_the_kind_outlives_the_results_that_held_it(lake):
     (folder / "dataset.toml").unlink()  # These votes alone would be read as classes.
     assert erase_worker(lake, "stars", 3).result.summary["kind"] == "rating"
     assert open_dataset(lake, "stars").settings.kind == "rating"
+
+
+def account_at_work(lake):
+    """The person answers through an account, as the desk names it. Returns the desk's accounts."""
+    shop.make_shop(lake)
+    campaign, accounts = Campaign(lake), Accounts(lake.ledger_url)
+    accounts.accept(accounts.invite("worker", None), ID, "no password's hash")
+    job = campaign.launch(campaign.plan(shop.spec(size=2, answers=1))).name
+    shop.work(campaign, job, f"account:{ID}")
+    return accounts
+
+
+@pytest.mark.parametrize("name", [ID, f"desk:account:{ID}"])
+def test_an_account_goes_with_its_answers(lake, name):
+    account_at_work(lake)
+    assert ban_worker(lake, "shop", name) == {f"desk:account:{ID}": 2}
+    erase_worker(lake, "shop", name)
+    assert traces(lake, ID) == []
+
+
+def test_a_guest_is_not_the_account_of_the_same_name(lake):
+    accounts, campaign = account_at_work(lake), Campaign(lake)
+    shop.work(campaign, campaign.launch(campaign.plan(shop.spec(size=2, answers=1, seed=1))).name, ID)
+    erase_worker(lake, "shop", f"desk:{ID}")
+    assert accounts.find(ID)
+    assert set(list_workers(lake, "shop")["worker"]) == {"first", f"desk:account:{ID}"}
+
+
+def test_an_account_stays_for_its_work_on_another_dataset(lake, tmp_path):
+    accounts = account_at_work(lake)
+    VOTES.to_csv(tmp_path / "pets.csv", index=False)
+    import_source(lake, str(tmp_path / "pets.csv"), **QUICK)
+    assert any("also worked on 'shop'" in note for note in erase_worker(lake, "pets", ID).left)
+    assert accounts.find(ID)

@@ -8,9 +8,10 @@ from starlette.exceptions import HTTPException
 
 from crowd_pipeline.desk import credentials
 from crowd_pipeline.desk.accounts import WORKER
-from crowd_pipeline.desk.pages import ACCOUNT, ASSETS, plainly
+from crowd_pipeline.desk.pages import ASSETS, plainly
 from crowd_pipeline.desk.visit import GUEST_COOKIE, LOGIN_COOKIE, Anyone, Member, Visit, go, guest_cookie
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.lake.ledger import ACCOUNT
 
 ID_PARAMETERS = (
     *("prolific_pid", "worker", "workerid", "worker_id"),

@@ -29,8 +29,10 @@ Role = Literal["annotations", "features", "gold", "truth", "classes", "table"]
 """What a raw file holds, which is how its name starts. A `table` has features and, last, the true class."""
 
 IMPORTED = re.compile(r"[a-z]+\.sha-[0-9a-f]{12}(?=\.|$)")
-"""How the name of an imported copy starts. It counts only once `dataset.toml` lists it, which makes an import
-whole or nothing."""
+"""How the name of an imported copy starts.
+
+The copy counts only once `dataset.toml` lists it, which makes an import whole or nothing.
+"""
 
 _ROLE = re.compile(r"annotations|features|gold|(?:truth|classes|table)(?=\.)", re.IGNORECASE)
 _NOT_DATA = ("~", ".bak", ".swp", ".changed")

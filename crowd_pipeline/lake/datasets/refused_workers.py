@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Self
 
 from crowd_pipeline.lake.datasets.config import DatasetConfig
+from crowd_pipeline.lake.ledger import ACCOUNT
 
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
 
@@ -17,8 +18,9 @@ def canonical(worker: object) -> str:
 
 
 def spellings(worker: str) -> list[str]:
-    """`desk:ann` is also `ann`: a name without a platform stands for that id on every platform."""
-    names = [worker, *filter(None, [worker.partition(":")[2]])]
+    """`desk:ann` and `desk:account:ann` are also `ann`, which stands for that id on every platform."""
+    own = worker.partition(":")[2]
+    names = [worker, *filter(None, [own, own.removeprefix(ACCOUNT)])]
     return list(dict.fromkeys([*names, *(canonical(name) for name in names if "@" in name)]))
 
 

@@ -11,6 +11,9 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 
+ACCOUNT = "account:"
+"""Begins a desk account's name in a job, which keeps it apart from the ids that links bring."""
+
 SQLITE = "sqlite:///"
 
 

@@ -10,7 +10,7 @@ from sqlalchemy import Text, cast, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError, count, some
-from crowd_pipeline.lake.ledger import records
+from crowd_pipeline.lake.ledger import ACCOUNT, records
 from crowd_pipeline.lake.ledger.database import Ledger, open_ledger
 from crowd_pipeline.lake.ledger.receipts import Receipts
 from crowd_pipeline.lake.ledger.schema import (
@@ -194,9 +194,10 @@ def _erase_from_job(session: Session, job: Job, name: str, position: int) -> Non
 def _accounts(session: Session, dataset: str, is_erased: IsErased) -> Iterator[tuple[Account, str | None]]:
     """Each of the person's accounts at the desk, with the reason why it must stay, if there is one."""
     for account in session.scalars(select(Account)).all():
-        if is_erased(f"desk:{account.name}"):
+        worker = ACCOUNT + account.name
+        if is_erased(f"desk:{worker}"):
             others = select(Job.dataset).join(Worker).where(Job.dataset != dataset, Job.platform == "desk")
-            datasets = sorted(set(session.scalars(others.where(Worker.name == account.name))))
+            datasets = sorted(set(session.scalars(others.where(Worker.name == worker))))
             elsewhere = f"it has also worked on {some(datasets, 20)}" if datasets else None
             yield account, "it is a requester's" if account.role == "requester" else elsewhere
 

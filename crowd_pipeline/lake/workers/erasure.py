@@ -53,8 +53,7 @@ def erase_worker(
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> Erasure:
-    """Delete a person's id and votes from a dataset for good, with all its results, and make the labels
-    again.
+    """Delete a person's id and votes for good, with all the dataset's results, and make new labels.
 
     What its jobs have cost stays on record. The person's votes in later batches are not stored.
 
