@@ -87,3 +87,15 @@ def test_a_delivery_keeps_banned_answers_aside_and_drops_erased_ones(lake, campa
     assert voters(lake) == {"files:ann"}
     [kept] = (lake.root / "jobs" / job).glob("answers-*")
     assert "gone" not in set(pd.read_parquet(kept)["worker"])
+
+
+def test_a_banned_address_in_capitals_keeps_its_answers_for_an_unban(lake, campaign, tmp_path):
+    job = launch(campaign, platform="files").name
+    ban_worker(lake, "shop", "Eve@Example.com")
+    tasks = pd.read_csv(lake.root / f"jobs/{job}/questions-001.csv")["task"]
+    answers = pd.DataFrame({"task": tasks, "worker": "Eve@Example.com", "label": "yes"})
+    answers.to_csv(tmp_path / "a.csv", index=False)
+    campaign.collect(job, tmp_path / "a.csv")
+    assert voters(lake) == set()
+    unban_worker(lake, "shop", "Eve@Example.com")
+    assert voters(lake) == {"files:Eve@Example.com"}

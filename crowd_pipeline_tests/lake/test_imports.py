@@ -260,3 +260,10 @@ def test_frames_are_read_as_files_are_and_come_back_with_their_types(lake):
     assert sorted(result.workers["worker"]) == [1, 2]
     with pytest.raises(InputError, match="another source"):
         import_frames(lake, "votes", source="elsewhere", votes=votes)
+
+
+def test_a_source_folder_brings_its_bans(lake, tmp_path):
+    source = crowd().save(tmp_path / "pets", 'method = "majority"')
+    config = source / "dataset.toml"
+    config.write_text(f'banned = ["bo"]\n{config.read_text()}')
+    assert "bo" not in set(import_source(lake, str(source)).inputs.votes["worker"])

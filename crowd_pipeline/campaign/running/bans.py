@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from crowd_pipeline.campaign.spec import JobSpec
-from crowd_pipeline.lake import Lake, banned_workers
+from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.datasets.config import DatasetConfig, read_config
+from crowd_pipeline.lake.datasets.refused_workers import RefusedWorkers, is_erased
 
 
 @dataclass(frozen=True)
@@ -15,8 +17,12 @@ class Bans:
     spec: JobSpec
 
     @cached_property
-    def _refused(self) -> frozenset[str]:
-        return banned_workers(self.lake, self.spec.dataset)
+    def _config(self) -> DatasetConfig:
+        return read_config(self.lake.raw(self.spec.dataset))
+
+    @cached_property
+    def _refused(self) -> RefusedWorkers:
+        return RefusedWorkers.of(self._config)
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -31,5 +37,4 @@ class Bans:
 
     def have_erased(self, worker: str) -> bool:
         """Whether nothing may be stored under this name. A banned worker's answers are kept, for an unban."""
-        named = (worker, f"{self.spec.platform}:{worker}")
-        return self.cover(worker) and self._refused.isdisjoint(named)
+        return is_erased(f"{self.spec.platform}:{worker}", self._config)

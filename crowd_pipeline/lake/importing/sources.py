@@ -23,7 +23,7 @@ from crowd_pipeline.lake.datasets.dataset import (
 )
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.origins import is_gone
-from crowd_pipeline.lake.datasets.refused_workers import without_erased
+from crowd_pipeline.lake.datasets.refused_workers import canonical, without_erased
 from crowd_pipeline.lake.importing.identity import check_same_project, check_same_question
 from crowd_pipeline.lake.importing.originals import source_path
 from crowd_pipeline.lake.importing.revision import Revision, revising
@@ -31,9 +31,13 @@ from crowd_pipeline.lake.importing.scrubbing import without_erased_names
 from crowd_pipeline.lake.storage.file_io import file_digest, fingerprint
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition, is_name, name_from
+from crowd_pipeline.lake.workers.bans import ban_in_jobs
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import Settings, parse_settings
 from crowd_pipeline.settings.kind import KindSettings
+
+_FOLDER_CHOICES = {"noise_models", "settings", "workers", "banned"}
+"""What an import takes from a source folder's own `dataset.toml`."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +127,8 @@ def import_source(
         noise_model = noise_model or revision.dataset.noise_models[0]
         _choose(revision, noise_model, overrides, save)
         revision.commit(noise_model, overrides, progress)
+        if revision.dataset.config.banned != revision.before.config.banned:
+            ban_in_jobs(revision)
     notes = [*(() if revision.is_new else revision.notes), *left_out]
     reminders = notes if revision.dataset.config == revision.before.config else left_out
     return Imported(revision.inputs, Partition(revision.dataset.name, noise_model), notes, reminders)
@@ -229,10 +235,12 @@ def _add_folder(revision: Revision, folder: Dataset, reading: Reading | None) ->
         for file in folder.files
     ]
     # The folder's choices are taken when they change, so that they don't undo a later --save.
-    choices = folder.config.model_dump(include={"noise_models", "settings", "workers"}, exclude_defaults=True)
+    choices = folder.config.model_dump(include=_FOLDER_CHOICES, exclude_defaults=True)
     if choices and (mark := fingerprint(choices)) != config.source_choices:
-        revision.configure(**choices, source_choices=mark)
-        revision.configure(workers=without_erased(revision.dataset.config).workers)
+        banned = tuple(sorted({*config.banned, *map(canonical, folder.config.banned)}))
+        revision.configure(**choices | {"banned": banned}, source_choices=mark)
+        kept = without_erased(revision.dataset.config)
+        revision.configure(workers=kept.workers, banned=kept.banned)
     return added
 
 

@@ -93,14 +93,18 @@ def _voters(revision: Revision) -> dict[str, Voter]:
 
 
 def _store(revision: Revision, banned: Iterable[str], check: bool = True) -> None:
-    lake, name = revision.lake, revision.dataset.name
-    check_ledger(lake, name)
+    check_ledger(revision.lake, revision.dataset.name)
     revision.configure(banned=tuple(sorted(banned)))
     if check and revision.dataset.of("annotations"):
         _ = revision.inputs.joined  # Raises if no vote is left.
     # The ledger first: if this is cut short, the command has not yet taken effect and can be repeated.
-    if ledger.exists(lake.ledger_url):
+    ban_in_jobs(revision)
+    revision.commit(check=False)
+
+
+def ban_in_jobs(revision: Revision) -> None:
+    """Make the exclusions in the dataset's jobs agree with the revision's bans."""
+    if ledger.exists(revision.lake.ledger_url):
         from crowd_pipeline.lake.ledger.erasure import apply_bans
 
-        apply_bans(lake, name, RefusedWorkers.of(revision.dataset.config))
-    revision.commit(check=False)
+        apply_bans(revision.lake, revision.dataset.name, RefusedWorkers.of(revision.dataset.config))
