@@ -130,11 +130,6 @@ def sound_audits(audits: pd.DataFrame) -> pd.DataFrame:
     return audits[(audits["state"] == "finished") | telling]
 
 
-def pay_for(workers: pd.DataFrame, suffix: str) -> pd.DataFrame:
-    """The table of workers for a file: a workbook can sum only floats, and other formats keep decimals."""
-    return workers.astype({"owed": float}) if suffix.lower() == ".xlsx" else workers
-
-
 class Record:
     """All of a job's questions and answers, read at one moment."""
 

@@ -1,15 +1,13 @@
 """`crowd-pipeline desk`: the web app for requesters, experts and workers."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from crowd_pipeline.cli.housekeeping import forget_runs
 from crowd_pipeline.cli.options import LakeOption
 from crowd_pipeline.errors import InputError
-
-if TYPE_CHECKING:
-    from crowd_pipeline.lake import Lake
 
 
 def desk(
@@ -52,7 +50,7 @@ def desk(
         name: ModelServer.at(address, f"--endpoint {name}", re.sub(r"\W", "_", name).upper() + "_API_KEY")
         for name, address in _named_urls("--endpoint", endpoint, "ollama=http://127.0.0.1:11434/v1").items()
     }
-    options = Options(url, databases, max_upload * 10**6, endpoints, _forget_runs)
+    options = Options(url, databases, max_upload * 10**6, endpoints, forget_runs)
     if new_password is None:
         serve(Lake.open(lake), options, host, port, typer.echo)
     else:
@@ -67,10 +65,3 @@ def _named_urls(option: str, pairs: list[str] | None, example: str) -> dict[str,
             raise InputError(f"{option} takes NAME=URL, as in {option} {example}.")
         urls[name] = address
     return urls
-
-
-def _forget_runs(lake: "Lake", dataset: str) -> int:
-    """The desk loads Dagster only if a dataset is removed."""
-    from crowd_pipeline.defs.housekeeping import forget_runs
-
-    return forget_runs(lake, dataset)

@@ -6,18 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_pipeline.cli import job_launch, options
+from crowd_pipeline.cli.listings import OutOption, show_table
 from crowd_pipeline.cli.options import LakeOption
-from crowd_pipeline.errors import count
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from crowd_pipeline.campaign import Campaign, Status
     from crowd_pipeline.ingest import Reading
-
-OutOption = Annotated[
-    Path | None, typer.Option("--out", help="Write the whole table to a CSV, Parquet or xlsx file.")
-]
 
 app = typer.Typer(
     help="Ask models, a crowd or experts: label, filter, relabel and audit jobs.", no_args_is_help=True
@@ -114,23 +108,21 @@ def results(
 ) -> None:
     """Each item's outcome and label."""
     campaign = _campaign(lake)
-    _show(campaign, campaign.results(job, aggregation), out)
+    show_table(campaign.results(job, aggregation), out, campaign.lake)
 
 
 @app.command()
 def workers(job: str, out: OutOption = None, lake: LakeOption = None) -> None:
     """Each worker's answers, golden tasks and pay owed."""
-    from crowd_pipeline.campaign.reporting import pay_for
-
     campaign = _campaign(lake)
-    _show(campaign, pay_for(campaign.workers(job), out.suffix if out else ""), out)
+    show_table(campaign.workers(job), out, campaign.lake)
 
 
 @app.command()
 def audits(dataset: str, out: OutOption = None, lake: LakeOption = None) -> None:
     """The history of a dataset's audited accuracy."""
     campaign = _campaign(lake)
-    _show(campaign, campaign.audits(dataset), out)
+    show_table(campaign.audits(dataset), out, campaign.lake)
 
 
 @app.command()
@@ -170,16 +162,3 @@ def _report(campaign: "Campaign", status: "Status") -> None:
     from crowd_pipeline.cli.job_text import next_steps, status_text
 
     typer.echo(f"{status_text(status)}\n{next_steps(campaign, status)}")
-
-
-def _show(campaign: "Campaign", table: "pd.DataFrame", out: Path | None) -> None:
-    from crowd_pipeline.cli.job_text import table_text
-    from crowd_pipeline.cli.outputs import check_outputs, write_output
-    from crowd_pipeline.cli.terminal import show
-
-    if out:
-        check_outputs([out], campaign.lake)
-        show(write_output(table, out, campaign.lake)[1:])
-        typer.echo(f"Wrote {count(len(table), 'row')} to {out}")
-    else:
-        typer.echo(table_text(table) if len(table) else "There are none yet.")

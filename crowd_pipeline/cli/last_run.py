@@ -51,15 +51,19 @@ class LastRun:
         return settled(paths, self.started)
 
     @property
-    def _path(self) -> Path:
-        """In the cache of the lake that the command names."""
+    def lake(self) -> Path:
+        """The lake that the command names, if it names it by a plain path."""
         words = [part for word in self.arguments for part in word.split("=", 1)]
         named = [value for flag, value in zip(words, words[1:], strict=False) if flag == "--lake"]  # noqa: RUF007
         lake = (named[-1] if named else None) or os.environ.get("CROWD_PIPELINE_LAKE") or "data_lake"
+        return Path(lake).expanduser()
+
+    @property
+    def _path(self) -> Path:
         variables = sorted(pair for pair in os.environ.items() if pair[0].startswith("CROWD_PIPELINE_"))
         command = [self.arguments, str(Path.cwd()), variables, sys.prefix, __file__, time.tzname]
         name = hashlib.sha256(json.dumps(command).encode()).hexdigest()[:20]
-        return Path(lake).expanduser() / ".cache" / "last_runs" / f"{name}.json"
+        return self.lake / ".cache" / "last_runs" / f"{name}.json"
 
 
 def stamp(paths: Iterable[str]) -> str:

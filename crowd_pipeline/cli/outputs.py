@@ -56,7 +56,8 @@ def write_output(
     with suppress(OSError):
         last = record.read_text(encoding="utf-8")
     if has_content(path) and checksum(path) != last and path.read_bytes() != content:
-        lines.append(("Note", f"{back_up(path)} To make corrected labels count, give them with --gold."))
+        advice = " To make corrected labels count, give them with --gold." if "label" in table.columns else ""
+        lines.append(("Note", back_up(path) + advice))
     write_whole(content, path)
     with suppress(OSError, CrowdPipelineError):  # The lake may be read-only.
         write_text(record, checksum(path))

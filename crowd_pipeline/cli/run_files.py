@@ -38,9 +38,12 @@ def check_kinds(outputs: Outputs, build: Build) -> None:
             )
 
 
-def write_outputs(outputs: Outputs, outcome: Outcome) -> Iterator[tuple[str, str]]:
-    """Write each file that was asked for, and give the lines that say so."""
-    build, result = outcome.build, outcome.result()
+def write_outputs(outputs: Outputs, outcome: Outcome, shown: Outcome) -> Iterator[tuple[str, str]]:
+    """Write each file that was asked for, and give the lines that say so.
+
+    `shown` has the labels that stand, which after a rollback are not those of the run's own `outcome`.
+    """
+    build, result = shown.build, shown.result()
     if outputs.labels:
         yield from write_output(result.labels, outputs.labels, build.lake)
     if outputs.issues:
@@ -48,8 +51,11 @@ def write_outputs(outputs: Outputs, outcome: Outcome) -> Iterator[tuple[str, str
     if outputs.scores:
         yield from write_output(result.scores, outputs.scores, build.lake, "Ranking")
     if outputs.set_aside:
-        rows = build.table("raw_crowd_labels").parts["set_aside"].to_pandas()
+        # An earlier result keeps no table of votes, so these rows come from the files in use.
+        rows = outcome.build.make("raw_crowd_labels", {}).parts["set_aside"].to_pandas()
         yield from write_output(rows, outputs.set_aside, build.lake, "Set aside")
+        if outcome.rolled_back:
+            yield "Note", "Those rows go by the files and bans of today, and the labels are from before."
     if sheet := outputs.review:
         _write_review_sheet(sheet, result, build)
         yield "Review", f"{sheet}: fill in its label column, and run again with --gold {sheet}"

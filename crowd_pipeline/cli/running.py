@@ -58,9 +58,12 @@ def run_source(
         )
         check_kinds(outputs, outcome.build)
         lines = [*(("Import", note) for note in imported.notes), *_run(outcome)]
-        written = list(write_outputs(outputs, _as_published(outcome))) if outputs != Outputs() else []
+        written = (
+            list(write_outputs(outputs, outcome, _as_published(outcome))) if outputs != Outputs() else []
+        )
         lines += written
-        if last_run and not outputs.review:
+        # These two come with advice, which a remembered run would leave out.
+        if last_run and not (outputs.review or (outputs.set_aside and outcome.rolled_back)):
             named = [*map(Path, (source, *more)), *filter(None, files.values())]
             _remember(last_run, outcome, overrides, named, imported.reminders, written)
     show_run(_title(imported.partition), lines)
@@ -108,6 +111,7 @@ def _remember(
     lake, partition = outcome.build.lake, outcome.build.partition
     if (
         outcome.is_trial
+        or last_run.lake.resolve() != Path(lake.root.path)
         or not (stored := lake_files(outcome))
         or not (sources := source_files(outcome, named))
     ):

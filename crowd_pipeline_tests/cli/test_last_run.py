@@ -87,3 +87,11 @@ def test_an_output_is_written_again_only_once_it_is_touched(lake, source, tmp_pa
     out.unlink()
     command(lake, *arguments[:-2])
     assert out.read_bytes() == labels
+
+
+def test_nothing_is_remembered_outside_the_lake(lake, source, tmp_path, monkeypatch):
+    """An erasure would not find it there."""
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(elsewhere)
+    loaded_by("run", source, "--lake", f"file://{lake.url}")
+    assert list(elsewhere.iterdir()) == []

@@ -177,3 +177,19 @@ def test_a_rollback_keeps_its_report_under_a_new_name(lake, folder):
     command(lake, "run", "animals")
     page = latest_result(lake, "animals").report.read_text()
     assert all(words in page for words in ("animals", "were rolled back", "180 votes"))
+
+
+def test_a_rollback_lists_the_rows_that_todays_files_set_aside(lake, folder, tmp_path):
+    csv(folder / "annotations-2.csv", "i002,p,fish", "i003,q,")
+    rollback(lake, "pets", 1)
+    for _ in range(2):
+        said = command(lake, "run", "pets", "--set-aside", tmp_path / "aside.csv")
+        assert "files and bans of today" in said
+    assert pd.read_csv(tmp_path / "aside.csv")["item"].tolist() == ["i003"]
+
+
+def test_a_listing_keeps_a_copy_of_the_file_that_it_replaces(lake, folder, tmp_path):
+    (out := tmp_path / "out" / "history.csv").parent.mkdir()
+    out.write_text("My own notes.")
+    command(lake, "history", "pets", "--out", out)
+    assert "My own notes." in [path.read_text() for path in out.parent.iterdir()]

@@ -5,7 +5,6 @@ from urllib.parse import urlsplit
 from fastapi import APIRouter, Response
 
 from crowd_pipeline.campaign.planning.cascade import next_in_cascade
-from crowd_pipeline.campaign.reporting import pay_for
 from crowd_pipeline.desk.job_form import decimal, form_for_the_rest
 from crowd_pipeline.desk.routes.datasets import updated
 from crowd_pipeline.desk.visit import Requester, download, go
@@ -91,4 +90,4 @@ def results(visit: Requester, job: str, suffix: str) -> Response:
 
 @router.get("/pay.{suffix}")
 def pay(visit: Requester, job: str, suffix: str) -> Response:
-    return download(pay_for(visit.desk.campaign.workers(job), f".{suffix}"), f"{job}-pay", suffix)
+    return download(visit.desk.campaign.workers(job), f"{job}-pay", suffix)
