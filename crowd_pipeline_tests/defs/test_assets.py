@@ -5,6 +5,8 @@ from dataclasses import replace
 import dagster as dg
 import pandas as pd
 import pytest
+from dagster._core.definitions.job_base import InMemoryJob
+from dagster._core.execution.api import execute_run
 
 from crowd_pipeline import correct_labels, load_labels
 from crowd_pipeline.defs import build_definitions
@@ -245,3 +247,18 @@ def test_a_gate_is_a_blocking_check(lake):
     assert latest_result(lake, "pets").id == first.id
     assert materialise(lake, accept=True).success
     assert latest_result(lake, "pets").id != first.id
+
+
+def test_a_re_execution_that_publishes_nothing_loses_its_parents_outcome(lake):
+    crowd().save(lake.raw("pets"), 'method = "majority"')
+    defs = dg.Definitions.merge(build_definitions(lake), dg.Definitions(executor=dg.in_process_executor))
+    selection, instance = {dg.AssetKey("gold_labels")}, dg.DagsterInstance.ephemeral()
+    job = defs.resolve_implicit_global_asset_job_def().get_subset(asset_selection=selection)
+    instance.add_dynamic_partitions("crowd_datasets", [KEY])
+    parent = instance.create_run_for_job(job).run_id
+    tags = {"dagster/partition": KEY, "crowd/outcome": "published"}
+    run = instance.create_run_for_job(
+        job, tags=tags, parent_run_id=parent, root_run_id=parent, asset_selection=selection
+    )
+    assert execute_run(InMemoryJob(job), run, instance).success
+    assert instance.get_run_by_id(run.run_id).tags["crowd/outcome"] == "none"
