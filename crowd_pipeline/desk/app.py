@@ -18,6 +18,8 @@ from crowd_pipeline.desk.state import Desk, Options
 from crowd_pipeline.desk.visit import MAX_FORM, Visit, go
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake import Lake
+from crowd_pipeline.lake.datasets.dataset import NoDataset
+from crowd_pipeline.lake.ledger.book import NoJob
 from crowd_pipeline.lake.storage.file_io import is_storage_fault, storage_error
 
 _HEADERS = {
@@ -31,6 +33,7 @@ _HEADERS = {
 }
 _REQUESTERS_FORMS = ("new", "jobs", "datasets", "people")
 _TITLES = {403: "Not allowed", 404: "Nothing here", 413: "Too large", 429: "Please wait"}
+_NO_PAGE = "There is no page at this address."
 _FAULT = "The desk ran into a problem. What you saved before is safe. Try again, or tell whoever runs it."
 
 log = logging.getLogger(__name__)
@@ -68,6 +71,8 @@ class _Headers:
 async def _explain(request: Request, error: Exception) -> Response:
     visit: Visit | None = getattr(request.state, "visit", None)
     person = visit.person if visit else None
+    # Some messages name the server's files or the other datasets, which only a requester may see.
+    is_requester = person is not None and person.role == REQUESTER
     status, message, headers = 500, _FAULT, None
     if is_storage_fault(error):
         error = storage_error(error)
@@ -81,13 +86,14 @@ async def _explain(request: Request, error: Exception) -> Response:
             return go("login", next=path) if method == "GET" else go("login")
         status, message, headers = error.status_code, error.detail, error.headers
         if message == "Not Found":
-            message = "There is no page at this address."
+            message = _NO_PAGE
+    elif isinstance(error, NoDataset | NoJob):
+        status, message = 404, plainly(error) if is_requester else _NO_PAGE
     elif isinstance(error, InputError):
         status, message = 400, plainly(error)
     elif isinstance(error, CrowdPipelineError):
         log.error("%s", error)
-        # These name the server's files, which are no business of a worker's.
-        status, message = 503, str(error) if person and person.role == REQUESTER else _FAULT
+        status, message = 503, str(error) if is_requester else _FAULT
     title = _TITLES.get(status, "That did not work")
     values = {"person": person, "csrf": visit.csrf if visit else "", "title": title, "message": message}
     return HTMLResponse(PAGES.get_template("error.html").render(values), status, headers)

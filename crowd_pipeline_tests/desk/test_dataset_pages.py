@@ -12,7 +12,7 @@ from PIL import Image
 from crowd_pipeline import load_labels
 from crowd_pipeline.desk.caching import KEPT_SECONDS
 from crowd_pipeline.desk.uploads import missing_pictures
-from crowd_pipeline.lake import dataset_names, open_dataset
+from crowd_pipeline.lake import dataset_names, open_dataset, rollback
 from crowd_pipeline.lake.housekeeping import rename_dataset
 from crowd_pipeline_tests.campaign.shop import TRUTH, recorded_votes, work
 
@@ -165,7 +165,7 @@ def test_a_removal_needs_the_name_and_no_running_job(campaign, lake, requester, 
     assert "a dataset that was removed" in requester.get(f"/jobs/{job}").text()
     assert "0.15 of 0.15 spent" in requester.get("/").text()
     requester.post("/datasets/shop/files/add", files=table(VOTES), holds="votes")
-    assert (requester.status, dataset_names(lake)) == (400, [])
+    assert (requester.status, dataset_names(lake)) == (404, [])
 
 
 def test_a_picture_that_is_added_shows_in_a_running_job(requester, visitor, launch):
@@ -186,3 +186,22 @@ def test_a_running_desk_follows_a_dataset_that_is_renamed(campaign, lake, clock,
     assert "Review queue of store" in requester.get(f"/jobs/{job}").text()
     clock.now += KEPT_SECONDS
     assert expert.get(f"/work/{job}").page.select('[formaction="/review/store"]')
+
+
+def test_an_unknown_job_or_dataset_is_not_found(lake, requester, visitor):
+    assert [requester.get(path).status for path in ("/jobs/nothing", "/datasets/nothing")] == [404, 404]
+    expert = visitor("expert").post("/review/nothing")
+    assert (expert.status, lake.url in expert.text()) == (404, False)
+
+
+def test_a_rollback_is_named_and_asks_for_no_update(lake, requester):
+    first = VOTES["item"] < "i40"
+    requester.post("/new/votes", files=table(VOTES[first]))
+    requester.post("/datasets/votes/files/add", files=table(VOTES[~first], "more.csv"), holds="votes")
+    requester.post("/datasets/votes/update")
+    rollback(lake, "votes", 1)
+    page = requester.get("/datasets/votes").text()
+    assert ("were rolled back" in page, "Update the labels" in page) == (True, False)
+    requester.post("/datasets/votes/workers/ban", worker="bob")
+    page = requester.get("/datasets/votes").text()
+    assert ("were rolled back" in page, "Update the labels" in page) == (False, True)

@@ -8,10 +8,9 @@ from typing import Any
 from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.campaign.running.job_state import JobState
 from crowd_pipeline.campaign.terms import Terms
-from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake, ledger
 from crowd_pipeline.lake.ledger import records
-from crowd_pipeline.lake.ledger.book import Book
+from crowd_pipeline.lake.ledger.book import Book, NoJob
 from crowd_pipeline.lake.ledger.bulk_book import BulkBook
 from crowd_pipeline.lake.ledger.database import Ledger, open_ledger
 from crowd_pipeline.lake.ledger.receipts import check_ledger
@@ -42,7 +41,7 @@ class JobStore:
     def holding(self, job: str) -> Ledger:
         """The ledger that should hold a job. A mistyped lake gets none made in it."""
         if not self.has_ledger():
-            raise InputError(f"There is no job called {job!r}: the lake at {self.lake.url} has no jobs.")
+            raise NoJob(f"There is no job called {job!r}: the lake at {self.lake.url} has no jobs.")
         return self.ledger
 
     def terms(self, job: Job) -> Terms:

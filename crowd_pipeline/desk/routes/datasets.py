@@ -20,6 +20,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.export import export_labels
 from crowd_pipeline.lake import (
     Lake,
+    Outcome,
     Published,
     dataset_names,
     find_result,
@@ -69,7 +70,11 @@ def overview(visit: Requester, dataset: str) -> Response:
     changes = result.changes() if result else None
     jobs, audits = campaign.jobs(dataset), campaign.audits(dataset)
     position = ledger.position(lake.ledger_url, dataset)
-    if result:
+    rolled_back = None
+    if result and result.manifest.rollback:
+        rolled_back = Outcome.open(lake, result.partition).rolled_back
+        behind = rolled_back is None
+    elif result:
         behind = position > result.manifest.ledger_position or stored.inputs() != result.manifest.inputs
     else:
         behind = bool(stored.of("annotations")) or any(job.answers for job in jobs)
@@ -79,6 +84,7 @@ def overview(visit: Requester, dataset: str) -> Response:
         result=result,
         changed=None if changes is None else len(changes.frame("item")),
         behind=behind,
+        rolled_back=rolled_back,
         missing=len(missing_pictures(stored)),
         audits=sound_audits(audits),
         audits_in_all=len(audits),

@@ -50,13 +50,17 @@ _GIVEN = (
 )
 
 
+class NoJob(InputError):
+    """The ledger has no job of some name."""
+
+
 class Book:
     """With `lock`, nobody else changes the job until the transaction ends. Changed rows are saved with it."""
 
     def __init__(self, session: Session, name: str, *, lock: bool) -> None:
         job = session.scalar(_LOCK_JOB if lock else _READ_JOB, {"name": name})
         if job is None:
-            raise InputError(f"There is no job called {name!r}. `crowd-pipeline job list` shows the jobs.")
+            raise NoJob(f"There is no job called {name!r}. `crowd-pipeline job list` shows the jobs.")
         self.job = job
         self.session = session
         self._workers: dict[str, Worker] = {}
