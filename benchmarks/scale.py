@@ -1,8 +1,9 @@
 """`crowd-pipeline run` on large simulated crowds, from CSV votes to a file of labels."""
 
 import multiprocessing
+import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ CROWDS = {
     "200,000 of the same": partial(catalogue, 200_000, seed=2),
     "500,000 titles, 5,000 classes": partial(catalogue, 500_000, classes=5_000, seed=2),
 }
+LARGEST = {"10 million of the same": partial(numbers, 10_000_000, seed=2)}
 
 
 def save(make: Callable[[], Crowd], folder: Path) -> None:
@@ -29,8 +31,8 @@ def save(make: Callable[[], Crowd], folder: Path) -> None:
     crowd.truth.to_parquet(folder / "truth.parquet")
 
 
-def rows() -> Iterator[tuple[object, ...]]:
-    for name, make in CROWDS.items():
+def rows(crowds: Mapping[str, Callable[[], Crowd]]) -> Iterator[tuple[object, ...]]:
+    for name, make in crowds.items():
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             # In another process: a command's peak memory starts from that of the process that launched it.
@@ -47,6 +49,8 @@ def rows() -> Iterator[tuple[object, ...]]:
 
 
 if __name__ == "__main__":
+    chosen = LARGEST if "--largest" in sys.argv else CROWDS
     print_table(
-        ["Crowd", "Seconds", "Peak GB", "Accuracy", "Majority's", "Rarer half's recall", "Majority's"], rows()
+        ["Crowd", "Seconds", "Peak GB", "Accuracy", "Majority's", "Rarer half's recall", "Majority's"],
+        rows(chosen),
     )

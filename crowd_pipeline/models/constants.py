@@ -57,9 +57,7 @@ RARE_ITEMS = 130
 # Features
 
 RIDGE_CAUTION = 3
-"""The ridge penalty that best predicts the targets also learns their shared errors, so it is multiplied by
-this.
-"""
+"""Multiplies the ridge penalty that best predicts the targets, since that one learns their errors too."""
 RARE_TERM = 8
 """A term that is in this many texts counts half in naive Bayes."""
 FAMILY_SHARE, RELATIVES = 0.1, 6
@@ -84,14 +82,12 @@ HEAD_LABELS = 100
 HEAD_SPREADS = {"posterior": 0.4, "worker": 1.2, "class": 1.6, "share": 1.2, "features": 1.5}
 """The spread of each kind of weight, as a multiple of the scale. That of the posterior takes no scale."""
 HEAD_REACH = 20
-"""The head changes an item in full if it has learnt from this many items that are random, or about as sure.
-"""
+"""The head changes an item in full once it has learnt from this many that are random, or as sure."""
 
 # Label errors
 
 LOSS_WEIGHT, CORRECTOR_WEIGHT = 0.1, 0.1
-"""The parts of SLNC's standardised loss and of its correctors' log-odds in a given label's log-odds of error.
-"""
+"""What SLNC's standardised loss and its correctors' log-odds add to a label's log-odds of error."""
 
 # Work and memory. These change a result only on large inputs.
 
@@ -111,8 +107,7 @@ ROUND_TOLERANCE = 5e-3
 STEP_CELLS, ROUND_CELLS = 100_000_000, 40_000_000
 """Items x candidates, times the steps or the rounds, that a fit may cost."""
 SAMPLE_CELLS, POOL_ROWS = 200_000, 1_000
-"""Votes x candidates on which the correlation and the lead are estimated, and the fewest items for the pool.
-"""
+"""The sample for the correlation and the lead, in votes x candidates; the fewest items for the pool."""
 STRENGTH_CELLS = 5_000
 """Cells of the workers' matrices on which the choice among `MATRIX_VOTES` is made."""
 KERNEL_ROWS, KERNEL_LANDMARKS = 25_000, 1_000

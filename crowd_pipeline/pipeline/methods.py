@@ -102,9 +102,11 @@ def step_budget(n_items: int) -> int:
 
 def boosted(probabilities: Probabilities, sizes: Floats, boost: float) -> Probabilities:
     """Divided by a power of the classes' sizes."""
+    if not boost:
+        return probabilities
     candidates = probabilities.candidates
     weights = candidates.spread(((sizes / sizes.sum()) ** -boost).astype(np.float32))
-    return Probabilities(shares(probabilities.values * weights), candidates) if boost else probabilities
+    return Probabilities(shares(probabilities.values * weights), candidates)
 
 
 def _auto(run: Run) -> Decision:
@@ -177,7 +179,9 @@ def aggregator_method(aggregator: str | Aggregator) -> Method:
         return _from_dense(run, probabilities, by_shares=aggregator == "majority")
 
     memory = partial(dense_memory, by_cell=aggregator in ("dawid-skene", "ebcc"))
-    return Method(partial(_aggregated, aggregator), decide, False, keeps_first=keeps_first, memory=memory)
+    return Method(
+        partial(_aggregated, aggregator), decide, uses_features=False, keeps_first=keeps_first, memory=memory
+    )
 
 
 def _aggregated(name: str | Aggregator, problem: Problem, settings: Settings) -> Probabilities:

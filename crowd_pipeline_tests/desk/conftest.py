@@ -1,3 +1,4 @@
+import gc
 import sqlite3
 from contextlib import closing
 
@@ -9,6 +10,13 @@ from crowd_pipeline.desk.visit import LOGIN_COOKIE
 from crowd_pipeline_tests.campaign.conftest import campaign, clock, lake  # noqa: F401
 from crowd_pipeline_tests.campaign.shop import spec
 from crowd_pipeline_tests.desk.visitors import Visitor, make_account
+
+
+@pytest.fixture(scope="module", autouse=True)
+def without_earlier_garbage():
+    """SQLite connections that earlier tests dropped can be closed only in this thread, and not in the desk's.
+    """
+    gc.collect()
 
 
 @pytest.fixture

@@ -97,15 +97,19 @@ def test_like_pictures_get_like_vectors_every_time(pictures, image_model):
     assert min(close[0, 1], close[2, 3]) > 0 > close[:2, 2:].max()
 
 
+def vectors(features):
+    return np.hstack([block.values for block in features.blocks if block.kind == "embedding"])
+
+
 def test_new_items_get_the_fitted_models_vectors(pictures, image_model, text_model, tmp_path):
     folder = shutil.copytree(image_model, tmp_path / "model")
     frame = pictures.assign(text=["red sky", "red", "blue sky", "blue"])
     table = item_features(frame, FeatureSettings(image_encoder=str(folder), text_encoder=text_model))
-    expected = features_of(table).dense()
-    np.testing.assert_array_equal(encoder_of(table).transform(frame[2:3]).dense(), expected[2:3])
+    expected = vectors(features_of(table))
+    np.testing.assert_array_equal(vectors(encoder_of(table).transform(frame[2:3])), expected[2:3])
 
     bare = encoder_of(table).transform(frame[:1].assign(text=None, photo="gone.png"))
-    np.testing.assert_array_equal(bare.dense(), np.zeros_like(expected[:1]))
+    np.testing.assert_array_equal(vectors(bare), np.zeros_like(expected[:1]))
     assert bare.unread_images == {"gone.png": "missing"}
 
     (folder / "notes.txt").write_text("retrained")

@@ -54,7 +54,7 @@ def test_an_earlier_result_has_a_report_and_a_pickle_without_its_votes(lake):
     assert "Krippendorff" in text_of(latest)
     assert latest.worker_agreement["worker_a"].isin([7, 8, 10]).all()
     assert "Review these first" in text_of(earlier)
-    with pytest.raises(InputError, match="latest result"):
+    with pytest.raises(InputError, match="latest run"):
         earlier.confusion_matrix()
 
 

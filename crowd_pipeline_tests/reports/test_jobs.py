@@ -33,7 +33,7 @@ def test_many_classes_are_folded_and_none_is_lost():
     figure = jobs.answer_distribution(
         statistics(answers={f"<b>{n}": 2 for n in range(300)}, question="choice")
     )
-    assert (len(figure.parts), figure.total, figure.parts[-1][0]) == (10, 600, "291 other classes")
+    assert (len(figure.parts), figure.total, figure.parts[-1][0]) == (10, 600, "291 other answers")
     assert "<b>" not in figure.__html__()
 
 

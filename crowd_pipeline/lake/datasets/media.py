@@ -48,7 +48,7 @@ def _folded(name: str) -> str:
 
 def beside(file: Path) -> Find:
     """Finds images from a table's folder, also where the table spells a name in another letter case."""
-    names_in = cache(lambda folder: FileNames(each.name for each in folder.iterdir()))
+    names_in = cache(lambda folder: FileNames(each.name for each in folder.glob("*")))  # It may be gone.
 
     def respelt(path: Path) -> Path:
         if path.exists() or path == path.parent:

@@ -28,11 +28,12 @@ from crowd_pipeline.models.feature_models.scorer import Scorer
 _NEGLIGIBLE = 0.1
 """An item does not count toward a class that is less likely than this, which keeps the counts sparse."""
 _LEADS = 6
+"""The classes that each term puts on an item's shortlist."""
 
 
 @dataclass(frozen=True)
 class NaiveBayes:
-    say: Floats
+    term_weights: Floats
     """The weight of each term. A rare one's counts are mostly noise."""
     by_term: sparse.csr_array
     """Shape (terms, classes): what a term adds to the classes in which it was seen."""
@@ -42,7 +43,7 @@ class NaiveBayes:
     def scorer(self, x: sparse.csr_array, present: Mask) -> Scorer:
         """`log p(terms | class) - log p(terms)` for new items."""
         nothing = sparse.csr_array((len(present), len(self.by_length)), dtype=np.float32)
-        return TermScorer.of(self, _weighted(x, self.say), nothing)
+        return TermScorer.of(self, _weighted(x, self.term_weights), nothing)
 
     @property
     def n_classes(self) -> int:
@@ -69,7 +70,7 @@ class TermScorer(Scorer):
 
     model: NaiveBayes
     x: sparse.csr_array
-    """Weighted by the model's `say`."""
+    """Weighted by the model's `term_weights`."""
     own: sparse.csr_array
     """The scores that take the place of the model's, where it has learnt from the item."""
 
@@ -108,8 +109,8 @@ class NaiveBayesLearner:
 
     def __init__(self, x: sparse.csr_array, rows: Ints) -> None:
         texts = np.bincount(x.indices, minlength=x.shape[1])
-        self._say = (texts / (texts + constants.RARE_TERM)).astype(np.float32)
-        self._x, self._learnt = _weighted(x, self._say), np.bincount(rows, minlength=x.shape[0]) > 0
+        self._term_weights = (texts / (texts + constants.RARE_TERM)).astype(np.float32)
+        self._x, self._learnt = _weighted(x, self._term_weights), np.bincount(rows, minlength=x.shape[0]) > 0
 
     def fit(self, targets: Probabilities) -> list[tuple[NaiveBayes, Scorer]]:
         """Each model, and the items' scores, none of which has seen its own target.
@@ -123,9 +124,8 @@ class NaiveBayesLearner:
         member = learnt.sparse_from(_NEGLIGIBLE)
         group = _Counts(x, member if candidates.complete else member @ families_of(targets))
         own = None if candidates.complete else _Counts(x, member)
-        # Each class's counts are smoothed toward those of all texts: with two classes by as many terms as a
-        # class has, and with more by fewer, since their sizes differ more. It is the same whichever item is
-        # left out.
+        # Each class's counts are smoothed toward those of all texts, by (total / K) x sqrt(2 / K) terms for K
+        # classes: less than a class's worth where there are many, since their sizes differ more.
         prior = x.sum() / candidates.n_classes * (2 / candidates.n_classes) ** 0.5 + 1e-12
         smoothing = (x.sum(axis=0) * (prior / (x.sum() + 1e-12)) + 1e-12).astype(np.float32)
 
@@ -150,7 +150,7 @@ class NaiveBayesLearner:
             ]
         fits: list[tuple[NaiveBayes, Scorer]] = []
         for number, values in enumerate(by_term):
-            model = NaiveBayes(self._say, _like(group.by_class, values).T.tocsr(), by_length[number])
+            model = NaiveBayes(self._term_weights, _like(group.by_class, values).T.tocsr(), by_length[number])
             fits.append((model, TermScorer.of(model, x, _like(group.members, left_out[number]).T.tocsr())))
         return fits
 
@@ -203,5 +203,5 @@ def _like(matrix: sparse.csr_array, values: Floats) -> sparse.csr_array:
     return sparse.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def _weighted(x: sparse.csr_array, say: Floats) -> sparse.csr_array:
-    return _like(x, x.data * say[x.indices])
+def _weighted(x: sparse.csr_array, term_weights: Floats) -> sparse.csr_array:
+    return _like(x, x.data * term_weights[x.indices]).sorted_indices()

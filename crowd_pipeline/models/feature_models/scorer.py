@@ -19,7 +19,7 @@ class Scorer:
     score: Callable[[Rows], Floats]
 
     def every_class(self, rows: Rows) -> Floats:
-        """Some items' scores, shape (rows, classes)."""
+        """The scores of some rising rows, shape (rows, classes)."""
         return self.score(rows) * self.present[rows, None]
 
     def at(self, candidates: Candidates) -> Floats:
@@ -31,7 +31,7 @@ class Scorer:
         parts = []
         for rows in chunks(len(self.present), self.n_classes):
             scores = self.every_class(rows)
-            best = np.argpartition(-scores, width, axis=1)[:, :width]
+            best = np.sort(np.argpartition(-scores, width - 1, axis=1)[:, :width])
             values = np.take_along_axis(scores, best, axis=1).clip(0)
             parts.append(Candidates(best, self.n_classes).to_sparse(values))
         return sparse.vstack(parts, format="csr")

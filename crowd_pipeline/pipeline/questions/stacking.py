@@ -13,8 +13,6 @@ from crowd_pipeline.pipeline.table import LazyParts, Table, Tables
 
 SEVERAL = "several"
 """The fact `kind` of a stacked table."""
-KEYS = ("question", "item", "left", "right")
-"""The columns that name a row, as far as a table has them."""
 
 
 def kind_of(facts: Mapping[str, Any]) -> str:

@@ -281,6 +281,8 @@ def test_after_a_kill_lost_requests_are_charged_and_held_answers_are_not_asked_a
 
 
 def test_ctrl_c_keeps_every_answer_that_was_on_its_way(campaign, server):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell has background commands ignore it.
+
     def interrupting(request):
         if len(server.requests) == 6:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
