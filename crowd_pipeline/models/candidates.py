@@ -100,7 +100,9 @@ class Probabilities:
     @property
     def labels(self) -> Ints:
         """Each item's likeliest class."""
-        labels: Ints = self.candidates.classes[np.arange(len(self.values)), self.values.argmax(axis=1)]
+        labels: Ints = self.values.argmax(axis=1)
+        if not self.candidates.complete:
+            labels = self.candidates.classes[np.arange(len(labels)), labels]
         return labels
 
     @property

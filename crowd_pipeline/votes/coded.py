@@ -75,7 +75,9 @@ class Votes:
         by_content = np.argsort(signature, kind="stable")
         worker = np.argsort(by_content).astype(np.int32)[worker]
 
-        order = rising_order(item * np.int64(len(workers)) + worker)
+        place = item * np.int64(len(workers))
+        place += worker
+        order = rising_order(place)
         weight = tidy["weight"].to_numpy()
         stated = tidy["confidence"] if "confidence" in tidy.column_names else pa.nulls(0)
         picks, asked = (

@@ -14,8 +14,7 @@ from crowd_pipeline_tests.desk.visitors import Visitor, make_account
 
 @pytest.fixture(scope="module", autouse=True)
 def without_earlier_garbage():
-    """SQLite connections that earlier tests dropped can be closed only in this thread, and not in the desk's.
-    """
+    """SQLite connections that earlier tests dropped cannot be closed in the desk's threads."""
     gc.collect()
 
 

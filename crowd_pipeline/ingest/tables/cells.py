@@ -76,7 +76,12 @@ def contains(cells: Texts, pattern: str) -> "pd.Series[bool]":
 
 
 def trim(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    cells = pc.utf8_trim_whitespace(cells)
+    chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+    # Ids are mostly printable ASCII, which their bytes show far sooner than trimming would.
+    if any(
+        np.frombuffer(chunk.buffers()[2] or b"", np.int8).min(initial=127) <= ord(" ") for chunk in chunks
+    ):
+        cells = pc.utf8_trim_whitespace(cells)
     blank = pc.equal(pc.binary_length(cells), 0)
     return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
 

@@ -66,7 +66,10 @@ def raw_crowd_labels(votes: pd.DataFrame, earlier: Table | None = None, models: 
         "class_count": len(tidy["label"].cat.categories),
         "blank_or_repeated": len(votes) - counted - _further_samples(votes, tidy, models),
     }
-    columns = [pa.array(tidy[name], from_pandas=name == "confidence") for name in STAGE.schema.names]
+    columns = [pa.array(tidy[name], from_pandas=False) for name in STAGE.schema.names[:-1]]
+    columns.append(
+        pa.array(tidy["confidence"]) if "confidence" in votes.columns else pa.nulls(len(tidy), pa.float32())
+    )
     return STAGE.table(columns, facts, arrivals=_arrivals(tidy["item"].cat.categories, votes, earlier))
 
 
