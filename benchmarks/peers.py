@@ -44,9 +44,9 @@ def crowdlab(crowd: Crowd) -> "pd.Series[Any]":
 
 
 def timed(labeller: Labeller, crowd: Crowd) -> tuple[float, float]:
-    """The least seconds of up to three runs, and the error rate in %."""
+    """The least seconds of up to seven runs, and the error rate in %."""
     seconds: list[float] = []
-    while len(seconds) < 3 and sum(seconds) < 5:
+    while len(seconds) < 7 and sum(seconds) < 5:
         start = time.perf_counter()
         labels = labeller(crowd)
         seconds.append(time.perf_counter() - start)
