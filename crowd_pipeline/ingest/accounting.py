@@ -10,6 +10,10 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
+from crowd_pipeline.ingest.answers.choices import listed_choices
+from crowd_pipeline.ingest.answers.confidence import parse_confidence
+from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
+from crowd_pipeline.ingest.answers.markers import is_missing
 from crowd_pipeline.ingest.checks.plausibility import (
     check_labels,
     refuse_check_boxes,
@@ -22,10 +26,6 @@ from crowd_pipeline.ingest.columns import refuse_rounded_ids
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN, with_opposite
 from crowd_pipeline.ingest.labels.spelling import Spellings, follow, respell, spellings_of
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, FileAnswers
-from crowd_pipeline.ingest.layouts.choices import listed_choices
-from crowd_pipeline.ingest.layouts.confidence import parse_confidence
-from crowd_pipeline.ingest.layouts.markers import is_missing
 from crowd_pipeline.ingest.offered import offered_features, table_features
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, repeated, with_local_times

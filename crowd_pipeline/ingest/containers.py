@@ -7,11 +7,10 @@ from typing import Any, Self
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest import limits
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, has_any
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FilePath, FileTable, Source
+from crowd_pipeline.ingest.tables import FilePath, FileTable, Source, limits
 from crowd_pipeline.ingest.tables.files import read_text
 from crowd_pipeline.ingest.tables.grid import Grid, keys_of
 from crowd_pipeline.ingest.tables.records import parse_json

@@ -10,13 +10,13 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.accounting import Accounting
 from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS
+from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION
+from crowd_pipeline.ingest.answers.questions import SeveralQuestions
 from crowd_pipeline.ingest.checks.suggestions import working_readings
 from crowd_pipeline.ingest.containers import Part, open_source
 from crowd_pipeline.ingest.formats import read_answers
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN
-from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION
-from crowd_pipeline.ingest.layouts.questions import SeveralQuestions
 from crowd_pipeline.ingest.reading import Export, Reading, Unclear, Unread
 from crowd_pipeline.ingest.tables import AnyPath, Source, as_path, naming
 from crowd_pipeline.settings import parse_settings

@@ -7,6 +7,9 @@ from dataclasses import replace
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.agreement import agreement
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
+from crowd_pipeline.ingest.answers.packed import holds_lists
 from crowd_pipeline.ingest.columns import (
     ITEM,
     NAMES_VOTER,
@@ -18,10 +21,7 @@ from crowd_pipeline.ingest.columns import (
 )
 from crowd_pipeline.ingest.containers import KEY, KeyedJson, Part, sheets
 from crowd_pipeline.ingest.layouts import counts, long, matrix, question_columns, survey, wide
-from crowd_pipeline.ingest.layouts.agreement import agreement
-from crowd_pipeline.ingest.layouts.answers import FileAnswers
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
-from crowd_pipeline.ingest.layouts.packed import holds_lists
 from crowd_pipeline.ingest.platforms import HEADERLESS_PLATFORMS, PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key

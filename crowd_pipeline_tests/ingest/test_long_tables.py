@@ -7,7 +7,8 @@ import pytest
 from upath import UPath
 
 from crowd_pipeline import InputError, read_annotations
-from crowd_pipeline.ingest import Reading, limits, read_export
+from crowd_pipeline.ingest import Reading, read_export
+from crowd_pipeline.ingest.tables import limits
 from crowd_pipeline_tests.ingest.support import as_csv, as_xlsx, aside, pairs, saved, triples
 
 HEADER = ["item", "worker", "label"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
-from crowd_pipeline.ingest.layouts.answers import FileAnswers
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import Texts

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.labels.folding import fold
-from crowd_pipeline.ingest.layouts.questions import is_free_text
 from crowd_pipeline.ingest.reading import Recognition
 from crowd_pipeline.ingest.tables.cells import NUMBER
 from crowd_pipeline.settings.kind import KindSettings

@@ -12,9 +12,9 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answer_kinds.base import KindReader, Roles
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
+from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAnswers
 from crowd_pipeline.ingest.columns import ITEM, WORKER
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, FileAnswers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import Texts

@@ -8,11 +8,11 @@ import pandas as pd
 
 from crowd_pipeline.ingest.answer_kinds.base import KindReader, Roles
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.choices import as_label, listed_choices
+from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
 from crowd_pipeline.ingest.columns import ITEM, WORKER
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.layouts import packed
-from crowd_pipeline.ingest.layouts.answers import SEVERAL, FileAnswers
-from crowd_pipeline.ingest.layouts.choices import as_label, listed_choices
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import Texts

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.agreement import closeness, splits_evenly
+from crowd_pipeline.ingest.answers.markers import ask_about_markers
+from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE
 from crowd_pipeline.ingest.labels.folding import fold
-from crowd_pipeline.ingest.layouts import packed
-from crowd_pipeline.ingest.layouts.agreement import closeness, splits_evenly
-from crowd_pipeline.ingest.layouts.markers import ask_about_markers
-from crowd_pipeline.ingest.layouts.questions import is_free_text
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.votes import is_model

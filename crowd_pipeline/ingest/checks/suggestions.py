@@ -8,6 +8,8 @@ from itertools import combinations, permutations
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, count
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.columns import (
     ITEM,
     LABEL,
@@ -18,8 +20,7 @@ from crowd_pipeline.ingest.columns import (
     names_truth,
 )
 from crowd_pipeline.ingest.formats import plain_table
-from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
-from crowd_pipeline.ingest.layouts.agreement import closeness
+from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered
 from crowd_pipeline.ingest.platforms import PLATFORMS

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.agreement import agreement, crossed_columns
+from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.columns import (
     ABOUT_THE_VOTE,
     LABELS,
@@ -17,9 +20,7 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import counts, packed, wide
-from crowd_pipeline.ingest.layouts.agreement import agreement, crossed_columns
-from crowd_pipeline.ingest.layouts.answers import varies
+from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text

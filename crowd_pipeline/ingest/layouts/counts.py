@@ -10,9 +10,10 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.columns import names_ids, names_truth
-from crowd_pipeline.ingest.layouts import packed, wide
-from crowd_pipeline.ingest.layouts.answers import FileAnswers
+from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import NUMBER

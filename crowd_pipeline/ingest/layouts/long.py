@@ -8,6 +8,9 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
+from crowd_pipeline.ingest.answers.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_unread_votes
 from crowd_pipeline.ingest.columns import (
     ITEM,
@@ -23,10 +26,8 @@ from crowd_pipeline.ingest.columns import (
     truth_notes,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import counts, packed, question_columns, wide
-from crowd_pipeline.ingest.layouts.answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
+from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
-from crowd_pipeline.ingest.layouts.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text

@@ -5,13 +5,13 @@ from itertools import combinations
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.agreement import agree_by_worker, crossed_columns
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
+from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, has_any, truth_notes
 from crowd_pipeline.ingest.layouts import counts, survey, wide
-from crowd_pipeline.ingest.layouts.agreement import agree_by_worker, crossed_columns
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.answers import FileAnswers
 from crowd_pipeline.ingest.layouts.headers import IDS, is_numbered
-from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import are_numbers

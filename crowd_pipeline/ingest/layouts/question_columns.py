@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.agreement import closeness, splits_evenly
+from crowd_pipeline.ingest.answers.choices import as_labels, object_columns, tabulate
+from crowd_pipeline.ingest.answers.file_answers import varies
+from crowd_pipeline.ingest.answers.questions import asked_for, is_comment, no_such_question, several_questions
 from crowd_pipeline.ingest.checks.regions import region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, ITEM, NAMES_VOTER, TIME, names_ids, names_truth
-from crowd_pipeline.ingest.layouts import counts, packed, wide
-from crowd_pipeline.ingest.layouts.agreement import closeness, splits_evenly
-from crowd_pipeline.ingest.layouts.answers import varies
-from crowd_pipeline.ingest.layouts.choices import as_labels, object_columns, tabulate
-from crowd_pipeline.ingest.layouts.questions import asked_for, is_comment, no_such_question, several_questions
+from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key

@@ -4,12 +4,12 @@ import re
 
 import pandas as pd
 
+from crowd_pipeline.ingest.answers.agreement import agree_by_worker
+from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, reasons
+from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.columns import WORKER, has_any
 from crowd_pipeline.ingest.layouts import wide
-from crowd_pipeline.ingest.layouts.agreement import agree_by_worker
-from crowd_pipeline.ingest.layouts.answers import REJECTED, FileAnswers, reasons
 from crowd_pipeline.ingest.layouts.headers import is_numbered
-from crowd_pipeline.ingest.layouts.markers import ask_about_markers
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.ingest.tables.grid import keys_of

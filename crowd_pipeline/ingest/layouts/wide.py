@@ -11,14 +11,14 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.agreement import closeness
+from crowd_pipeline.ingest.answers.markers import is_missing
+from crowd_pipeline.ingest.answers.questions import no_such_question, several_questions, stem
 from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, names_ids, names_truth
 from crowd_pipeline.ingest.labels.folding import fold, labels_of, whole_number
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.layouts.agreement import closeness
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import IDS
-from crowd_pipeline.ingest.layouts.markers import is_missing
-from crowd_pipeline.ingest.layouts.questions import no_such_question, several_questions, stem
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, are_numbers

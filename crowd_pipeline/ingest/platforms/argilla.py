@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import SKIPPED, FileAnswers, items, reasons
-from crowd_pipeline.ingest.layouts.choices import as_choices, object_columns, objects, parsed, tabulate
-from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.choices import as_choices, object_columns, objects, parsed, tabulate
+from crowd_pipeline.ingest.answers.file_answers import SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.layouts.wide import row_numbers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key, to_text

@@ -1,6 +1,6 @@
 """CEKA's `.response.txt`: worker, item and label, with no header."""
 
-from crowd_pipeline.ingest.layouts.answers import FileAnswers
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import Source
 

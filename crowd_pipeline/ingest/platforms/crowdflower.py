@@ -5,9 +5,9 @@ import re
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.layouts.answers import REJECTED, FileAnswers, items, reasons, varies, workers
-from crowd_pipeline.ingest.layouts.choices import split_joined
-from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.choices import split_joined
+from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, items, reasons, varies, workers
+from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 

@@ -5,10 +5,10 @@ import re
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
+from crowd_pipeline.ingest.answers.choices import as_labels, parsed, split_joined
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items
+from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.columns import WORKER, has_any
-from crowd_pipeline.ingest.layouts.answers import FileAnswers, items
-from crowd_pipeline.ingest.layouts.choices import as_labels, parsed, split_joined
-from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 

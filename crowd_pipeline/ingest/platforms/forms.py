@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.ingest.layouts.choices import as_choices, as_label, split_joined, tabulate
+from crowd_pipeline.ingest.answers.choices import as_choices, as_label, split_joined, tabulate
 from crowd_pipeline.ingest.tables import key, to_text
 from crowd_pipeline.ingest.tables.cells import Texts, cell_text
 

@@ -6,9 +6,9 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import FileAnswers, items, workers
-from crowd_pipeline.ingest.layouts.choices import object_columns, objects, parsed
-from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.choices import object_columns, objects, parsed
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, workers
+from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable

@@ -6,10 +6,10 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.pairs import twins
+from crowd_pipeline.ingest.answers.choices import by_question, objects, parsed, tabulate
+from crowd_pipeline.ingest.answers.file_answers import SKIPPED, FileAnswers, items, reasons, varies
+from crowd_pipeline.ingest.answers.questions import SeveralQuestions, asked_for, choose_question
 from crowd_pipeline.ingest.labels.folding import PATH_SEPARATOR
-from crowd_pipeline.ingest.layouts.answers import SKIPPED, FileAnswers, items, reasons, varies
-from crowd_pipeline.ingest.layouts.choices import by_question, objects, parsed, tabulate
-from crowd_pipeline.ingest.layouts.questions import SeveralQuestions, asked_for, choose_question
 from crowd_pipeline.ingest.layouts.wide import is_summary
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading

@@ -5,14 +5,14 @@ import re
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.layouts.answers import REJECTED, FileAnswers, items, reasons, select, workers
-from crowd_pipeline.ingest.layouts.questions import (
+from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, items, reasons, select, workers
+from crowd_pipeline.ingest.answers.questions import (
     asked_for,
     choose_question,
     no_such_question,
     numbered_series,
 )
+from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import FileAnswers
-from crowd_pipeline.ingest.layouts.choices import as_labels
+from crowd_pipeline.ingest.answers.choices import as_labels
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import Source
 from crowd_pipeline.ingest.tables.files import read_text

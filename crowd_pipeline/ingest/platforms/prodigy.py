@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
+from crowd_pipeline.ingest.answers.choices import as_labels, object_columns, parsed
+from crowd_pipeline.ingest.answers.file_answers import REJECTED, SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.answers.questions import asked_for, no_such_question
 from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.layouts.answers import REJECTED, SKIPPED, FileAnswers, items, reasons
-from crowd_pipeline.ingest.layouts.choices import as_labels, object_columns, parsed
-from crowd_pipeline.ingest.layouts.questions import asked_for, no_such_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import Texts

@@ -5,7 +5,7 @@ from functools import reduce
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import (
+from crowd_pipeline.ingest.answers.file_answers import (
     REJECTED,
     SKIPPED,
     FileAnswers,
@@ -14,7 +14,7 @@ from crowd_pipeline.ingest.layouts.answers import (
     select,
     workers,
 )
-from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, to_text
 from crowd_pipeline.ingest.tables.cells import Texts

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.layouts.answers import FileAnswers, items, workers
-from crowd_pipeline.ingest.layouts.choices import by_question, objects, parsed
-from crowd_pipeline.ingest.layouts.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.choices import by_question, objects, parsed
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, workers
+from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 from crowd_pipeline.ingest.tables.cells import Texts, cell_text

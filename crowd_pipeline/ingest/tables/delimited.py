@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest import limits
+from crowd_pipeline.ingest.tables import limits
 from crowd_pipeline.ingest.tables.cells import trim, unescape
 from crowd_pipeline.ingest.tables.files import FilePath, read_text
 from crowd_pipeline.ingest.tables.grid import HEAD_ROWS, Grid, too_many_cells

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest import limits
+from crowd_pipeline.ingest.tables import limits
 from crowd_pipeline.ingest.tables.encodings import decode
 
 if TYPE_CHECKING:

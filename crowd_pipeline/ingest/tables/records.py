@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic_core import from_json
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest import limits
+from crowd_pipeline.ingest.tables import limits
 from crowd_pipeline.ingest.tables.files import FilePath, read_bytes, read_text, unreadable_as
 from crowd_pipeline.ingest.tables.table import FileTable, require_distinct
 

@@ -11,7 +11,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest import limits
+from crowd_pipeline.ingest.tables import limits
 from crowd_pipeline.ingest.tables.cells import cell_text, to_text
 from crowd_pipeline.ingest.tables.files import FilePath, read_bytes, unreadable_as
 from crowd_pipeline.ingest.tables.grid import HEAD_ROWS, Grid

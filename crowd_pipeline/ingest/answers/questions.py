@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.checks.regions import refuse_regions, region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, names_ids
-from crowd_pipeline.ingest.layouts.agreement import closeness
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
 from crowd_pipeline.ingest.tables.table import matching

@@ -14,8 +14,8 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.layouts import packed
 from crowd_pipeline.ingest.tables import FileTable, to_text
 from crowd_pipeline.ingest.tables.cells import Texts, cell_text
 from crowd_pipeline.ingest.tables.records import parse_json

@@ -1,4 +1,4 @@
-"""A DataFrame read by the rules of a file, with its ids and labels left in their own types."""
+"""A DataFrame of votes in any layout."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,26 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
-from crowd_pipeline.ingest.columns import ITEM, TRUTH
+from crowd_pipeline.ingest.answers.file_answers import SEVERAL
+from crowd_pipeline.ingest.columns import ITEM
 from crowd_pipeline.ingest.containers import Part
 from crowd_pipeline.ingest.export import MAX_QUESTIONS, read_questions
-from crowd_pipeline.ingest.frame_columns import as_table, replaced, with_usual_names
+from crowd_pipeline.ingest.frames.long_votes import long_votes
+from crowd_pipeline.ingest.frames.usual_names import as_table
 from crowd_pipeline.ingest.labels.opposites import without_opposite
-from crowd_pipeline.ingest.labels.spelling import follow, nearly_spelt
 from crowd_pipeline.ingest.layouts import long
-from crowd_pipeline.ingest.layouts.answers import SEVERAL
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
-from crowd_pipeline.ingest.long_frames import long_votes
-from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition
 from crowd_pipeline.ingest.tables.cells import cell_text
-from crowd_pipeline.votes import as_text, require_columns
-from crowd_pipeline.votes.own_output import refuse_own_output
 
 
 @dataclass(frozen=True)
@@ -155,62 +150,3 @@ def _as_typed(texts: "pd.Series[str]", values: Mapping[str | None, object]) -> "
     if (codes < 0).any() or not all(text in values for text in distinct):
         return texts
     return pd.Series([values[text] for text in distinct]).take(codes).set_axis(texts.index)
-
-
-def labels_from_frame(frame: pd.DataFrame, what: str, classes: Iterable[object] = ()) -> pd.DataFrame:
-    """Gold or truth as `item, label` and its other columns, with the labels spelt as `classes` are."""
-    labels = with_usual_names(frame, what, {"item": (*ITEM, "id"), "label": TRUTH})
-    refuse_own_output(labels)
-    if sample := as_table(labels).find("sample"):
-        labels = labels.rename(columns={sample: "sample"})
-    if labels["label"].dtype.kind in "biufM":
-        return labels
-    typed = pd.Series(as_text(labels["label"])).dropna().astype(STRING)
-    known = list(map(str, classes))
-    spelt = follow(typed, known, None)
-    if not any(
-        isinstance(kind, pd.CategoricalDtype) and set(spelt) <= {*kind.categories} for kind in frame.dtypes
-    ):
-        _refuse_typos(set(spelt) - set(known), known, what)
-    return labels.assign(label=replaced(labels["label"], dict(zip(typed, spelt, strict=True))))
-
-
-def answers_from_frame(frame: pd.DataFrame, what: str) -> pd.DataFrame:
-    """Gold or truth of any kind, with the columns that it has under their usual names."""
-    table = as_table(require_columns(frame, (), what))
-    usual = {"item": (*ITEM, "id"), **{name: [name] for name in ("left", "right", "question", "sample")}}
-    roles = {role: names for role, names in usual.items() if table.find(*names) or frame.index.name in names}
-    answers = with_usual_names(frame, what, roles).rename(columns={table.find(*TRUTH): "label"})
-    refuse_own_output(answers)
-    return answers
-
-
-def _refuse_typos(new: Iterable[str], classes: Sequence[str], what: str) -> None:
-    """A DataFrame has no class list to check against, so a label that nearly spells a class is refused."""
-    for label in sorted(new):
-        if close := nearly_spelt(label, classes):
-            raise InputError(
-                f"The {what} have the label {label!r}, which no vote has. Did you mean {close!r}? "
-                "If it is a class of its own, make the label column a pandas Categorical."
-            )
-
-
-def features_from_frame(frame: pd.DataFrame, numbered: bool = False) -> pd.DataFrame:
-    """`item` and the features, where text that spells numbers has become numbers.
-
-    With `numbered`, a frame that has no ids takes them from its index.
-    """
-    if numbered and isinstance(frame, pd.DataFrame) and not as_table(frame).find(*ITEM, "id"):
-        frame = frame.reset_index(drop=True).assign(
-            item=frame.index if frame.index.is_unique else range(len(frame))
-        )
-    features = with_usual_names(frame, "features", {"item": (*ITEM, "id")})
-    others = features.drop(columns="item").reset_index(drop=True)
-    texts = [name for name in others.columns if pd.api.types.infer_dtype(others[name]) == "string"]
-    if texts:
-        # Written to a file, a fraction would show that the decimal mark is a point.
-        fractions = any((cells % 1 > 0).any() for _, cells in others.items() if cells.dtype.kind == "f")
-        numbers = with_numbers(as_table(others[texts]), {"."} if fractions else set())
-        for name in texts:
-            features[name] = numbers[str(name)].array
-    return features

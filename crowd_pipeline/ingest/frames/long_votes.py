@@ -10,16 +10,17 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.confidence import parse_confidence
 from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
 from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, WORKER, has_any
 from crowd_pipeline.ingest.export import read_questions
-from crowd_pipeline.ingest.frame_columns import as_table, replaced, with_usual_names
+from crowd_pipeline.ingest.frames.usual_names import as_table, replaced, with_usual_names
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.opposites import with_opposite
 from crowd_pipeline.ingest.labels.spelling import spellings_of
-from crowd_pipeline.ingest.layouts import long, packed
-from crowd_pipeline.ingest.layouts.confidence import parse_confidence
+from crowd_pipeline.ingest.layouts import long
 from crowd_pipeline.ingest.reading import Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, with_local_times
 from crowd_pipeline.ingest.tables import FileTable, to_text
