@@ -8,15 +8,25 @@ from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
 from crowd_pipeline.intervals import Z_95, wilson
 from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.models.posterior import with_confidence
+from crowd_pipeline.votes import Votes
 
 MIN_RANDOM_GOLD = 20
 """With fewer, the interval would say next to nothing."""
 
-_FIRM, _STEADY, _UNBIASED = (150, 12), (20, 4), (0, 0.05)
-"""How firmly the shift and the slope are held to no change.
 
-For a model that has learnt from the same gold, for one that has not, and for the mean of all labels.
-"""
+@dataclass(frozen=True)
+class _Prior:
+    """What a recalibration's shift and slopes are taken to be, and how many labels it takes to move each."""
+
+    expected: tuple[float, ...]
+    firmness: tuple[float, ...]
+
+
+_TAUGHT = _Prior((0, 0.05, 0.05), (150, 12, 12))
+"""For a model that has learnt from the same gold. Its caution leaves sure and unsure items too much alike."""
+_UNTAUGHT = _Prior((0, 0, 0), (20, 4, 12))
+_UNBIASED = _Prior((0, 0), (0, 0.05))
+"""For the mean of all labels."""
 _CEILING = 0.995
 
 
@@ -60,34 +70,34 @@ class Sample:
 
 @dataclass(frozen=True)
 class Recalibration:
-    """A straight line from the model's confidence to the share of such labels that is right.
+    """A linear map from a label's confidence, and its share of the votes, to its chance of being right.
 
     It is not logistic, because an error that the crowd shares strikes sure items as often as others.
     """
 
-    centre: float
+    centre: Floats
     shift: float
-    slope: float
+    slopes: Floats
 
     @classmethod
-    def fit(
-        cls, confidence: Floats, right: Mask, weights: Floats, penalty: tuple[float, float]
-    ) -> "Recalibration":
-        """Ridge regression of a sample's residuals on its confidence."""
-        centre = float(np.average(confidence, weights=weights))
-        design = np.column_stack([np.ones(len(confidence)), confidence - centre])
-        seen = design.T * weights
-        shift, slope = np.linalg.solve(seen @ design + np.diag(penalty), seen @ (right - confidence))
-        return cls(centre, float(shift), max(float(slope), -0.9))
+    def fit(cls, inputs: Floats, right: Mask, weights: Floats, prior: _Prior) -> "Recalibration":
+        """Ridge regression of a sample's residuals on its inputs, whose first column is the confidence."""
+        centre = np.average(inputs, axis=0, weights=weights)
+        design = np.column_stack([np.ones(len(inputs)), inputs - centre])
+        seen, penalty = design.T * weights, np.diag(prior.firmness)
+        fitted = np.linalg.solve(
+            seen @ design + penalty, seen @ (right - inputs[:, 0]) + penalty @ prior.expected
+        )
+        return cls(centre, float(fitted[0]), np.maximum(fitted[1:], -0.9))
 
-    def __call__(self, confidence: Floats) -> Floats:
-        recalibrated: Floats = confidence + self.shift + self.slope * (confidence - self.centre)
+    def __call__(self, inputs: Floats) -> Floats:
+        recalibrated: Floats = inputs[:, 0] + self.shift + ((inputs - self.centre) * self.slopes).sum(axis=1)
         return recalibrated
 
-    def apply(self, probabilities: Probabilities) -> Probabilities:
+    def apply(self, probabilities: Probabilities, votes: Votes) -> Probabilities:
         """No label changes."""
-        values, before = probabilities.values, probabilities.confidence.astype(np.float64)
-        after = np.minimum(self(before), np.maximum(before, _CEILING))
+        values, inputs = probabilities.values, _confidence_and_share(probabilities, votes)
+        after = np.minimum(self(inputs), np.maximum(inputs[:, 0], _CEILING))
         return Probabilities(with_confidence(values, values.argmax(axis=1), after), probabilities.candidates)
 
 
@@ -100,13 +110,14 @@ class Estimate:
     high: float
 
 
-def recalibration(blind: Probabilities, sample: Sample, taught: bool = False) -> Recalibration | None:
+def recalibration(
+    blind: Probabilities, votes: Votes, sample: Sample, taught: bool = False
+) -> Recalibration | None:
     """From the random gold, whose rows of `blind` must have been made without it."""
     if not sample.random.any() or blind.candidates.n_classes < 2:
         return None
-    return Recalibration.fit(
-        *_scored(blind, sample), np.ones(sample.random.sum()), _FIRM if taught else _STEADY
-    )
+    inputs, prior = _confidence_and_share(blind, votes)[sample.random], _TAUGHT if taught else _UNTAUGHT
+    return Recalibration.fit(inputs, _right(blind, sample), np.ones(len(inputs)), prior)
 
 
 def measure_accuracy(blind: Probabilities, sample: Sample) -> Estimate | None:
@@ -119,8 +130,9 @@ def measure_accuracy(blind: Probabilities, sample: Sample) -> Estimate | None:
         return None
     if not (rest := sample.rest).any():
         return Estimate(1, 1, 1)
-    line = Recalibration.fit(*_scored(blind, sample), sample.weights, _UNBIASED)
-    accuracy = float(np.clip(line(blind.confidence[rest].astype(np.float64)).mean(), 0, 1))
+    confidence = blind.confidence.astype(np.float64)[:, None]
+    line = Recalibration.fit(confidence[sample.random], _right(blind, sample), sample.weights, _UNBIASED)
+    accuracy = float(np.clip(line(confidence[rest]).mean(), 0, 1))
     # The rest is itself a finite draw, which widens the interval when it is small.
     bounds = (accuracy, *wilson(accuracy, 1 / (1 / sample.size + 1 / rest.sum())))
     share = rest.sum() / (rest | (sample.gold >= 0)).sum()
@@ -155,6 +167,15 @@ def class_shares(blind: Probabilities, sample: Sample, measured: bool) -> tuple[
     return estimate, np.minimum(low, estimate), np.maximum(high, estimate)
 
 
-def _scored(blind: Probabilities, sample: Sample) -> tuple[Floats, Mask]:
-    """The confidence in each label of the sample, and whether it is right."""
-    return blind.confidence[sample.random].astype(np.float64), (blind.labels == sample.gold)[sample.random]
+def _right(blind: Probabilities, sample: Sample) -> Mask:
+    """Whether each label of the sample is right."""
+    right: Mask = (blind.labels == sample.gold)[sample.random]
+    return right
+
+
+def _confidence_and_share(probabilities: Probabilities, votes: Votes) -> Floats:
+    """For each label. Where nobody picked a class, the confidence stands in for the share of the picks."""
+    confidence, agrees = probabilities.confidence, votes.label == probabilities.labels[votes.item]
+    backing, picks = (sum_by(votes.item, votes.weight * each, votes.n_items) for each in (agrees, 1))
+    share = np.divide(backing, picks, out=confidence.astype(np.float64), where=picks > 0)
+    return np.column_stack([confidence, share])

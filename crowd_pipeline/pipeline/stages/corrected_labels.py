@@ -116,7 +116,9 @@ def compute(
     name = settings.method if aggregator is None else getattr(aggregator, "__name__", "custom")
     earlier = partial(first_probabilities, tables, problem), partial(slnc_tables, tables, problem)
     decision = method.decide(Run(problem, *earlier, settings, stream(STAGE, settings), progress))
-    line = recalibration(decision.probabilities, problem.sample, taught=decision.fit is not None)
+    line = recalibration(
+        decision.probabilities, problem.votes, problem.sample, taught=decision.fit is not None
+    )
 
     def fitted() -> FittedModel:
         auto, classes = decision.model(), tuple(problem.votes.classes)
@@ -142,7 +144,7 @@ def tabulate(
 ) -> Table:
     """The table of a decision. Each part, such as its model, is made only when it is read."""
     votes, blind, majority = problem.votes, decision.probabilities, problem.votes.majority
-    final = _with_even_odds(line.apply(blind) if line else blind, problem).with_gold(problem.gold)
+    final = _with_even_odds(line.apply(blind, votes) if line else blind, problem).with_gold(problem.gold)
     labels, confidence = final.labels, final.confidence.astype(np.float64).round(6)
     source = _sources(problem, final, labels)
     columns = [
