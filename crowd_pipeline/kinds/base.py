@@ -37,7 +37,7 @@ class KindFit:
     """All that a fit gives. `probabilities`, `doubt` and `reasons` follow the rows of `labels`."""
 
     labels: pd.DataFrame
-    """The kind's `key`, `label, confidence, source, majority_label, votes`, then its `label_columns`.
+    """The kind's `key`, `label, confidence, source, majority_label, votes`, then columns of its own.
 
     Sorted by `row_ids`. `majority_label` is the plain rule's label. `source` is `gold`, `model` (no votes),
     `corrected` (`changed` from the plain rule's) or `crowd`.
@@ -104,8 +104,6 @@ class Kind(ABC):
     """The columns that name a row in votes, gold and labels. A pair's `item` is null if it has none."""
     required: ClassVar[tuple[str, ...]] = ("item",)
     """Those of `key` that users must give."""
-    label_columns: ClassVar[tuple[str, ...]] = ()
-    """Further float columns of `KindFit.labels`."""
     worker_columns: ClassVar[tuple[str, ...]]
     """Further float columns of `KindFit.workers`."""
     uses_features: ClassVar[bool] = False

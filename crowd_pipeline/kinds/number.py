@@ -30,7 +30,6 @@ class Number(Kind):
     plain_rule = "average"
     agreement_statistic = "Krippendorff's alpha (interval)"
     confidence_meaning = "no probability, but how narrow the interval is beside the spread of the items"
-    label_columns = ("low", "high")
     worker_columns = ("harshness", "error")
 
     @classmethod

@@ -27,7 +27,6 @@ class Rating(Kind):
     description = "ordered levels, such as stars"
     plain_rule = "median"
     agreement_statistic = "Krippendorff's alpha (ordinal)"
-    label_columns = ("score",)
     worker_columns = ("accuracy", "harshness", "error")
     uses_features = True
     is_one_class = True

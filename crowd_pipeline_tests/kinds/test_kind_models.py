@@ -37,7 +37,8 @@ def test_the_models_beat_their_plain_rules():
 def test_tables_have_their_declared_columns_and_spammers_alone_are_flagged(name):
     kind, found = kind_named(name), fit(name, simulated.CROWDS[name](items=1_000)[0])
     common = ["label", "confidence", "source", "majority_label", "votes"]
-    assert list(found.labels) == [*kind.key, *common, *kind.label_columns]
+    own = {"number": ["low", "high"], "rating": ["score"]}.get(name, [])
+    assert list(found.labels) == [*kind.key, *common, *own]
     assert list(found.workers) == ["worker", "votes", "skill", *kind.worker_columns, "flag", "reason"]
     flagged = set(found.workers.dropna(subset="flag")["worker"])
     assert flagged
@@ -170,6 +171,14 @@ def test_a_pair_is_judged_within_its_item_and_ties_count():
 def test_text_is_put_together_from_answers_that_are_all_wrong(answers, consensus):
     votes = pd.DataFrame({"item": 1, "worker": list("abc"), "label": answers})
     assert fit("text", votes).labels["label"].tolist() == [consensus]
+
+
+def test_a_tie_in_the_gold_makes_no_other_where_workers_had_to_choose():
+    sides = np.random.default_rng(1).choice(["left", "right"], (6, 3))
+    rows = [(f"a{pair}", f"b{pair}", worker, side) for (pair, worker), side in np.ndenumerate(sides)]
+    votes = pd.DataFrame(rows, columns=["left", "right", "worker", "label"])
+    labels = fit("pair", votes, gold=pd.DataFrame({"left": ["a0"], "right": "b0", "label": "tie"})).labels
+    assert labels.loc[labels["label"] == "tie", "left"].tolist() == ["a0"]
 
 
 def test_agreement_is_krippendorffs_alpha():

@@ -132,11 +132,13 @@ def _outcomes(
     worker, weight, known = votes.worker, votes.weight, np.flatnonzero(gold >= 0)
     cell, habit = votes.item.astype(np.int64) * 3 + said, worker * 3 + shown
     given = sum_by(worker, weight, votes.n_workers)
-    possible = np.array([1, 1, (said == 2).any() or (gold == 2).any()])
+    # Workers who never say tie may not have been offered it, so their split votes are no sign of one.
+    possible = np.array([1, 1, (said == 2).any()])
     posterior = (counts + 0.01 * possible) / (counts + 0.01 * possible).sum(axis=1, keepdims=True)
     posterior[known] = np.eye(3)[gold[known]]
     sees, guess = np.full(len(given), 0.6), np.tile(possible / possible.sum(), len(given))
-    slope, tie = 1.0, np.log(2 * posterior[:, 2].mean() / (1.01 - posterior[:, 2].mean()) + 1e-20)
+    tied = possible[2] * posterior[:, 2].mean()
+    slope, tie = 1.0, np.log(2 * tied / (1.01 - tied) + 1e-20)
     for _ in range(_ROUNDS):
         prior = softmax(np.column_stack([slope * margin / 2, -slope * margin / 2, np.full(len(margin), tie)]))
         by_luck = (1 - sees[worker]) * guess[habit] + 1e-9
