@@ -19,7 +19,7 @@ def test_the_head_of_the_queue_holds_the_errors(crowd):
 
 
 @pytest.mark.parametrize("size", [30, 200])
-def test_the_first_review_measures_the_accuracy_and_the_next_has_no_sample(crowd, size):
+def test_the_first_review_measures_the_accuracy_and_each_further_one_narrows_it(crowd, size):
     first = correct_labels(crowd.votes, settings={"review_size": size})
     sheet = first.review.head(size)
     second = correct_labels(
@@ -28,8 +28,14 @@ def test_the_first_review_measures_the_accuracy_and_the_next_has_no_sample(crowd
     assert not first.summary["accuracy_measured"]
     assert "not measured: it takes 20" in first.summary["accuracy_basis"]
     assert second.summary["accuracy_low"] <= crowd.accuracy(second) <= second.summary["accuracy_high"]
-    assert (second.review["sample"] == "uncertain").all()
     assert not second.review["item"].isin(sheet["item"]).any()
+
+    assert (second.review["sample"].head(198) == "random").tolist() == [False, False, True] * 66
+    both = pd.concat([sheet, second.review.head(200)])
+    third = correct_labels(crowd.votes, gold=crowd.gold(both["item"].to_numpy(), both["sample"].to_numpy()))
+    low, high = third.summary["accuracy_low"], third.summary["accuracy_high"]
+    assert low <= crowd.accuracy(third) <= high
+    assert high - low < 0.8 * (second.summary["accuracy_high"] - second.summary["accuracy_low"])
 
 
 def test_an_item_shows_its_votes_and_an_unsolvable_one_leaves():

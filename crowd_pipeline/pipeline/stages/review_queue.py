@@ -30,7 +30,7 @@ REASONS = (
 
 STAGE = Stage(
     name="review_queue",
-    description="Items without gold, least sure first, with a random sample until accuracy is measured.",
+    description="Items without gold, least sure first, with a random sample that measures the accuracy.",
     version=2,
     schema=pa.schema(
         {
@@ -103,11 +103,12 @@ def queue_order(
 ) -> tuple[Ints, Ints]:
     """The `waiting` rows in the order of review, and the random sample among them.
 
-    The sample is the start of `population`, which is in random order.
+    The sample is the start of `population`, which is in random order. Every sheet has one, so that each
+    review narrows the accuracy's interval.
     """
-    wanted = 0 if measured else max(sheet_size // RANDOM_EVERY, MIN_RANDOM_GOLD)
-    size = min(wanted, max(len(population) // RANDOM_EVERY, MIN_RANDOM_GOLD), len(population))
-    sample = population[:size]
+    share = min(sheet_size, len(population)) // RANDOM_EVERY
+    sample = population[: share if measured else max(share, MIN_RANDOM_GOLD)]
+    size = len(sample)
     rest = waiting[~np.isin(waiting, sample)]
     rest = rest[np.argsort(sureness[rest], kind="stable")]
     # In a short sheet the sample comes thicker, so that the first review always measures.
