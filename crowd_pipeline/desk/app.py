@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import suppress
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import HTMLResponse
@@ -11,11 +10,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crowd_pipeline.desk.accounts import REQUESTER
-from crowd_pipeline.desk.drafts import Draft
+from crowd_pipeline.desk.drafts import Draft, typed_fields
 from crowd_pipeline.desk.pages import PAGES, plainly
 from crowd_pipeline.desk.routes import ROUTERS
 from crowd_pipeline.desk.state import Desk, Options
-from crowd_pipeline.desk.visit import MAX_FORM, Visit, go
+from crowd_pipeline.desk.visit import Visit, go
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake import Lake
 from crowd_pipeline.lake.datasets.dataset import NoDataset
@@ -110,17 +109,11 @@ def _login_lapsed(error: HTTPException, visit: Visit) -> bool:
 async def _keep_draft(visit: Visit) -> Response:
     request, draft = visit.request, None
     _, section, *rest = request.url.path.split("/")
-    if section == "new" and rest and (form := visit.form or await _small_form(request)):
+    if (
+        section == "new"
+        and rest
+        and (form := visit.form or await typed_fields(request, visit.desk.options.max_upload))
+    ):
         draft = visit.desk.drafts.keep(Draft(rest[-1], form))
     values = {"person": visit.person, "csrf": visit.csrf, "draft": draft}
     return HTMLResponse(PAGES.get_template("login_lapsed.html").render(values), 403)
-
-
-async def _small_form(request: Request) -> dict[str, str]:
-    """The sender is not logged in, so no large body is read."""
-    if "transfer-encoding" in request.headers or int(request.headers.get("content-length", 0)) > MAX_FORM:
-        return {}
-    with suppress(HTTPException):
-        async with request.form() as form:
-            return {name: value for name, value in form.items() if isinstance(value, str)}
-    return {}

@@ -1,4 +1,4 @@
-"""Limits on how often something may be tried."""
+"""Limits on how often something may be tried, and on how large a request may be."""
 
 import math
 import threading
@@ -6,12 +6,23 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 
+from fastapi import Request
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 from starlette.exceptions import HTTPException
 
 WINDOW_MINUTES = 15
+MAX_FORM = 10**6
+MAX_FILES = 5_000
+
+
+def check_size(request: Request, limit: int) -> None:
+    """The server reads no more than the length that a request declares."""
+    if "transfer-encoding" in request.headers:
+        raise HTTPException(411, "The request must say how long it is.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise HTTPException(413, f"That is too large. The most that can be sent is {limit / 10**6:g} MB.")
 
 
 class Limit:

@@ -18,6 +18,7 @@ from starlette.exceptions import HTTPException
 from crowd_pipeline.campaign import Status
 from crowd_pipeline.desk.accounts import EXPERT, GUEST, LOGIN_SECONDS, REQUESTER, ROLES, WORKER, Person
 from crowd_pipeline.desk.chores import Work
+from crowd_pipeline.desk.limits import MAX_FILES, MAX_FORM, check_size
 from crowd_pipeline.desk.pages import PAGES
 from crowd_pipeline.desk.state import Desk
 from crowd_pipeline.ingest import table_bytes
@@ -27,8 +28,6 @@ LOGIN_COOKIE = "desk"
 GUEST_COOKIE = "desk-guest-"
 """With a digest of the job's name: a worker may have two jobs open, and a requester may try a link."""
 
-MAX_FORM = 10**6
-MAX_FILES = 5_000
 PATIENCE_SECONDS = 2
 
 _LOGIN_ENDED = "Your login has expired, so that was not saved."
@@ -125,7 +124,7 @@ class Access:
         if request.method == "GET":
             visit.form = {name: _plain(value) for name, value in request.query_params.items()}
             return visit
-        _check_size(request, desk.options.max_upload if self.uploads else MAX_FORM)
+        check_size(request, desk.options.max_upload if self.uploads else MAX_FORM)
         async with request.form(max_files=MAX_FILES if self.uploads else 0) as form:
             for name, value in form.multi_items():
                 if isinstance(value, str):
@@ -174,14 +173,6 @@ def download(frame: pd.DataFrame, name: str, suffix: str) -> Response:
         raise HTTPException(404)
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}.{suffix}"}
     return Response(table_bytes(frame, f".{suffix}"), media_type=_DOWNLOADS[suffix], headers=headers)
-
-
-def _check_size(request: Request, limit: int) -> None:
-    """The server reads no more than the length that a request declares."""
-    if "transfer-encoding" in request.headers:
-        raise HTTPException(411, "The request must say how long it is.")
-    if int(request.headers.get("content-length", 0)) > limit:
-        raise HTTPException(413, f"That is too large. The most that can be sent is {limit / 10**6:g} MB.")
 
 
 def _plain(value: str) -> str:

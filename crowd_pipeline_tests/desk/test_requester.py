@@ -250,3 +250,16 @@ def test_a_new_password_ends_a_lockout_and_wrong_ones_count_again(requester, vis
     assert person.log_in("requester", new).path == "/"
     person.post("/logout")
     assert [person.log_in("requester", "wrong").status for _ in range(6)] == [400] * 5 + [429]
+
+
+@pytest.mark.parametrize(
+    ("size", "text", "kept"), [(1_500_000, 1, True), (2_500_000, 1, False), (1, 90_000, False)]
+)
+def test_what_was_typed_beside_an_upload_outlives_the_login(requester, visitor, clock, size, text, kept):
+    clock.now += 13 * 3600
+    typed = {"options": "hat: A cap" * text, "name": "Wardrobe" * text}
+    requester.post("/new/items", files={"table": ("a.csv", b"x" * size)}, **typed)
+    assert ("What you typed is kept" in requester.text()) == kept
+    if kept:
+        again = visitor("requester").get(requester.page.select_one("a.primary")["href"])
+        assert (again.text("details[open] textarea"), again.value("name")) == ("hat: A cap", "Wardrobe")
