@@ -26,6 +26,7 @@ from crowd_pipeline.ingest.writers.table_writer import (
     write_whole,
     writing_whole,
 )
+from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.pipeline.provenance import ItemColumns
 from crowd_pipeline.pipeline.result import Result
 from crowd_pipeline.votes import as_text, require_columns
@@ -195,7 +196,7 @@ def _checked(items: pd.DataFrame, result: Result) -> pd.DataFrame:
     labelled = [
         rows[name].to_pandas().dropna() for name in ("item", "left", "right") if name in rows.column_names
     ]
-    if not ids.isin(known := pd.concat(labelled)).any():
+    if not are_among(known := pd.concat(labelled), ids).any():
         raise InputError(
             f"The items have the ids {some(ids, 3)}, and the labels {some(known, 3)}. Use the same ids."
         )

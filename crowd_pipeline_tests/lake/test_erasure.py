@@ -399,3 +399,48 @@ def test_an_account_stays_for_its_work_on_another_dataset(lake, tmp_path):
     import_source(lake, str(tmp_path / "pets.csv"), **QUICK)
     assert any("also worked on 'shop'" in note for note in erase_worker(lake, "pets", ID).left)
     assert accounts.find(ID)
+
+
+def with_file(lake, folder, role, name, text):
+    FILES["long.csv"](votes := folder / "pets.csv")
+    (folder / name).write_text(text)
+
+    def load():
+        import_source(lake, str(votes), files={role: folder / name}, **QUICK)
+        return Inputs(open_dataset(lake, "pets"))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("role", "name", "text", "stored_as"),
+    [
+        ("features", "f.csv", f"item,size,{ID}\ni000,1,2\ni001,3,4\n", "f.csv"),
+        # There are more commas than semicolons, so a cut at the commas would spoil the rows.
+        ("features", "f.csv", f"item;note;{ID}\ni000;a, b, c, d, e;2\ni001;f, g, h, i;4\n", "f.csv.parquet"),
+        ("features", "f.jsonl", json.dumps({"item": "i000", "size": 1, ID: 2}), "f.jsonl.parquet"),
+        ("gold", "g.csv", f"item,label,by\ni000,cat,{ID}\n", "g.csv"),
+        ("gold", "g.csv", f'item;label;by;note\ni000;cat;{ID};"a, b, c, d, e, f, g, h"\n', "g.csv.parquet"),
+        ("gold", "g.jsonl", json.dumps({"item": "i000", "label": "cat", "by": ID}), "g.jsonl.parquet"),
+    ],
+)
+def test_gold_and_features_read_as_before_but_for_the_person(lake, tmp_path, role, name, text, stored_as):
+    load = with_file(lake, tmp_path, role, name, text)
+    before = getattr(load(), role).drop(columns=ID, errors="ignore")
+    assert erase_worker(lake, "pets", ID).result
+    for inputs in (Inputs(open_dataset(lake, "pets")), load()):
+        pd.testing.assert_frame_equal(getattr(inputs, role), before)
+        assert inputs.dataset.of(role)[0].name.endswith(stored_as)
+        assert traces(lake, ID) == []
+
+
+def test_gold_keeps_an_item_that_is_called_as_the_person(lake, tmp_path):
+    before = with_file(lake, tmp_path, "gold", "g.csv", f"item,label\ni000,cat\n{ID},dog\n")().gold
+    assert "has the id outside its votes" in erase_worker(lake, "pets", ID).left[0]
+    assert Inputs(open_dataset(lake, "pets")).gold.equals(before)
+
+
+def test_features_that_were_all_the_persons_go(lake, tmp_path):
+    with_file(lake, tmp_path, "features", "f.csv", f"item,{ID}\ni000,1\ni001,3\n")()
+    assert erase_worker(lake, "pets", ID).result
+    assert traces(lake, ID) == []

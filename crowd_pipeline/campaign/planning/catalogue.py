@@ -14,6 +14,7 @@ from crowd_pipeline.features import Features, item_contents
 from crowd_pipeline.ingest.columns import IMAGE_PATH, names_truth
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.lake import Inputs, Lake, Published, ledger, open_dataset
+from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.database import open_ledger
 from crowd_pipeline.pipeline import item_features
@@ -129,7 +130,7 @@ def contents(features: pd.DataFrame | None, items: "pd.Series[str]") -> pd.DataF
     named = [name for name in names if str(name).strip().lower() in _ALWAYS_SHOWN]
     by_columns = found[["text", "image"]].isna().all(axis=None) and len(named) < len(names) <= _SHOWN_COLUMNS
     features = features.set_axis(pd.Index(as_text(features["item"]), dtype=STRING))
-    found = found[found["item"].isin(items)].reset_index(drop=True)
+    found = found[are_among(found["item"], items)].reset_index(drop=True)
     features = features[~features.index.duplicated()].reindex(found["item"]).reset_index(drop=True)
     if by_columns:
         lines = (f"{name}: " + to_text(features[name]).fillna("") for name in names)

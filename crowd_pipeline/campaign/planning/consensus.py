@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 Rules = Sequence[tuple[int, int]]
 
@@ -14,6 +15,11 @@ def apply_rules(rules: Rules, answers: Sequence[str]) -> tuple[str | None, int]:
     >>> apply_rules([(3, 3), (4, 3)], ["cat", "dog", "cat"])
     (None, 1)
     """
+    return _apply(tuple(rules), tuple(answers))
+
+
+@lru_cache(4096)  # A large job's questions get the same few sequences of answers.
+def _apply(rules: Rules, answers: Sequence[str]) -> tuple[str | None, int]:
     for size, agree in rules:
         winner, count = max(Counter(answers[:size]).items(), key=lambda pair: pair[1], default=(None, 0))
         if count >= agree:

@@ -24,9 +24,11 @@ from crowd_pipeline.campaign.terms import Terms, tested_quality
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.lake import latest_result, ledger, open_dataset, refresh
+from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.lake.ledger import records
 from crowd_pipeline.lake.ledger.receipts import check_ledger, used_job_names
 from crowd_pipeline.lake.ledger.schema import Job
+from crowd_pipeline.lake.storage.names import refuse_reserved
 from crowd_pipeline.progress import Progress
 
 
@@ -52,12 +54,14 @@ def plan_job(store: JobStore, spec: JobSpec, items: Sequence[str] | None, progre
         qualities=_qualities(store, spec),
     )
     twin = find_twin(store, terms)
+    if spec.name and twin is None:
+        refuse_reserved(spec.name)
     jobs = store.jobs(spec.dataset)
     if twin is None and ids is None and (spec.after or spec.kind == "label"):
         # The labels or the doubtful items have changed, but the same settings would find nothing new.
         covered = _labelled(store, terms, jobs).union(pd.Index(catalogue.gold["item"]))
         covered = covered.union(_busy(store, spec, jobs))
-        if (catalogue.every_item if among is None else among)["item"].isin(covered).all():
+        if are_among((catalogue.every_item if among is None else among)["item"], covered).all():
             twin = next((job for job, its in reversed(jobs) if its.spec == spec), None)
     others = [(job, its) for job, its in jobs if twin is None or job.id < twin.id]
     taken = _busy(store, spec, others)
@@ -136,7 +140,7 @@ def enter_job(store: JobStore, plan: Plan) -> str:
         if twin := find_twin(store, plan.terms):
             return twin.name
         regular = questions[questions["role"] == "regular"]
-        if regular["item"].isin(_busy(store, spec, store.jobs(spec.dataset))).any():
+        if are_among(regular["item"], _busy(store, spec, store.jobs(spec.dataset))).any():
             raise InputError(
                 "Another job has taken some of these items since the plan was made. Plan it again."
             )

@@ -19,6 +19,7 @@ from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.campaign.verdicts import out_of_reach
 from crowd_pipeline.errors import InputError, count, some
+from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.models.aggregators import AGGREGATORS
 
 RESERVE = 0.25
@@ -94,7 +95,8 @@ def choose_items(
     if spec.kind != "audit":
         # Items named by the caller may go to an expert again: that is how a wrong expert label is fixed.
         named = among is not None and not spec.review and spec.after is None
-        items = items[~items["item"].isin(busy) & (named | ~items["item"].isin(catalogue.gold["item"]))]
+        is_gold = are_among(items["item"], catalogue.gold["item"])
+        items = items[~are_among(items["item"], busy) & (named | ~is_gold)]
     if items.empty:
         raise NothingLeft(
             f"No item of {spec.dataset} is left for this job: none fits it, or they have gold labels, "
@@ -165,7 +167,7 @@ def make_plan(
         gold = catalogue.gold.dropna(subset="label")
         allowed = terms.allows if spec.question == "choice" else set(terms.classes).__contains__
         gold = gold[gold["label"].map(allowed).astype(bool)]
-        tests = golden_tasks(spec, gold[~gold["item"].isin(asked["item"])], asked["proposed"], rng)
+        tests = golden_tasks(spec, gold[~are_among(gold["item"], asked["item"])], asked["proposed"], rng)
         tests = tests.assign(sample="chosen", planned=0, wanted=0, only_for="", settled=True)
         questions = pd.concat([questions, tests], ignore_index=True)
     questions["turn"] = np.arange(len(questions)) + 1

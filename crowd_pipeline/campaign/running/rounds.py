@@ -30,6 +30,18 @@ _REPLIES_AT_ONCE = 20_000
 """In one transaction, so that people at the desk never wait long for the ledger."""
 
 
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """A large round makes a million objects and no cycles. Searching them takes a quarter of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def collect(
     store: JobStore, name: str, delivery: Path | UPath | None, reading: Reading
 ) -> tuple[Counter[str], int]:
@@ -68,6 +80,7 @@ def collect(
     return fates, asked
 
 
+@_without_garbage_collection()
 def send(store: JobStore, name: str, platform: Platform) -> int:
     """Send any round that was cut short, and then what is wanted now. Returns the answers asked for."""
     sent = _send_unsent(store, name, platform)
@@ -103,18 +116,6 @@ def describe(store: JobStore, name: str) -> Order:
     """The job as its platform knows it, without any questions."""
     with store.reading(name) as (book, _):
         return _order(store, book, book.job.round_sent, [])
-
-
-@contextmanager
-def _without_garbage_collection() -> Iterator[None]:
-    """A large delivery makes a million objects and no cycles. Searching them takes a quarter of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _record(store: JobStore, name: str, replies: Sequence[Reply]) -> Counter[str]:

@@ -25,6 +25,7 @@ from crowd_pipeline.lake.datasets.media import with_stored_images
 from crowd_pipeline.lake.datasets.stored_exports import is_stored_export, stored_exports
 from crowd_pipeline.lake.datasets.stored_frames import frame_exports, read_frame
 from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
+from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
 from crowd_pipeline.pipeline.questions.roots import rows_for
 from crowd_pipeline.settings import Settings
@@ -162,11 +163,11 @@ class Inputs:
                 "chose, give a class list that has it (--classes)."
             )
         if len(frames) > 1 and files and self.dataset.of("annotations"):  # A lone one would be refused.
-            voted = self.votes["item"].unique()
+            voted = self.votes["item"]
             warnings += [
                 f"None of the items in {file.title} has a vote. Does it use the votes' item ids?"
                 for file in files
-                if len(items := self.labels_in(file)["item"]) and not items.isin(voted).any()
+                if len(items := self.labels_in(file)["item"]) and not are_among(items, voted).any()
             ]
         return frames, warnings
 
@@ -194,14 +195,14 @@ class Inputs:
                 raise ingest.NoLabels.in_file(files[0].title)
             return self._spelt([self.rows_for(truth, LONE, [], "true labels")], classes)[0][0]
         files = self.dataset.of("table")[-1:]
-        return self._table(files[0])[1] if files else None
+        return self.labelled_table(files[0])[1] if files else None
 
     def features_in(self, file: RawFile) -> pd.DataFrame | None:
         """One file's features, with its image paths as it gives them."""
         if file.role == "annotations":
             return self.export(file).features
         if file.role == "table":
-            return self._table(file)[0]
+            return self.labelled_table(file)[0]
         if file.entry.exact:
             return self._once(file, lambda: read_frame(file))
         return self._by_item(file, read_feature_file)[0]
@@ -275,7 +276,8 @@ class Inputs:
                 error.suggesting([f"{way or 'no reading option'} {place}" for way in ways])
             ) from None
 
-    def _table(self, file: RawFile) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def labelled_table(self, file: RawFile) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Its features and its truth."""
         return self._once(
             file, lambda: ingest.read_labelled_table(file.path, self.classes, file.entry.encoding)
         )
@@ -307,7 +309,7 @@ class Inputs:
         if self.dataset.of("annotations"):
             yield from (self._joined.get(question) or self.joined).votes["label"].unique()
         for file in self.dataset.of("table"):
-            yield from self._table(file)[1]["label"].unique()
+            yield from self.labelled_table(file)[1]["label"].unique()
 
     def _in_classes(
         self, frames: list[pd.DataFrame], question: str

@@ -53,6 +53,11 @@ def answer_bytes(frame: pd.DataFrame, what: str) -> bytes:
     return _parquet(answers.assign(label=answers[label]).drop(columns=beside, errors="ignore"), {}, what)
 
 
+def exact_bytes(frame: pd.DataFrame, role: Role) -> bytes:
+    """What was read from a file of gold, truth or features, as Parquet."""
+    return _parquet(frame, {}, role)
+
+
 def _as_texts(frame: pd.DataFrame, *more: str) -> pd.DataFrame:
     """Lists become JSON, which reads back as the same tags."""
     names = frame.columns.intersection(["question", "item", "left", "right", "worker", "label", *more])

@@ -13,6 +13,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
 
@@ -162,7 +163,8 @@ def _open_text(text: str) -> _Opened:
         csv.writer(stream, delimiter=separator, lineterminator=ending).writerows(cut[""].of(rows))
         return stream.getvalue().encode()
 
-    cells = pd.DataFrame(rows, dtype=STRING).fillna("").apply(lambda column: column.str.strip())
+    columns = dict(enumerate(zip_longest(*rows, fillvalue="")))
+    cells = pd.DataFrame(columns, dtype=STRING).apply(lambda column: column.str.strip())
     return {"": cells}, write
 
 

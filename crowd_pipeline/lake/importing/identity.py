@@ -10,6 +10,7 @@ from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.dataset import Dataset, RawFile, role_of
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.overlap import votes_in
+from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.lake.results.published import Published, latest_result
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.table_files import MissingTable
@@ -87,7 +88,7 @@ def check_name_reuse(lake: Lake, inputs: Inputs) -> None:
         return
     old = old.rename(columns={"majority_label": "label"}).astype(STRING)
     reason = _difference(old, inputs.votes, 1 if answered else _FEWEST_PAIRS)
-    if answered and not inputs.votes["item"].isin(old["item"]).any():
+    if answered and not are_among(inputs.votes["item"], old["item"]).any():
         reason = "they share no item"
     if reason and answered:
         raise InputError(

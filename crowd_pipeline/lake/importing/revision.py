@@ -32,7 +32,7 @@ from crowd_pipeline.lake.importing.scrubbing import scrub, without_erased_names
 from crowd_pipeline.lake.importing.validation import validate
 from crowd_pipeline.lake.storage.file_io import file_digest, remove_drafts
 from crowd_pipeline.lake.storage.layout import Lake
-from crowd_pipeline.lake.storage.names import Partition
+from crowd_pipeline.lake.storage.names import Partition, refuse_reserved
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import parse_settings
 
@@ -179,6 +179,7 @@ class Revision:
     ) -> None:
         """Store the revision, if a run with this noise model and these settings could start from it."""
         if self.is_new:
+            refuse_reserved(self.dataset.name)
             check_name_is_free(self.lake, self.dataset.name)
         self._gather_images(progress)
         self.configure(lake=lake_place(self.dataset, self.lake))

@@ -1,13 +1,13 @@
-"""Take the erased workers out of a file of votes, before it is stored or once it has been.
+"""Take the erased workers out of a file, before it is stored or once it has been.
 
-The file keeps its format if some cut of it reads as exactly the other workers' votes. Otherwise what was read
-from it is stored in its place, which works for every format and loses the columns that were not read.
+The file keeps its format if some cut of it reads as before, but for them. Otherwise what was read from it is
+stored in its place, which works for every format and loses the columns that were not read.
 """
 
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import get_args
@@ -16,13 +16,14 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest import FORMATS, Export, Reading
+from crowd_pipeline.ingest import FORMATS, Export, Reading, read_classes
 from crowd_pipeline.lake.datasets.config import DatasetConfig, FileEntry
 from crowd_pipeline.lake.datasets.dataset import RawFile, Role
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.refused_workers import is_erased
 from crowd_pipeline.lake.datasets.stored_exports import SUFFIX, export_bytes, is_stored_export
-from crowd_pipeline.lake.importing.cutting import Ids, cuts
+from crowd_pipeline.lake.datasets.stored_frames import exact_bytes
+from crowd_pipeline.lake.importing.cutting import Ids, cuts, without_names
 from crowd_pipeline.lake.storage.file_io import file_digest
 
 _WORD = re.compile(r"[^\W_]+")
@@ -44,7 +45,7 @@ _MEANINGFUL = {
 @dataclass(frozen=True)
 class Scrubbed:
     content: bytes | None
-    """None if every vote in the file was an erased worker's."""
+    """None if all that the file held was an erased worker's."""
     entry: FileEntry
     """With the reading options that suit the content."""
     votes: int
@@ -82,6 +83,44 @@ def scrub(inputs: Inputs, file: RawFile, known_ids: Collection[str] = ()) -> Scr
     unused = dict.fromkeys(Reading.model_fields.keys() - {"item", "question", "as_worker"})
     entry = entry.model_copy(update=unused | {"exact": False})
     return Scrubbed(export_bytes(kept), entry, gone, "" if is_stored_export(file.path) else SUFFIX)
+
+
+def scrub_table(inputs: Inputs, file: RawFile, ids: Ids) -> Scrubbed | None:
+    """As `scrub`, for a file that holds no votes. None also if the id cannot go without other data."""
+    content, encoding = file.path.read_bytes(), file.entry.encoding
+    # Gold may say who gave it. In features, a cell with the same text is likelier about the item.
+    cut = without_names(content, file.name, ids, encoding, file.role == "gold")
+    if not cut and not ids.are_in_file(content, encoding):
+        return None
+    try:
+        before = _tables(inputs, file)
+    except InputError:  # A broken file has no reading to keep.
+        return Scrubbed(cut, file.entry, 0) if cut else None
+    wanted = [table.drop(columns=[*ids.distinctive - {"item", "label"}], errors="ignore") for table in before]
+    if file.role == "features" and len(wanted[0].columns) == 1:
+        return Scrubbed(None, file.entry, 0)
+    if cut:
+        with suppress(InputError), _holding(file, cut) as copy:
+            if all(map(pd.DataFrame.equals, _tables(inputs, copy), wanted)):
+                return Scrubbed(cut, file.entry, 0)
+    # As a plain table, a review sheet would no longer bear on the other sheets from its path.
+    if file.role in ("table", "classes") or (file.role == "gold" and inputs.is_review_sheet(file)):
+        return None
+    stored = exact_bytes(wanted[0], file.role)
+    if wanted[0].shape == before[0].shape and ids.are_in_file(stored):
+        return None
+    return Scrubbed(stored, file.entry.model_copy(update={"exact": True}), 0, ".parquet")
+
+
+def _tables(inputs: Inputs, file: RawFile) -> list[pd.DataFrame]:
+    """All that is read from a file that holds no votes."""
+    if file.role == "classes":
+        return [pd.DataFrame([vars(read_classes(file.path, file.entry.encoding))])]
+    if file.role == "table":
+        return list(inputs.labelled_table(file))
+    table = inputs.features_in(file) if file.role == "features" else inputs.labels_in(file)
+    assert table is not None
+    return [table]
 
 
 def without_erased_names(path: str, config: DatasetConfig) -> str:
@@ -132,10 +171,17 @@ def _without(export: Export, workers: list[str]) -> Export:
     return replace(export, votes=votes.reset_index(drop=True), set_aside=aside, features=features)
 
 
-def _reads_as(inputs: Inputs, file: RawFile, content: bytes, wanted: Mapping[str, Export]) -> bool:
-    with tempfile.TemporaryDirectory() as folder, suppress(InputError):
+@contextmanager
+def _holding(file: RawFile, content: bytes) -> Iterator[RawFile]:
+    """A temporary copy of a file, with other content."""
+    with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, file.path.name)).write_bytes(content)
-        found = inputs.exports(replace(file, path=path, digest=file_digest(path)))
+        yield replace(file, path=path, digest=file_digest(path))
+
+
+def _reads_as(inputs: Inputs, file: RawFile, content: bytes, wanted: Mapping[str, Export]) -> bool:
+    with suppress(InputError), _holding(file, content) as copy:
+        found = inputs.exports(copy)
         return found.keys() == wanted.keys() and all(_same(found[name], wanted[name]) for name in wanted)
     return False
 

@@ -200,7 +200,7 @@ def _locate(lake: Lake, source: str) -> tuple[Path | None, str]:
     if path.is_dir() and str(path.parent) == str(lake.root / "raw"):
         return None, path.name
     if path.is_file() or (path.is_dir() and not (known and not scan(UPath(path), source).files)):
-        return path, name_from(path.stem if path.is_file() else path.name)
+        return path, name_from(path.stem if path.is_file() else path.name, dataset_names(lake))
     if known:
         return None, source
     if is_name(source) and not path.suffix:

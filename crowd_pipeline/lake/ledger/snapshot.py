@@ -14,7 +14,8 @@ from crowd_pipeline.votes import latest_gold
 def frame(session: Session, query: Select[*tuple[Any, ...]]) -> pd.DataFrame:
     """A query's rows, under its columns' names."""
     rows = session.connection().execute(query)
-    return pd.DataFrame(rows.all(), columns=list(rows.keys()))
+    # pandas asks each row for two attributes, which SQLAlchemy's rows are slow to deny.
+    return pd.DataFrame(list(map(tuple, rows.all())), columns=list(rows.keys()))
 
 
 def position_of(session: Session, dataset: str) -> int:

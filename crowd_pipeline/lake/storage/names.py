@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
@@ -12,6 +13,8 @@ NOISE_MODELS: tuple[str, ...] = get_args(NoiseModel)
 
 _LONGEST = 100
 _NAME = re.compile(r"[^\W_]+(?:[-_.]+[^\W_]+)*")
+_RESERVED = re.compile(r"^(?:con|prn|aux|nul|(?:com|lpt)[0-9¹²³])(?=\.|$)", re.IGNORECASE)
+"""Windows takes these for devices, also before a dot, so it could not hold a lake with such a folder."""
 
 
 def is_name(name: str) -> bool:
@@ -29,11 +32,25 @@ def check_name(name: object) -> str:
     return name
 
 
-def name_from(text: str) -> str:
-    """The valid name that is closest to some text, such as a file's stem."""
+def refuse_reserved(name: str) -> None:
+    """For a new dataset or job. One that is stored under such a name still opens."""
+    if _RESERVED.match(name) or name.endswith("."):
+        raise InputError(
+            f"Windows allows no folder called {name!r}. Choose another name, such as {name_from(name)!r}."
+        )
+
+
+def name_from(text: str, stored: Collection[str] = ()) -> str:
+    """The valid name that is closest to some text, such as a file's stem.
+
+    A name that Windows reserves gets `-data` after it, unless it is among the `stored`.
+    """
     text = unicodedata.normalize("NFC", text).encode()[:_LONGEST].decode(errors="ignore")
     words = _NAME.finditer(_marks_as_letters(text))
-    return "-".join(text[word.start() : word.end()] for word in words) or "dataset"
+    name = "-".join(text[word.start() : word.end()] for word in words) or "dataset"
+    if name in stored or not _RESERVED.match(name):
+        return name
+    return name_from(_RESERVED.sub(r"\g<0>-data", name))
 
 
 def _marks_as_letters(text: str) -> str:

@@ -19,9 +19,15 @@ from crowd_pipeline.lake.datasets.dataset import IMPORTED, RawFile, is_image, op
 from crowd_pipeline.lake.datasets.gold_files import sheet_marks
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.refused_workers import erasure_hash, is_erased, spellings, without_erased
-from crowd_pipeline.lake.importing.cutting import Ids, without_names
+from crowd_pipeline.lake.importing.cutting import Ids
 from crowd_pipeline.lake.importing.originals import stored_name
-from crowd_pipeline.lake.importing.scrubbing import Scrubbed, other_meanings, scrub, without_erased_names
+from crowd_pipeline.lake.importing.scrubbing import (
+    Scrubbed,
+    other_meanings,
+    scrub,
+    scrub_table,
+    without_erased_names,
+)
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.storage.file_io import file_digest, files_below
@@ -176,9 +182,7 @@ def _plan_file(plan: ErasurePlan, inputs: Inputs, file: RawFile, ids: Ids) -> No
 
 def _scrubbed(inputs: Inputs, file: RawFile, ids: Ids) -> Scrubbed | None:
     if file.role != "annotations":
-        # Gold may say who gave it. In features, a cell with the same text is likelier about the item.
-        cut = without_names(file.path.read_bytes(), file.name, ids, file.entry.encoding, file.role == "gold")
-        return Scrubbed(cut, file.entry, 0) if cut else None
+        return scrub_table(inputs, file, ids)
     try:
         return scrub(inputs, file, ids.distinctive)
     except InputError:
