@@ -6,7 +6,7 @@ from dataclasses import replace
 from crowd_pipeline.export.splits import Split
 from crowd_pipeline.export.writing import Exported, export_result
 from crowd_pipeline.lake import Lake, Published, find_result, open_dataset
-from crowd_pipeline.lake.results.changes import file_causes
+from crowd_pipeline.lake.results.changes import pending_causes
 from crowd_pipeline.lake.results.published import ResultName
 from crowd_pipeline.lake.storage.layout import LakeLike
 
@@ -53,10 +53,10 @@ def export_labels(
 
 
 def _why_outdated(latest: Published) -> list[str]:
-    """A batch or a ban counts from the next run, which is easy to forget before an export."""
+    """A batch, a ban or a job's answer counts from the next run, which is easy to forget before an export."""
     if latest.rollback_note:
         return [latest.rollback_note]
     name = latest.partition.dataset
-    causes = " ".join(cause.sentence for cause in file_causes(latest, open_dataset(latest.lake, name)))
+    causes = " ".join(cause.sentence for cause in pending_causes(latest, open_dataset(latest.lake, name)))
     advice = f"Run `crowd-pipeline run {name}`, and export again."
     return [f"These labels are older than the dataset's last change. {causes} {advice}"] if causes else []

@@ -13,9 +13,11 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from crowd_pipeline import InputError, correct_labels
+from crowd_pipeline.campaign import Campaign
 from crowd_pipeline.cli.export import export
 from crowd_pipeline.export import export_labels, training_table
-from crowd_pipeline.lake import import_source, refresh
+from crowd_pipeline.lake import ban_worker, import_source, refresh, revising
+from crowd_pipeline_tests.campaign import shop
 from crowd_pipeline_tests.lakes import crowd
 
 CROWD = crowd(90)
@@ -258,3 +260,29 @@ def test_a_result_in_memory_knows_its_features_and_settings(tmp_path):
     assert pd.read_parquet(done.path)["x"].tolist() == CROWD.features["x"].tolist()
     assert '"seed": 5' in done.card.read_text()
     assert "x" in training_table(result.model.predict(CROWD.votes, CROWD.features))
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [("answer", "new or excluded answers"), ("ban", "was banned"), ("setting", "seed from 0 to 7")],
+)
+def test_an_export_says_what_its_labels_have_yet_to_count(lake, tmp_path, change, cause):
+    shop.make_shop(lake)
+    campaign = Campaign(lake)
+    job = campaign.launch(campaign.plan(shop.spec(size=2))).name
+
+    def notes():
+        return " ".join(export_labels("shop", tmp_path / "set.csv", lake=lake).notes)
+
+    assert not notes()
+    if change == "answer":
+        shop.work(campaign, job, "eve")
+    elif change == "ban":
+        ban_worker(lake, "shop", "eve")
+    else:
+        with revising(lake, "shop") as revision:
+            revision.configure(settings={"method": "bayesian", "seed": 7})
+            revision.commit()
+    assert cause in notes()
+    refresh(lake, "shop")
+    assert not notes()

@@ -25,11 +25,11 @@ from crowd_pipeline.lake import (
     dataset_names,
     find_result,
     latest_result,
-    ledger,
     open_dataset,
     refresh,
     remove_dataset,
 )
+from crowd_pipeline.lake.results.changes import pending_causes
 from crowd_pipeline.lake.results.outcome import NoVotesYet
 from crowd_pipeline.lake.storage.names import is_name
 from crowd_pipeline.progress import Progress
@@ -69,13 +69,12 @@ def overview(visit: Requester, dataset: str) -> Response:
     stored, result = open_dataset(lake, dataset), latest_result(lake, dataset)
     changes = result.changes() if result else None
     jobs, audits = campaign.jobs(dataset), campaign.audits(dataset)
-    position = ledger.position(lake.ledger_url, dataset)
     rolled_back = None
     if result and result.manifest.rollback:
         rolled_back = Outcome.open(lake, result.partition).rolled_back
         behind = rolled_back is None
     elif result:
-        behind = position > result.manifest.ledger_position or stored.inputs() != result.manifest.inputs
+        behind = bool(pending_causes(result, stored))
     else:
         behind = bool(stored.of("annotations")) or any(job.answers for job in jobs)
     return visit.page(

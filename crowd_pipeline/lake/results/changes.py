@@ -10,6 +10,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
+from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.dataset import Dataset, title_of
 from crowd_pipeline.lake.results.build import Build
 from crowd_pipeline.lake.results.published import Published
@@ -18,6 +19,7 @@ from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline.pipeline.questions.kind_stages import kind_in
 from crowd_pipeline.pipeline.questions.stacking import kind_of, unstack
 from crowd_pipeline.pipeline.table import Table
+from crowd_pipeline.settings import Settings
 
 SCHEMA = pa.schema(dict.fromkeys(("item", "before", "after"), pa.large_string()))
 
@@ -148,20 +150,33 @@ def file_causes(previous: Published, dataset: Dataset) -> list[_Cause]:
     return causes if then == now else [*causes, _Cause("bans", "A worker was banned, or a ban was lifted.")]
 
 
+def pending_causes(latest: Published, dataset: Dataset) -> list[_Cause]:
+    """What has changed since a result, and counts from the next run."""
+    causes = [*file_causes(latest, dataset), *_setting_causes(latest, dataset.settings)]
+    position = 0 if latest.partition.simulated else ledger.position(latest.lake.ledger_url, dataset.name)
+    if position > latest.manifest.ledger_position:
+        causes.append(_Cause("answers", "Its jobs have new or excluded answers."))
+    return causes
+
+
+def _setting_causes(previous: Published, settings: Settings) -> list[_Cause]:
+    old = previous.manifest.settings
+    differences = [
+        f"{key} from {old[key]} to {value}"
+        for key, value in settings.model_dump(mode="json").items()
+        if old.get(key, value) != value
+    ]
+    return [_Cause("settings", f"The settings changed: {'; '.join(differences)}.")] if differences else []
+
+
 def _other_causes(previous: Published, build: Build) -> list[_Cause]:
     causes, old = [], previous.manifest
     if old.rollback:
         causes.append(_Cause("rollback", "The rollback ended."))
-    settings = [
-        f"{key} from {old.settings[key]} to {value}"
-        for key, value in build.settings.model_dump(mode="json").items()
-        if old.settings.get(key, value) != value
-    ]
     classes = build.table("corrected_labels").facts["classes"]
     if new := [name for name in classes if name not in previous.summary["classes"]]:
         causes.append(_Cause("classes", f"New classes: {some(new)}."))
-    if settings:
-        causes.append(_Cause("settings", f"The settings changed: {'; '.join(settings)}."))
+    causes += _setting_causes(previous, build.settings)
     if stages := [name for name, stage in STAGES.items() if old.versions.get(name) != stage.version]:
         causes.append(_Cause("code", f"The code changed, in {', '.join(stages)}."))
     return causes
