@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from crowd_pipeline.errors import count
+from crowd_pipeline.models import constants
 
 
 def result_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -34,12 +35,23 @@ def hint_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     rule = summary.get("plain_rule", "majority vote")
-    changed, share = summary["labels_changed"], summary["labels_changed"] / summary["items"]
+    # As in the report, only a result of classes tells ties apart.
+    changed = summary.get("majorities_overruled", summary["labels_changed"])
+    share = changed / summary["items"]
+    ties = f"; {count(tied, 'item')} had tied votes" if (tied := summary.get("ties")) else ""
     if summary["method"].partition(",")[0] in (rule, rule.removesuffix(" vote")):
-        exceptions = f", except {changed:,} ({share:.1%}) that gold or a tie decided" if changed else ""
-        yield "Labels", f"the {rule}{exceptions}"
+        cause = "gold" if "ties" in summary else "gold or a tie"
+        exceptions = f", except {changed:,} ({share:.1%}) that {cause} decided" if changed else ""
+        yield "Labels", f"the {rule}{exceptions}{ties}"
+    elif "ties" in summary:
+        overruled = count(changed, "majority", "majorities")
+        yield "Labels", f"{overruled} overruled ({share:.1%}), by {summary['method']}{ties}"
     else:
         yield "Labels", f"{changed:,} changed from the {rule} ({share:.1%}), by {summary['method']}"
+    if (workers := summary.get("confidence_workers")) is not None:
+        least = constants.CONFIDENCE_BANDS * constants.CONFIDENCE_VOTES
+        used = f"used for {count(workers, 'worker')}" if workers else "not used"
+        yield "Votes", f"their confidence is {used}: it takes auto, and {least} such votes from a worker"
     measured = "{estimated_accuracy:.1%} ({accuracy_low:.1%} to {accuracy_high:.1%}), "
     yield (
         "Accuracy",

@@ -100,7 +100,8 @@ def _trial_note(outcome: Outcome) -> dict[str, Any]:
 
 
 def _headline(summary: Mapping[str, Any]) -> dict[str, Any]:
-    facts = {key: summary[key] for key in ("method", "labels_changed", "changes")} | _accuracy(summary)
+    keys = ("method", "labels_changed", "majorities_overruled", "ties", "changes")
+    facts = {key: summary.get(key) for key in keys} | _accuracy(summary)
     return _plain(facts) | _nested(facts)
 
 

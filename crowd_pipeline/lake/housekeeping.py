@@ -16,7 +16,7 @@ from crowd_pipeline.lake.results.published import REPORT, latest_result
 from crowd_pipeline.lake.storage.file_io import files_below, listing, move, remove, remove_folder
 from crowd_pipeline.lake.storage.journal import journalled, unfinished
 from crowd_pipeline.lake.storage.layout import Lake, LakeLike
-from crowd_pipeline.lake.storage.names import NOISE_MODELS, Partition, name_from
+from crowd_pipeline.lake.storage.names import NOISE_MODELS, Partition, name_from, refuse_reserved
 
 ForgetRuns = Callable[[Lake, str], int]
 """Deletes a dataset's runs from Dagster's history. It is passed in, because the lake knows no Dagster."""
@@ -79,6 +79,7 @@ def rename_dataset(lake: LakeLike, dataset: str, name: str, forget_runs: ForgetR
         if not unfinished(lake, dataset, command):
             _check_changeable(lake, dataset)
             unfinished(lake, name)
+            refuse_reserved(name)
             if is_taken(lake, name):
                 raise InputError(
                     f"The lake already has files, results or jobs under the name {name}. "
@@ -137,7 +138,7 @@ def exclusive(lake: Lake, *datasets: str) -> Iterator[None]:
 
 def made_from(lake: Lake, dataset: str) -> list[UPath]:
     """All that runs have stored for a dataset. The manifests come first, as they name the rest."""
-    return [*_folders(lake, dataset), lake.digests(dataset), lake.cache / "last_runs"]
+    return [*_folders(lake, dataset), lake.embeddings(None), lake.digests(dataset), lake.cache / "last_runs"]
 
 
 def is_taken(lake: Lake, name: str) -> bool:
@@ -153,7 +154,8 @@ def is_taken(lake: Lake, name: str) -> bool:
 
 def _folders(lake: Lake, dataset: str) -> list[UPath]:
     derived = lake.root / "derived"
-    return [lake.root / "results" / dataset, *(derived / asset / dataset for asset in listing(derived))]
+    tables = (derived / asset / dataset for asset in listing(derived))
+    return [lake.root / "results" / dataset, *tables, lake.embeddings(dataset)]
 
 
 def _name_when_removed(name: str) -> str:

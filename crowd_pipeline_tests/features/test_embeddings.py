@@ -15,6 +15,8 @@ from crowd_pipeline.features import embed, encode_features, encoder_digests
 from crowd_pipeline.features.cache import HomeCache
 from crowd_pipeline.features.images import decode
 from crowd_pipeline.features.pretrained import PretrainedModel
+from crowd_pipeline.lake import import_frames, refresh, remove_dataset, rename_dataset, revising
+from crowd_pipeline.lake.storage.table_files import Embeddings
 from crowd_pipeline.pipeline.stages.item_features import encoder_of, features_of, item_features
 from crowd_pipeline.progress import silent
 from crowd_pipeline.settings.features import FeatureSettings
@@ -294,3 +296,21 @@ def test_pictures_are_decoded_as_people_see_them():
     turned = Image.Exif()
     turned[0x0112] = 6
     assert decode(saved(Image.new("CMYK", (400, 200)), format="JPEG", exif=turned), 64).size == (32, 64)
+
+
+def test_a_datasets_vectors_follow_its_name_and_go_with_it(lake, text_model):
+    votes = pd.DataFrame({"item": [0, 1, 2, 3], "worker": "ann", "label": list("abab")})
+    texts = pd.DataFrame({"item": range(4), "text": ["red sky", "blue sky", "red", "blue"]})
+    for name in ("skies", "kept"):
+        import_frames(lake, name, source="tests", votes=votes, features=texts)
+        with revising(lake, name) as revision:
+            revision.configure(settings={"text_encoder": text_model, "epochs": 2})
+            revision.commit()
+        refresh(lake, name)
+    Embeddings(lake).append("0abc", pa.table({"key": [b"from a study, or version 0.1"]}))
+    kept = list(lake.embeddings("kept").rglob("*.parquet"))
+
+    rename_dataset(lake, "skies", "clouds")
+    assert len(list(lake.embeddings("clouds").rglob("*.parquet"))) == len(kept) == 1
+    remove_dataset(lake, "clouds")
+    assert list(lake.cache.rglob("*.parquet")) == kept

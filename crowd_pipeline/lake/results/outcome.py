@@ -12,6 +12,7 @@ from upath import UPath
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError, count
 from crowd_pipeline.evaluation.scoring import score
+from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.lake.datasets.dataset import check_all_read, open_dataset
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.origins import describe_inputs
@@ -27,13 +28,15 @@ from crowd_pipeline.lake.results.published import (
     time_after,
 )
 from crowd_pipeline.lake.results.truth_scores import scored_summary
+from crowd_pipeline.lake.results.vote_facts import vote_facts
 from crowd_pipeline.lake.storage.file_io import fingerprint
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.locks import Busy
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.lake.storage.table_files import MissingTable, TableFile
 from crowd_pipeline.pipeline import STAGES, Result
-from crowd_pipeline.pipeline.questions.stacking import kind_of
+from crowd_pipeline.pipeline.problem import ROOTS
+from crowd_pipeline.pipeline.questions.stacking import kind_of, of_question
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.progress import Progress, silent
 
@@ -172,6 +175,10 @@ class Outcome:
             labels = corrected.frame("item", "label", "majority_label")
             roots.check_truth_ids(build.dataset, truth, labels["item"])
             summary |= score(labels, truth)
+        tables = build.tables((*ROOTS, "corrected_labels"))
+        for name, own in summary.get("questions", {LONE: summary}).items():
+            if kind_of(own) == "class":
+                own |= vote_facts(of_question(tables, name), build.settings)
         notes = [table.facts.get("warnings", ()) for table in (votes, gold, features, corrected)]
         if self.rolled_back:
             notes.insert(0, [f"This run's labels are not published. {self.rolled_back.rollback_note}"])

@@ -199,7 +199,7 @@ def _features(build: "Build", votes: Table) -> Table:
         build.settings,
         votes=None if build.partition.simulated else votes,
         read_image=build.dataset.read_image,
-        cache=Embeddings(build.lake),
+        cache=Embeddings(build.lake, build.dataset.name),
         progress=build.progress,
     )
     return _extended(table, {"warnings": [*build.inputs.feature_warnings, *table.facts["warnings"]]})

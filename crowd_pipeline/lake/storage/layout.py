@@ -74,6 +74,10 @@ class Lake:
         """Holds only what can be made again."""
         return self.root / ".cache"
 
+    def embeddings(self, dataset: str | None) -> UPath:
+        """None is for the vectors of studies and of version 0.1, which may be any dataset's."""
+        return self.cache / "encoded" / dataset if dataset else self.cache / "embeddings"
+
     def digests(self, dataset: str) -> UPath:
         return self.cache / "digests" / f"{dataset}.json"
 

@@ -112,12 +112,13 @@ def _damage_named(what: str, path: UPath) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Embeddings:
-    """The lake's cache of pretrained encoders' output, shared by its datasets."""
+    """A cache of pretrained encoders' output. Each dataset has its own, which is deleted with it."""
 
     lake: Lake
+    dataset: str | None = None
 
     def read(self, encoder: str) -> pa.Table | None:
-        folder, tables = self.lake.cache / "embeddings" / encoder, []
+        folder, tables = self.lake.embeddings(self.dataset) / encoder, []
         for name in sorted(name for name in listing(folder) if name.endswith(".parquet")):
             try:
                 tables.append(pq.read_table(pa.BufferReader((folder / name).read_bytes())))
@@ -126,7 +127,7 @@ class Embeddings:
         return pa.concat_tables(tables) if tables else None
 
     def append(self, encoder: str, rows: pa.Table) -> None:
-        _write(self.lake.cache / "embeddings" / encoder / f"{uuid4().hex}.parquet", rows)
+        _write(self.lake.embeddings(self.dataset) / encoder / f"{uuid4().hex}.parquet", rows)
 
 
 def _write(path: UPath, rows: pa.Table) -> None:
