@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from crowd_pipeline import kinds
@@ -48,3 +49,10 @@ def test_it_says_whether_the_votes_confidence_was_used(lake, tmp_path, items, me
     stated = (0.5 + votes.index.to_series() % 5 / 10).where(votes["worker"] != "cy")
     votes.assign(confidence=stated).to_csv(path := tmp_path / "pets.csv", index=False)
     assert f"their confidence is {said}" in command(lake, "run", path, f"--method={method}")
+
+
+def test_it_says_that_ratings_have_no_use_for_a_confidence(lake, stars):
+    pd.read_csv(stars).assign(confidence=0.9).to_csv(stars, index=False)
+    assert "stars.csv: its confidence is used only for classes" in command(
+        lake, "run", stars, "--kind=rating"
+    )

@@ -94,10 +94,10 @@ def test_runs_of_unpartitioned_assets_are_forgotten(lake):
 
 
 def test_pruning_keeps_the_young_and_the_latest_of_each_partition(lake):
-    assert prune_runs(lake, timedelta(hours=1), keep=0) == 0
+    assert "0 runs" in command(lake, "prune", "--older-than", 0.05, "--keep", 0)
     with open_instance(lake) as instance:
         latest, _, other = instance.get_run_ids()
-        assert prune_runs(lake, timedelta(0), keep=1) == 1
+        assert "1 run\n" in command(lake, "prune", "--older-than", 0, "--keep", 1)
         assert instance.get_run_ids() == [latest, other]
         assert instance.get_materialized_partitions(LABELS) == {"pets__observed", "my-pets__observed"}
         failed = {"tags": {"dagster/partition": "pets__observed"}, "status": dg.DagsterRunStatus.FAILURE}

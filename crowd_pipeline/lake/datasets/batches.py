@@ -208,7 +208,8 @@ def _warnings(batches: Sequence[Batch], aside: pd.DataFrame, votes: pd.DataFrame
             "`crowd-pipeline workers erase` takes them out of a file that was put into the lake by hand."
         )
     if votes is None:
-        return warnings
+        stating = (file.title for file, export in batches if "confidence" in export.votes.columns)
+        return warnings + [f"{title}: its confidence is used only for classes." for title in stating]
     classes = pd.DataFrame({"item": "", "label": votes["label"].unique()}, dtype=STRING)
     for file, export in batches:
         spellings = export.respelled
