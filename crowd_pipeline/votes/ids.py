@@ -102,6 +102,14 @@ def _holds_text(column: "pd.Series[Any]") -> bool:
 
 def distinct_values(column: "pd.Series[Any]") -> tuple[np.ndarray, "pd.Index[Any]"]:
     """Each row's place among the column's distinct values, or -1 for a gap, and those values."""
+    if _is_whole(column) and 0 <= (numbers := column.to_numpy()).min(initial=0) <= numbers.max(
+        initial=0
+    ) < 4 * len(column):
+        # Small whole numbers can index a table, which is several times as fast as hashing them.
+        seen = np.zeros(int(numbers.max()) + 1, dtype=bool)
+        seen[numbers] = True
+        places = np.cumsum(seen, dtype=np.int32) - 1
+        return places[numbers], pd.Index(np.flatnonzero(seen).astype(numbers.dtype))
     try:
         codes, distinct = column.factorize()
     except TypeError:

@@ -5,6 +5,7 @@ answers are samples, so they all share it.
 """
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -60,15 +61,14 @@ def needless_repeats(votes: pd.DataFrame, models: Iterable[str] = ()) -> Mask:
 
 def coded_votes(votes: pd.DataFrame) -> pd.DataFrame:
     """`item, worker, label, answer` as categoricals with sorted categories."""
-    return pd.DataFrame(
-        {
-            "item": require_values(votes, "item", "votes"),
+    with ThreadPoolExecutor(1) as background:  # The items take as long as all the other columns.
+        items = background.submit(require_values, votes[["item"]], "item", "votes")
+        others = {
             "worker": require_values(votes, "worker", "votes"),
             "label": as_text(votes["label"]),
             "answer": one_of(votes, "answer", ANSWERS, "votes"),
-        },
-        copy=False,
-    )
+        }
+    return pd.DataFrame({"item": items.result(), **others}, copy=False)
 
 
 def question_codes(coded: pd.DataFrame) -> Ints:
