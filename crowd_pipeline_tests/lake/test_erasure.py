@@ -9,6 +9,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from fsspec.implementations.local import LocalFileSystem
+from sqlalchemy import Engine, event
 from sqlalchemy.orm import Session
 
 from crowd_pipeline import InputError, load_labels
@@ -265,6 +266,19 @@ def check_erased(lake, jobs):
     assert set(list_workers(lake, "shop")["worker"]) == {"first", "ann", "desk:eve", "files:eve"}
 
 
+@pytest.fixture
+def deleted_rows_linger():
+    """As in most builds of SQLite. Debian's overwrites them, which would hide a missing VACUUM."""
+
+    def keep(connection, record):
+        connection.execute("PRAGMA secure_delete = 0")
+
+    event.listen(Engine, "connect", keep)
+    yield
+    event.remove(Engine, "connect", keep)
+
+
+@pytest.mark.usefixtures("deleted_rows_linger")
 def test_the_command_asks_and_then_leaves_no_byte(lake, tmp_path, monkeypatch):
     jobs = fill(lake, tmp_path)
     ban_worker(lake, "shop", ID)
