@@ -11,6 +11,18 @@ from crowd_pipeline.ingest.tables.cells import Texts
 
 ITEM = ("item", "task", "item_id", "task_id")
 WORKER = ("worker", "worker_id", "annotator", "annotator_id", "rater", "rater_id", "coder", "user", "user_id")
+_PEOPLE = (
+    "respondent",
+    "participant",
+    "judge",
+    "observer",
+    "labeler",
+    "labeller",
+    "performer",
+    "listener",
+)
+PERSON = (*WORKER, "username", "human_id", *_PEOPLE, *(f"{name}_id" for name in _PEOPLE))
+"""Names for the worker in a survey or inside a vote. In a long table, the rarer ones are only suggested."""
 LABEL = ("label", "annotation", "response", "answer", "vote", "choice", "class", "category")
 TRUTH = ("label", "truth", "gold", "true_label", "gold_label", "ground_truth", "class", "category")
 WORKERS = ("annotators", "workers", "raters", "coders", "users", "annotator_ids", "worker_ids", "rater_ids")
@@ -24,7 +36,7 @@ IMAGE_PATH = r"(?i)^[^\n]*\.(?:jpe?g|png|gif|bmp|webp|tiff?|avif)(?:[?#]\S*)?$"
 NAMES_VOTER = re.compile(
     r"(?i)(?:worker|annotat(?:or|ion)|rater|coder|judge|label|vote|expert)[ _.]?(?:\d+|[a-z])|[rwa]_?\d+"
 )
-NAMES_VOTES = re.compile(r"(?i)label|vote|annotat")
+NAMES_VOTES = re.compile(r"(?i)label|vote|annotat|judg")
 NAMES_WORKER = re.compile(
     r"(?i)worker|annotator|rater|coder|judge|turk(?:er|_?id)|labell?er|voter|reviewer_?id|^who$"
 )
@@ -75,8 +87,8 @@ def with_joined_item(table: FileTable, item: str | None) -> FileTable:
 
 
 def names_ids(column: str) -> bool:
-    """Whether the name is one such as `id`, `pairID` or `photo_id`."""
-    return bool(re.search(r"(?:^|[\W_])(?i:u?id|key)$|[a-z]I[dD]$", column))
+    """Whether the name is one such as `id`, `pairID`, `photo_id` or `id_photo`."""
+    return bool(re.search(r"(?:^|[\W_])(?i:u?id|key)$|[a-z]ID$|[A-Za-z]Id$|^id_", column))
 
 
 def refuse_rounded_ids(ids: Texts, role: str) -> None:

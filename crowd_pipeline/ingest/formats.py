@@ -12,7 +12,10 @@ from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.packed import holds_lists
 from crowd_pipeline.ingest.columns import (
     ITEM,
+    LABEL,
+    LABELS,
     NAMES_VOTER,
+    PERSON,
     WORKER,
     WORKERS,
     has_any,
@@ -20,8 +23,9 @@ from crowd_pipeline.ingest.columns import (
     with_joined_item,
 )
 from crowd_pipeline.ingest.containers import KEY, KeyedJson, Part, sheets
-from crowd_pipeline.ingest.layouts import counts, long, matrix, question_columns, survey, wide
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
+from crowd_pipeline.ingest.layouts import counts, long, matrix, nested, question_columns, survey, wide
+from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, numbered_table, wide_table
+from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
 from crowd_pipeline.ingest.platforms import HEADERLESS_PLATFORMS, PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key
@@ -47,6 +51,9 @@ _UNUSED = {
     "counts": ("worker",),
 }
 """The options that each format has no use for."""
+
+_VAGUE = {"user", "userid", "username", "timestamp", "category", "answer", "response"}
+"""Names that point to a layout, and are also common among the columns of an item."""
 
 FORMATS = (*PLATFORMS, *HEADERLESS_PLATFORMS, *_LAYOUTS)
 
@@ -81,6 +88,8 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
         names = [name for name in _BY_COLUMNS if asked in (None, name)]
         return next((name for name in names if _BY_COLUMNS[name][0](keys, reading)), None)
 
+    if asked in (None, "long") and source.records is None and _names_places(reading):
+        return "long", long.read(with_joined_item(numbered_table(source), reading.item), reading)
     table = source.table(lambda keys: recognise(keys) is not None) if asked in (None, *_BY_COLUMNS) else None
     if table is not None and (name := recognise(keys_of(table.columns))):
         return name, _BY_COLUMNS[name][1](with_joined_item(table, reading.item), reading)
@@ -89,8 +98,12 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
     if not asked and source.name.lower().endswith(ceka.SUFFIX):
         return "ceka", ceka.read(source, reading)
 
-    table = with_joined_item(plain_table(source, reading, asked), reading.item)
+    table = with_joined_item(
+        nested.with_path(plain_table(source, reading, asked), reading.label), reading.item
+    )
     name = asked or _layout(wide.without_total(table), reading)
+    if name in ("long", "survey") and not (asked or reading.worker or reading.label or reading.columns):
+        _refuse_columns_of_workers(table, name)
     table = table if name == "long" else wide.without_total(table)
     if name == "matrix" and isinstance(source, KeyedJson) and source.could_be_columns and not reading.item:
         raise Unclear(
@@ -107,6 +120,8 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
 def plain_table(source: Source, reading: Reading, asked: str | None = None) -> FileTable:
     """The table of a file that is no platform's export."""
     columns = source.columns()
+    if source.records is not None:
+        return nested.inner_rows(source.records)
     if asked in (None, "long") and _has_header(source, reading):
         named = source.table(lambda keys: len(keys) > 1 and long.has_labels(keys, reading))
         if named is not None:
@@ -124,6 +139,11 @@ def plain_table(source: Source, reading: Reading, asked: str | None = None) -> F
     return table
 
 
+def _names_places(reading: Reading) -> bool:
+    """Whether the columns are given by their numbers, as in a file without a header."""
+    return all((option or "").replace(",", "").isdigit() for option in (reading.item, reading.label))
+
+
 def _has_header(source: Source, reading: Reading) -> bool:
     """A cell that says `label` or `class` further down, or in a title, makes no header."""
     return long.has_labels(keys_of(source.columns()), reading)
@@ -136,6 +156,8 @@ def _layout(table: FileTable, reading: Reading) -> str:
     has_worker = bool(reading.worker) or has_any(keys, WORKER)
     if (has_worker or reading.as_worker) and has_item:
         return "long"
+    if not has_worker and counts.label_and_count(table, reading):
+        return "counts"
     if survey.recognises(table) and not has_item and not reading.label and not long.has_labels(keys, reading):
         return "survey"
     if not reading.columns and (reading.label or long.has_labels(keys, reading) or long.target_column(table)):
@@ -156,6 +178,21 @@ def _layout(table: FileTable, reading: Reading) -> str:
     if counts.look_like_counts(table, names) and not any(map(NAMES_VOTER.fullmatch, names)):
         return "counts"
     return "long" if question_columns.without_workers(table, reading)[1] else "matrix"
+
+
+def _refuse_columns_of_workers(table: FileTable, layout: str) -> None:
+    """Beside a column for each worker, one such as `user` or `category` describes the item."""
+    keys = keys_of(table.columns)
+    vague = [name for name in table.columns if key(name) in _VAGUE]
+    is_plain = has_any(keys - _VAGUE, (*PERSON, *WORKERS, *LABEL, *LABELS, "response_id"))
+    if not vague or is_plain or not table.text(*ITEM, "id").dropna().is_unique:
+        return
+    if voters := agreeing_columns(table.without(*vague)):
+        raise Unclear(
+            f"Its columns {some(voters)} agree as workers do, so {some(vague)} may only describe the items.",
+            as_matrix(table, voters),
+            {"format": layout},
+        )
 
 
 def _require_evident_matrix(source: Source, table: FileTable, answers: FileAnswers) -> None:

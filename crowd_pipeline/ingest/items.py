@@ -19,7 +19,7 @@ from crowd_pipeline.ingest.columns import (
 )
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.spelling import respell, spellings_of
-from crowd_pipeline.ingest.layouts.wide import row_ids, row_numbers, without_ids
+from crowd_pipeline.ingest.layouts.wide import TOTALS, row_ids, row_numbers, without_ids
 from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.tables import (
     AnyPath,
@@ -177,7 +177,7 @@ def with_items(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
 
 def _without_totals(features: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet's last row is no item if it is called Total and adds up the others."""
-    if key(features["item"].iloc[-1]).rstrip(":") not in ("total", "totals", "grandtotal", "sum"):
+    if key(features["item"].iloc[-1]).rstrip(":") not in (*TOTALS, "sum"):
         return features
     numbers = features.select_dtypes("number")
     adds_up = np.isclose(numbers.iloc[:-1].sum(), numbers.iloc[-1], rtol=1e-3).any()

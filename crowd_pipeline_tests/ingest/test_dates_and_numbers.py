@@ -58,3 +58,9 @@ def test_another_rows_date_settles_which_answer_came_last(save):
     assert read_annotations(save(text.format("03/14")))["label"].tolist() == ["elm", "ash"]
     with pytest.raises(InputError, match="don't show which answer came last"):
         read_annotations(save(text.format("03/03")))
+
+
+def test_full_width_digits_are_digits(save):
+    rows = "a,ann,\uff11\uff12\uff0e\uff15,\uff10\uff0e\uff19\na,bob,13.5,0.5\n"
+    votes = read_annotations(save("item,worker,label,confidence\n" + rows), kind="number")
+    assert (votes["label"].tolist(), votes["confidence"].tolist()) == (["12.5", "13.5"], [0.9, 0.5])

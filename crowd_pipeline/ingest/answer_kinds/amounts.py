@@ -35,7 +35,7 @@ def are_amounts(labels: Texts) -> bool:
 def plain_numbers(labels: Texts, decimal_marks: Iterable[str] = ()) -> Texts:
     """`1.234,5` as `1234.5`, and `n/a` as no answer. Words stay as they are."""
     distinct = _distinct(labels)
-    typed = distinct[contains(distinct, r"^\PL*\d\PL*$") | distinct.str.fullmatch(NO_NUMBER)]
+    typed = distinct[contains(distinct, r"^\PL*\p{Nd}\PL*$") | distinct.str.fullmatch(NO_NUMBER)]
     if typed.str.fullmatch(NUMBER).all():  # So a code such as 007 stays one.
         return labels
     values = with_numbers(FileTable(typed.to_frame("label"), is_text=True), decimal_marks)["label"]

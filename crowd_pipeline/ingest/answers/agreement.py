@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from crowd_pipeline.arrays import Ints
 from crowd_pipeline.ingest.tables import to_text
-from crowd_pipeline.ingest.tables.cells import are_numbers
+from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
 
 
 def agreement(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
@@ -32,6 +33,15 @@ def agree_by_worker(rows: pd.DataFrame) -> bool:
     by_item, by_worker = (agreement(rows[role], rows["label"]) for role in ("item", "worker"))
     enough = len(rows) >= 12 and min(rows["item"].nunique(), rows["worker"].nunique()) > 1
     return enough and by_item < 0.1 and by_worker > by_item + 0.3
+
+
+def lead_among(labels: Texts, columns: list[Texts]) -> Ints:
+    """For each row, how many more of the columns have its label than have the commonest other one."""
+    codes = pd.concat([labels, *columns]).factorize()[0].reshape(len(columns) + 1, len(labels))
+    own, others = codes[0], codes[1:]
+    rivals = [((others == cells) & (cells != own) & (cells >= 0)).sum(axis=0) for cells in others]
+    lead: Ints = ((others == own) & (own >= 0)).sum(axis=0) - np.max(rivals, axis=0)
+    return lead
 
 
 def splits_evenly(items: "pd.Series[Any]", cells: "pd.Series[Any]") -> bool:

@@ -13,7 +13,7 @@ def parse_confidence(cells: "pd.Series[Any]") -> "pd.Series[float] | None":
     if cells.dtype.kind in "iuf":
         values = cells.astype(float)
     else:
-        cells = to_text(cells)
+        cells = to_text(cells).str.normalize("NFKC")
         cells = cells.mask(cells.str.fullmatch(r"(?i)n/?a|nan|null|none"))
         values = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
         values = values.mask(cells.str.endswith("%", na=False), values / 100)

@@ -35,11 +35,29 @@ def ask_about_markers(labels: "pd.Series[Any]", reading: Reading, has_gaps: bool
     if not has_gaps and distinct != {"-1", "1"}:
         markers |= distinct & _PEOPLES_WORDS
     if markers and others:
-        missing = ",".join(sorted(markers))
-        raise Unclear(
-            f"{some(sorted(markers))} could be a class or mean no vote. "
-            f"Give --missing={shlex.quote(missing)} if it "
-            "means no vote, or --missing='' if it is a class.",
-            {"missing": missing},
-            {"missing": ""},
-        )
+        raise _class_or_gap(sorted(markers))
+
+
+def ask_about_filler(votes: pd.DataFrame, reading: Reading) -> None:
+    """Stop at a label, such as 0, that fills the cells of the workers who were not asked.
+
+    `votes` has `label` and the `place` of its item. Items get about the same number of real votes each, while
+    a real class is given more often on some items than on others.
+    """
+    shares = votes["label"].value_counts(normalize=True)
+    if reading.missing is not None or len(shares) < 3 or (share := shares.iloc[0]) < 0.5:
+        return
+    real = (votes["label"] != shares.index[0]).groupby(votes["place"]).agg(["sum", "size"])
+    by_chance = real["size"].mean() * share * (1 - share)
+    if len(real) >= 20 and real["sum"].mean() > 1.5 and real["sum"].var() < 0.3 * by_chance:
+        raise _class_or_gap([shares.index[0]])
+
+
+def _class_or_gap(markers: list[str]) -> Unclear:
+    missing = ",".join(markers)
+    return Unclear(
+        f"{some(markers)} could be a class or mean no vote. Give --missing={shlex.quote(missing)} if it "
+        "means no vote, or --missing='' if it is a class.",
+        {"missing": missing},
+        {"missing": ""},
+    )

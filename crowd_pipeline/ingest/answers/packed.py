@@ -3,8 +3,9 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from pydantic_core import from_json
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import LABEL, TIME, WORKER, WORKERS
+from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, PERSON, TIME, WORKERS
 from crowd_pipeline.ingest.tables import key, to_text
 
-_JOINTS = ("|", ";", ",", "\n", "\t", " ")
+_JOINTS = ("|", ";", "#", ",", "\n", "\t", " ", "/")
 _SAMPLE = 500
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|[^\s\[\]]+")
+_KEYED = r"([^\W\d][\w-]*)[:=] ?([^;,|:=/]+)"
+_BRACKETED = re.compile(r"c?[(\[{]([^()\[\]{}]*)[)\]}]")
 # The keys of a span, a box or a mask. Its `label` is no vote on the item.
 _PLACED = {"start", "end", "startoffset", "x", "left", "xmin", "bbox", "points", "rle", "mask"}
 ROLES = {
-    "worker": (*WORKER, "completed_by", "name"),
+    "worker": (*PERSON, "completed_by", "name"),
     "label": (*LABEL, "value", "rating", "labels"),
     "time": TIME,
     "confidence": ("confidence",),
@@ -31,11 +34,14 @@ ROLES = {
 
 
 def parsed(cell: Any) -> Any:
-    """The list or object in a cell, also where it is text as JSON, Python or NumPy write it."""
+    """The list or object in a cell, also as JSON, Python or NumPy write it, or as `ann:oak;bob:elm`."""
     if isinstance(cell, np.ndarray | tuple):
         return list(cell)
-    if not isinstance(cell, str) or (text := cell.strip())[:1] + text[-1:] not in ("[]", "{}"):
+    if not isinstance(cell, str):
         return cell
+    if (text := cell.strip())[:1] + text[-1:] not in ("[]", "{}"):
+        is_keyed = re.fullmatch(rf"{_KEYED}(?:[;,|] ?{_KEYED})+", text)
+        return dict(re.findall(_KEYED, text)) if is_keyed else cell
     with suppress(ValueError):
         return from_json(text)
     # Python would join NumPy's `['oak' 'elm']` into one word.
@@ -56,8 +62,24 @@ def holds_lists(cells: "pd.Series[Any]") -> bool:
 
 
 def holds_objects(cells: "pd.Series[Any]") -> bool:
-    """Whether any of the first cells is a list of objects."""
-    return bool(to_text(cells.iloc[:100]).str.match(r"\[\s*\{").any())
+    """Whether any of the first cells is a list of objects, or an object of parallel lists."""
+    start = to_text(cells.iloc[:100])
+    return bool(start.str.match(r"\[\s*\{").any()) or any(_are_parallel(parsed(cell)) for cell in start)
+
+
+def lists_workers(cells: "pd.Series[Any]") -> bool:
+    """Whether the column is named for workers, and each cell lists several different ones."""
+    if not NAMES_WORKER.search(str(cells.name)) or holds_objects(cells):
+        return False
+    lists = [as_list(re.sub(r"[;|]", ",", cell), ",") for cell in to_text(cells.iloc[:_SAMPLE]).dropna()]
+    return any(each[1:] for each in lists) and all(map(all_differ, lists))
+
+
+def _are_parallel(cell: Any) -> bool:
+    """Hugging Face stores a list of objects as one object of lists: `{"label": [...], "worker": [...]}`."""
+    if not isinstance(cell, dict) or not _field(cell, LABEL):
+        return False
+    return all(isinstance(each, list | np.ndarray) for each in cell.values())
 
 
 def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> bool:
@@ -74,7 +96,9 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
     joined = "".join(cells)
     for joint in (joint for joint in _JOINTS if joint in joined):
         parts = [_split(cell, joint) for cell in cells]
-        twice = sum(len(set(each)) < len(each) for each in parts)
+        twice = sum(not all_differ(each) for each in parts)
+        if joint == "/" and sum(map(len, parts)) < 2.5 * len(parts):  # `5/5` is one score.
+            continue
         if workers is None:
             fits = twice > 0.3 * len(parts)
             fits &= len(set().union(*parts)) < 0.5 * sum(map(len, parts))
@@ -99,6 +123,8 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
 def as_list(cell: Any, joint: str | None = None) -> list[Any]:
     """A cell's values. Labels keyed by worker become objects."""
     cell = parsed(cell)
+    if _are_parallel(cell):
+        return [dict(zip(cell, values, strict=True)) for values in zip_longest(*cell.values())]
     if isinstance(cell, dict):
         if _field(cell, LABEL) or _field(cell, ("value",)):
             return [cell]
@@ -122,23 +148,61 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.Dat
         joint = joint_of(workers, labels)
     rows = []
     beside = [None] * len(labels) if workers is None else workers.tolist()
+    by_class, pair_roles = is_keyed_by_class(labels), None
     for place, (cell, names) in enumerate(zip(labels.tolist(), beside, strict=True)):
         votes, names = as_list(cell, joint), as_list(names, joint)
+        if by_class:
+            votes = [
+                {"worker": who, "label": vote["worker"]}
+                for vote in votes
+                for who in as_list(vote.get("label"))
+            ]
+        if votes and isinstance(votes[0], dict) and _field(votes[0], ROLES["worker"]):
+            names = []  # Each vote names its own worker.
         if votes and names and len(votes) != len(names):
             raise InputError(
                 f"Row {labels.index[place]} has {len(votes)} labels for {len(names)} workers. "
                 "Give one label for each worker, in the same order."
             )
         if votes and all(isinstance(vote, list) and len(vote) == 2 for vote in votes) and not names:
-            raise InputError(
-                f"The votes in row {labels.index[place]} are pairs, such as {some(votes[:1])}. Give each as "
-                "an object with the keys 'worker' and 'label'."
-            )
+            pair_roles = pair_roles or _pair_roles(labels)
+            votes = [dict(zip(pair_roles, vote, strict=True)) for vote in votes]
         for vote, name in zip_longest(votes or [None], names[: len(votes)]):
             rows.append({"place": place, "worker": name} | _fields(vote))
     frame = pd.DataFrame(rows, dtype=object)
     texts = {name: to_text(cells).astype(STRING) for name, cells in frame.items() if name != "place"}
     return pd.DataFrame(texts).assign(place=frame["place"].astype(np.int64))
+
+
+def _pair_roles(cells: "pd.Series[Any]") -> tuple[str, str]:
+    """The order in pairs such as `["ann", "oak"]`. Labels recur within a cell, and workers never do."""
+    lists = [[vote for vote in as_list(cell) if isinstance(vote, list) and len(vote) == 2] for cell in cells]
+    first, second = (all(all_differ(vote[side] for vote in votes) for votes in lists) for side in (0, 1))
+    if first == second:
+        raise InputError(
+            f"Its votes are pairs, such as {some(next(filter(None, lists))[:1])}. Give each as an object "
+            "with the keys 'worker' and 'label'."
+        )
+    return ("worker", "label") if first else ("label", "worker")
+
+
+def all_differ(values: Iterable[Any]) -> bool:
+    return len(texts := list(map(str, values))) == len(set(texts))
+
+
+def is_keyed_by_class(cells: "pd.Series[Any]") -> bool:
+    """Whether cells are like `{"oak": ["ann", "bob"], "elm": ["eve"]}`.
+
+    Tags keyed by worker look the same, but workers sometimes give the same tag, and nobody votes twice.
+    """
+    start = [parsed(cell) for cell in cells.iloc[:_SAMPLE].dropna()]
+    if not all(isinstance(cell, dict) and not _field(cell, ROLES["label"]) for cell in start):
+        return False
+    groups = [[parsed(each) for each in cell.values() if each is not None] for cell in start]
+    if not all(isinstance(each, list) for lists in groups for each in lists):
+        return False
+    has_group = any(each[1:] and not isinstance(each[0], dict) for lists in groups for each in lists)
+    return has_group and all(all_differ(chain(*lists)) for lists in groups)
 
 
 def _fields(vote: Any) -> dict[str, Any]:
@@ -164,4 +228,8 @@ def _field(entry: dict[Any, Any], names: tuple[str, ...]) -> Any:
 
 
 def _split(cell: str, joint: str) -> list[str]:
+    if joint == "," and (
+        listed := _BRACKETED.fullmatch(cell)
+    ):  # As Python's tuples, R or PostgreSQL write it.
+        return [part.strip("'\"") for part in _split(listed[1].rstrip(","), joint)]
     return [part.strip() for part in cell.split(joint if joint != " " else None)] if cell else []

@@ -10,10 +10,11 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.agreement import closeness, splits_evenly
+from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_WORKER
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import to_text
@@ -140,6 +141,11 @@ def refuse_false_items(
     if is_alone and items > 1:
         _refuse_pooled_items(votes, others, item_key)
         return
+    for name in filter(NAMES_WORKER.search, map(str, others.columns)):
+        rows = votes[["item"]].assign(worker=to_text(others.rename(columns=str)[name]).array)
+        if items > 1 and _are_distinct(rows, "item") and not varies(votes["worker"], votes["item"]):
+            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
+            raise Unclear(cause, {"worker": name})
     may_be_item = repeats >= 0.5 and (items == 1 or repeats >= 0.75)
     guesses = []
     for name, column in others.items():

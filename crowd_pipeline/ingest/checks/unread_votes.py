@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.errors import some
+from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.answers.agreement import agreement, crossed_columns
+from crowd_pipeline.ingest.answers.agreement import agreement, closeness, crossed_columns, lead_among
 from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.columns import (
     ABOUT_THE_VOTE,
@@ -20,7 +22,7 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import counts, wide
+from crowd_pipeline.ingest.layouts import counts, nested, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
@@ -52,7 +54,7 @@ def refuse_unread_votes(
 
 
 def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> None:
-    """Refuse labels on which no two workers differ, if they differ in a column of classes or of yes and no.
+    """Refuse labels on which no two workers differ, if they differ in another column of answers.
 
     The label is then the right answer, or the class that workers were asked about.
     """
@@ -68,6 +70,9 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
         is_yes_or_no = said <= _YES_AND_NO
         differs = varies(cells, workers) and (is_constant or varies(cells, items))
         is_answer = is_yes_or_no or len(said & labels_of(labels)) > len(said) / 2
+        is_answer = is_answer or (
+            differs and not (is_constant or names_ids(name)) and closeness(items, cells) > 0.2
+        )
         if differs and is_answer and not ABOUT_THE_VOTE.search(name) and key(name) != "batch":
             if varies(votes["label"], votes["item"]):  # The rows may be sorted by label.
                 return
@@ -113,8 +118,13 @@ def _unread_votes(
         if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")):
             continue
         cells = start.text(name)
-        if packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
-            if not chosen and (key(name) in map(key, LABELS) or NAMES_VOTES.search(name)):
+        if packed.lists_workers(start.frame[name]):
+            if packed.are_votes(table.frame[label], None):
+                yield f"It has no column 'workers', but {name!r} may list them.", {"worker": name}
+                return
+        elif packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
+            is_named = key(name) in map(key, LABELS) or NAMES_VOTES.search(name)
+            if not chosen and (is_named or _sums_up(table.text(label), start.frame[name])):
                 yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
         elif cells.count() and labels_of(cells) <= labels and not wide.is_summary(name):
             alike.append(name)
@@ -137,6 +147,9 @@ def _unread_votes(
             yield f"Its columns {some(pair)} may name items and workers.", {"item": item, "worker": worker}
     if chosen:
         return
+    for path, lists in nested.inner_columns(start.head(200)).frame.items():
+        if packed.holds_lists(lists) and _sums_up(table.text(label), lists):
+            yield f"Its lists {path!r} may hold the votes that {label!r} sums up.", {"label": str(path)}
     are_words = not all(re.fullmatch(f"{NUMBER}|yes|no|true|false|y|n", each) for each in labels)
     are_votes = are_words or _is_majority_of(
         table.text(label)[:_SAMPLE], [start.text(name) for name in alike]
@@ -152,7 +165,18 @@ def _is_majority_of(labels: Texts, columns: list[Texts]) -> bool:
     """Features may be 0 or 1 as the labels are, but they would not carry a vote in nearly every row."""
     if len(columns) < 3 or len(labels) < 10:
         return False
-    lead = sum(
-        np.where(cells.isna(), 0, np.where((cells == labels).fillna(False), 1, -1)) for cells in columns
-    )
-    return bool(np.mean(np.greater_equal(lead, 0)) > 0.97 and np.mean(np.greater(lead, 0)) > 0.7)
+    lead = lead_among(labels, columns[:50])
+    return bool(np.mean(lead >= 0) > 0.97 and np.mean(lead > 0) > 0.7)
+
+
+def _sums_up(labels: Texts, lists: "pd.Series[Any]") -> bool:
+    """Whether nearly every row's label is the commonest one in its list."""
+    with suppress(InputError):
+        votes = packed.unpack(lists.iloc[:200], None)
+        seats = votes.assign(seat=votes.groupby("place").cumcount()).pivot(
+            index="place", columns="seat", values="label"
+        )
+        return labels[:200].nunique() > 1 and _is_majority_of(
+            labels[:200], [seats[seat] for seat in seats.columns]
+        )
+    return False

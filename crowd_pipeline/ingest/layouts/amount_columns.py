@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from crowd_pipeline.ingest.columns import names_ids
+from crowd_pipeline.ingest.numbers import parse_numbers
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import are_numbers
 
@@ -19,8 +21,7 @@ def amount_columns(table: FileTable, names: Iterable[str], of_items: bool = Fals
     for name in names:
         cells = start.text(name).dropna()
         if cells.nunique() > min(10, len(cells) / 2) and not names_ids(name) and are_numbers(cells):
-            plain = cells.str.replace(",", ".").str.replace(r"[^\d.eE-]", "", regex=True)
-            numbers[name] = pd.to_numeric(plain, errors="coerce").astype(float)
+            numbers[name] = pd.Series(parse_numbers(pa.array(cells)), cells.index)
     values = pd.DataFrame(numbers)
     values = values.loc[:, ~values.diff().iloc[1:].eq(1).all()]  # Row numbers.
     if len(np.unique(values.fillna(0))) <= 10:

@@ -12,15 +12,18 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
-from crowd_pipeline.ingest.columns import names_ids, names_truth
+from crowd_pipeline.ingest.columns import ITEM, LABEL, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import NUMBER
+from crowd_pipeline.ingest.tables.cells import NUMBER, are_numbers
 from crowd_pipeline.ingest.tables.grid import first_row
 
 MAX_VOTES = 50_000_000
-_TOTAL = re.compile(r"(?:n|num|total)?(?:n|total|sum|count|votes|raters|annotators|annotations|workers)")
+NAMES_COUNTS = re.compile(r"(?i)count|dist")
+_TOTAL = re.compile(
+    r"(?:n|num|total)?(?:n|total|sum|count|votes?|raters|annotators|annotations|workers|responses|ratings)"
+)
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
@@ -31,23 +34,35 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         table = wide.without_units(table, item_key)
         items = table.text(item_key)
     rest = wide.without_ids(table, item_key)
-    if reading.label:
+    classes = None
+    if columns := label_and_count(table, reading):
+        classes, counts = table.text(columns[0]), _whole(rest, columns[1:])
+    elif reading.label:
         columns = [table.require(reading.label)]
-        counts = _from_cells(table.frame[columns[0]])
+        spread = _spread(table.frame[columns[0]])
+        counts = as_counts(spread, spread.columns)
     else:
         columns = named or class_columns(rest, reading.question)
         counts = as_counts(rest, columns, reading.question)
-    total = counts.to_numpy().sum()
-    if total > MAX_VOTES:
+    if (total := counts.to_numpy().sum()) > MAX_VOTES:
         raise InputError(f"Its counts add up to {total:,.0f} votes, and the limit is {MAX_VOTES:,}.")
     cell = np.repeat(np.arange(counts.size), counts.to_numpy(np.int64).ravel())
-    place, label = np.divmod(cell, counts.shape[1])
+    place, column = np.divmod(cell, counts.shape[1])
+    labels = pd.array(list(counts.columns), dtype=STRING)[column] if classes is None else classes.array[place]
     inputs = rest.without(*columns).frame.iloc[place]
-    rows = {"item": items.array[place], "label": pd.array(list(counts.columns), dtype=STRING)[label]}
+    rows = pd.DataFrame({"item": items.array[place], "label": labels}, index=inputs.index)
     roles = {item_key: "item"} | dict.fromkeys(columns, "counts")
-    return FileAnswers(
-        pd.DataFrame(rows, index=inputs.index), item_key, reading.question, inputs, roles=roles
-    )
+    return FileAnswers(rows, item_key, reading.question, inputs, roles=roles)
+
+
+def label_and_count(table: FileTable, reading: Reading) -> list[str]:
+    """The last two columns of a table like `item, label, count`, with a row for each class of an item."""
+    item, label = table.find(reading.item, *ITEM, "id"), table.find(reading.label, *LABEL)
+    count = next((name for name in table.columns if _TOTAL.fullmatch(key(name))), None)
+    if not (item and label and count) or count == label or not are_numbers(table.text(count)):
+        return []
+    pairs = pd.DataFrame({"item": table.text(item), "label": table.text(label)})
+    return [] if pairs["item"].is_unique or pairs.duplicated().any() else [label, count]
 
 
 def class_columns(table: FileTable, question: str | None = None, most: float = np.inf) -> list[str]:
@@ -73,12 +88,15 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
             if not cells.gt(most).any() and cells.isna().sum() <= table.text(name).count() / 4
         }
     )
-    # Another column of numbers, such as a year or a row number, shows by spoiling an otherwise even total.
+    # Other numbers, such as a year or a total, are never 0, and the counts add up evenly without them.
+    never_zero = [name for name in counts.columns if counts[name].min() > 0]
     totals = counts.sum(axis=1)
-    if counts.shape[1] > 2 and len(counts) > 3 and totals.nunique() > 1:
-        for name in counts.columns:
-            if (totals - counts[name]).nunique() == 1 and counts[name].min() > 0:
-                return list(counts.columns.drop(name))
+    for others in (never_zero, *([name] for name in never_zero)) if len(counts) > 3 else ():
+        if counts.shape[1] - len(others) > 1:
+            without = totals - counts[others].sum(axis=1)
+            is_even = without.nunique() == 1 and (totals.nunique() > 1 or len(counts) >= 12)
+            if is_even or (2 * without).equals(totals):
+                return list(counts.columns.drop(others))
     return list(counts.columns)
 
 
@@ -86,13 +104,7 @@ def as_counts(table: FileTable, columns: Sequence[str], question: str | None = N
     """The columns as numbers, under the names of their classes."""
     if len(columns) < 2:
         raise InputError(f"It has no two columns of counts. Its columns are {some(table.columns, 20)}.")
-    counts = pd.DataFrame({name: _numbers(table, table.require(name)) for name in columns})
-    for name in counts.columns[counts.isna().any()]:
-        row = first_row(counts[name].isna())
-        raise InputError(
-            f"Column {name!r} has {table.text(name)[row]!r} in row {row}, which is no count of votes. "
-            "Give whole numbers: multiply shares by the number of voters."
-        )
+    counts = _whole(table, columns)
     if question:
         return counts.rename(columns=wide.of_question(columns, question))
     return counts.set_axis(_without_shared_words(columns), axis=1)
@@ -105,13 +117,32 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     counts = pd.DataFrame({name: _numbers(table, name) for name in columns}).dropna()
     if len(counts) < 0.75 * len(table.frame) or (spread := counts.var().sum()) == 0:
         return False
+    # A mark for no vote, such as 999, also keeps the total steady.
+    if (usual := np.median(counts)) > 10 and np.mean(counts.to_numpy() == usual) > 0.5:
+        return False
     totals = counts.sum(axis=1)
     stated = (_numbers(table, name) for name in table.columns if _TOTAL.fullmatch(key(name)))
     # The variance of a sum of independent columns is the sum of theirs. A few rows can miss that by chance.
     most = 0.5 if len(counts) >= 12 else 0.2 if len(counts) >= 6 else 0
     # Workers who share out the items also make each other's cells empty, so gaps call for an exact total.
     most *= not any(table.text(name).hasnans for name in columns)
-    return bool(totals.var() <= most * spread or any(totals.equals(column) for column in stated))
+    # Workers' ratings may have a column of totals too, but their sum varies more, as they rise together.
+    return bool(totals.var() <= (1.2 if any(map(totals.equals, stated)) else most) * spread)
+
+
+def cells_are_counts(cells: "pd.Series[Any]") -> bool:
+    """Whether the cells hold a number for each class, by the column's name or by their steady total."""
+    if not packed.holds_lists(cells) or packed.holds_objects(cells) or packed.is_keyed_by_class(cells):
+        return False
+    spread = _spread(cells.iloc[:500])
+    if NAMES_COUNTS.search(str(cells.name)):
+        return True
+    # An object leaves out the classes that got no vote.
+    filled = FileTable(spread.frame.where(spread.frame.notna(), 0))
+    if len(filled.frame) < 12 or not look_like_counts(filled, filled.columns):
+        return False
+    totals = pd.DataFrame({name: _numbers(filled, name) for name in filled.columns}).sum(axis=1)
+    return bool(totals.std() < 0.15 * totals.mean())
 
 
 def look_like_shares(table: FileTable, columns: Sequence[str]) -> bool:
@@ -121,6 +152,17 @@ def look_like_shares(table: FileTable, columns: Sequence[str]) -> bool:
         return False
     shares = pd.DataFrame({name: pd.to_numeric(start.text(name), errors="coerce") for name in columns})
     return bool((shares % 1 > 0).any(axis=None) and np.allclose(shares.sum(axis=1), 1, atol=0.03))
+
+
+def _whole(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
+    counts = pd.DataFrame({name: _numbers(table, table.require(name)) for name in columns})
+    for name in counts.columns[counts.isna().any()]:
+        row = first_row(counts[name].isna())
+        raise InputError(
+            f"Column {name!r} has {table.text(name)[row]!r} in row {row}, which is no count of votes. "
+            "Give whole numbers: multiply shares by the number of voters."
+        )
+    return counts
 
 
 def _may_be_count(cell: object) -> bool:
@@ -142,16 +184,13 @@ def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
     return pd.Series(whole.to_numpy()[codes], index=table.frame.index)
 
 
-def _from_cells(cells: "pd.Series[Any]") -> pd.DataFrame:
-    """Counts such as `{"oak": 2, "elm": 1}`, or `[2, 1]` for the classes 0 and 1."""
+def _spread(cells: "pd.Series[Any]") -> FileTable:
+    """A column for each class, from `{"oak": 2, "elm": 1}`, or from `[2, 1]` for the classes 0 and 1."""
     values = [
         each if isinstance(each, dict) else dict(enumerate(packed.as_list(each)))
         for each in map(packed.parsed, cells)
     ]
-    frame = pd.DataFrame(
-        [{str(name): n for name, n in each.items()} for each in values], cells.index, dtype=object
-    )
-    return as_counts(FileTable(frame), list(frame.columns))
+    return FileTable(pd.DataFrame(values, cells.index, dtype=object).rename(columns=str))
 
 
 def _without_shared_words(names: Sequence[str]) -> list[str]:

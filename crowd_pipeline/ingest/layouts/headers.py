@@ -1,5 +1,7 @@
 """Find the header of a wide table, whose columns have names that we cannot know, or none."""
 
+import re
+
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
@@ -20,12 +22,19 @@ def wide_table(source: Source) -> FileTable:
     return source.records or _table(source.cells(empty_lines=False))
 
 
+def numbered_table(source: Source) -> FileTable:
+    """Every row under columns that are numbered from 0, less the header `0,1,2` that pandas writes."""
+    table = FileTable(without_gaps(source.cells()).rename(columns=str), is_text=True)
+    return table.rows(slice(1, None)) if table.frame.iloc[0].fillna("").tolist() == table.columns else table
+
+
 def is_numbered(table: FileTable) -> bool:
     return table.columns == list(map(str, range(len(table.columns))))
 
 
 def _table(cells: pd.DataFrame) -> FileTable:
     """Rows and columns may be known by their place alone, so the empty ones among them are kept."""
+    cells = _with_one_header(cells)
     body = without_gaps(cells).dropna(axis=1, how="all")
     if body.shape[1] < 2:
         raise InputError("It has no two columns of votes.")
@@ -39,6 +48,20 @@ def _table(cells: pd.DataFrame) -> FileTable:
         raise InputError(f"Column {first_row(unnamed) + 1} has no name in the header. Name it, or delete it.")
     named = under_header(cells, row, keys_of(cells.loc[row]).__eq__).frame
     return FileTable(named.reindex(range(row + 1, body.index[-1] + 1)), is_text=True)
+
+
+def _with_one_header(cells: pd.DataFrame) -> pd.DataFrame:
+    """Two header rows, such as each worker's name above `tree, sure`, become one: `Ann tree, Ann sure`."""
+    if len(cells) < 4:
+        return cells
+    above, below = cells.iloc[0].ffill().astype(STRING), cells.iloc[1].astype(STRING)
+    names = (above + " " + below).fillna(below).fillna(above)
+    repeat = min(row.dropna().duplicated().sum() for row in (above, below)) > 1 and above.nunique() > 1
+    if not (
+        repeat and names.dropna().is_unique and labels_of(below).isdisjoint(_labels_in(cells.iloc[2:200]))
+    ):
+        return cells
+    return pd.concat([names.to_frame(cells.index[1]).T.astype(STRING), cells.iloc[2:]])
 
 
 def _header_row(body: pd.DataFrame) -> int | None:
@@ -58,6 +81,10 @@ def _header_row(body: pd.DataFrame) -> int | None:
 def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
     """Whether a row's cells name the columns, as opposed to being more of what the rows below vote."""
     if has_any(keys_of(cells.iloc[:1]), (*IDS, *WORKER, "timestamp", "start_date")):
+        return True
+    # A name and then 1, 2, 3, 4 heads the counts of a scale's points, though counts are such numbers too.
+    scales = [list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
+    if len(cells) > 4 and cells.iloc[1:].tolist() in scales and re.fullmatch(r"\D+", str(cells.iloc[0])):
         return True
     if pd.isna(cells.iloc[0]) and cells.is_unique and first_column.nunique() == len(first_column):
         return True

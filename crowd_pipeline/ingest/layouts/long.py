@@ -10,6 +10,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
+from crowd_pipeline.ingest.answers.markers import ask_about_filler
 from crowd_pipeline.ingest.answers.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_unread_votes
 from crowd_pipeline.ingest.columns import (
@@ -26,7 +27,7 @@ from crowd_pipeline.ingest.columns import (
     truth_notes,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import counts, question_columns, wide
+from crowd_pipeline.ingest.layouts import counts, nested, question_columns, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
@@ -104,6 +105,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         rest = rest.rows(places := votes.pop("place"))
         rows = votes.assign(item=items.iloc[places].array)
         if label and (keys := question_columns.object_keys(rows)):
+            _refuse_inner_votes(table, keys, label)
             question, voted, notes = question_columns.choose(
                 keys, rows.dropna(axis=1, how="all"), reading, label
             )
@@ -245,16 +247,28 @@ def _is_packed(table: FileTable, label: str, worker: str | None) -> bool:
 def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None) -> pd.DataFrame | None:
     if reading.as_worker or not _is_packed(table, label, worker):
         return None
-    if re.search(r"(?i)count|dist", label) and not worker:
-        raise Unclear(
-            f"Its column {label!r} is named as if it held counts.", {"format": "counts", "label": label}
-        )
+    if not worker and not reading.format and counts.cells_are_counts(table.frame[label]):
+        formats = ["counts"] if counts.NAMES_COUNTS.search(label) else ["counts", "long"]
+        guesses = ({"format": name, "label": label} for name in formats)
+        raise Unclear(f"Its column {label!r} looks as if it held counts.", *guesses)
     votes = packed.unpack(table.frame[label], table.frame[worker] if worker else None)
     said = votes.dropna(subset="label")
+    ask_about_filler(said, reading)
     several = said["place"][said["place"].duplicated()].nunique()
     # Voters agree now and then. Lists that never say one thing twice are tags.
     are_tags = not said["worker"].count() and several >= 4 and not said.duplicated(["place", "label"]).any()
     return None if are_tags and not packed.holds_objects(table.frame[label]) else votes
+
+
+def _refuse_inner_votes(table: FileTable, keys: FileTable, label: str) -> None:
+    """In `{"fluency": {"scores": [4, 4, 5]}}`, `fluency` would pass for a worker who says 4 twice."""
+    lists = [cell for name in keys.columns for cell in keys.frame[name].iloc[:100] if isinstance(cell, list)]
+    if all(map(packed.all_differ, lists)):
+        return
+    inner = nested.inner_columns(FileTable(table.frame[[label]].iloc[:100]))
+    if paths := [path for path in inner.columns if packed.holds_lists(inner.frame[path])]:
+        cause = f"Its column {label!r} holds lists of votes, such as {paths[0]!r}. Choose one with --label."
+        raise Unclear(cause, *({"label": path} for path in paths[:4]))
 
 
 def _question(rest: FileTable, rows: pd.DataFrame, asked: str | None) -> str | None:

@@ -5,13 +5,15 @@ from itertools import combinations
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import agree_by_worker, crossed_columns
+from crowd_pipeline.ingest.answers.agreement import agree_by_worker, crossed_columns, lead_among
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
-from crowd_pipeline.ingest.answers.markers import ask_about_markers
+from crowd_pipeline.ingest.answers.markers import ask_about_filler, ask_about_markers
+from crowd_pipeline.ingest.answers.questions import stem
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, has_any, truth_notes
 from crowd_pipeline.ingest.layouts import counts, survey, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import IDS, is_numbered
+from crowd_pipeline.ingest.layouts.vote_columns import seat_of, vote_columns, worker_columns
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable
 from crowd_pipeline.ingest.tables.cells import are_numbers
@@ -30,8 +32,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     table = wide.without_units(table, ids)
     items = table.text(ids) if ids else wide.row_ids(table, None, table.columns)[0]
     rest = wide.without_ids(table, ids)
-    seats = wide.worker_columns(rest)
-    voters, notes = wide.vote_columns(rest.without(*seats.values()), reading, of_items=False)
+    seats = worker_columns(rest)
+    voters, notes = vote_columns(rest.without(*seats.values()), reading, of_items=False)
     if not reading.columns and counts.look_like_counts(rest, list(voters)) and not is_numbered(table):
         raise Unclear(
             f"The columns {some(voters)} share out a total in each row, so they hold counts of votes.",
@@ -43,8 +45,11 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             f"The columns {some(voters)} add up to 1 in each row, so they hold shares and not votes. "
             "Multiply them by the number of voters, to make them counts."
         )
+    if not reading.columns and not reading.question:
+        _refuse_majority_column(rest, list(voters))
     cells = wide.stacked(rest, voters, reading)
     ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(items) * len(voters))
+    ask_about_filler(cells, reading)
     inputs = rest.without(*voters, *seats.values()).frame.iloc[cells["place"]]
     cast = {
         "item": items.iloc[cells["place"]].array,
@@ -53,7 +58,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     }
     rows = pd.DataFrame(cast, index=inputs.index)
     for column, name in voters.items():
-        if seat := seats.get(wide.number_in(column)):
+        if seat := seats.get(seat_of(column)):
             own = (cells["name"] == name).to_numpy()
             rows.loc[own, "worker"] = rest.text(seat).array[cells["place"].to_numpy()[own]]
     if not reading.columns and len(items) > 2:
@@ -67,6 +72,23 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     notes += truth_notes(list(inputs.columns), "the file")
     roles = {item_key: "item"} | dict.fromkeys(seats.values(), "worker") | dict.fromkeys(voters, "votes")
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
+
+
+def _refuse_majority_column(table: FileTable, voters: list[str]) -> None:
+    """A first or last column that always sides with most of the others was likely made from them."""
+    start = table.head(2000)
+    for name in (voters[0], voters[-1]) if 3 < len(voters) <= 50 else ():
+        others = [other for other in voters if other != name]
+        lead = lead_among(start.text(name), list(map(start.text, others)))
+        is_split = lead < start.frame[others].notna().sum(axis=1).to_numpy()
+        if is_split.sum() >= 15 and lead.min() >= 0 and stem(name) not in map(stem, others):
+            raise Unclear(
+                f"Its column {name!r} always has the majority of {some(others)}, so it may be no worker's.",
+                *(
+                    {"format": "matrix", "columns": wide.as_patterns(names, table.columns)}
+                    for names in (others, voters)
+                ),
+            )
 
 
 def _refuse_two_part_items(table: FileTable, ids: str | None) -> None:
@@ -102,7 +124,7 @@ def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     if ids is None and (pair := crossed_columns(table.frame)):
         raise InputError(
             f"Its columns {some(pair)} look like items and workers, with one vote in each row. "
-            "Name the columns item, worker and label in a header."
+            "Name the columns with --item, --worker and --label. Without a header, they count from 0."
         )
     if worker and table.text(worker).duplicated().any():
         raise Unclear(f"Its column {worker!r} names workers, so it is no matrix.", {"format": None})

@@ -13,7 +13,7 @@ from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.questions import asked_for, is_comment, no_such_question, several_questions
 from crowd_pipeline.ingest.checks.regions import region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, ITEM, NAMES_VOTER, TIME, names_ids, names_truth
-from crowd_pipeline.ingest.layouts import counts, wide
+from crowd_pipeline.ingest.layouts import counts, nested, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -66,7 +66,7 @@ def object_keys(votes: pd.DataFrame) -> FileTable | None:
     said = votes["label"].dropna()
     if said.empty or not said.str.startswith("{").all() or region_kind(said):
         return None
-    keys = FileTable(object_columns(FileTable(votes), "label"))
+    keys = nested.flattened(FileTable(object_columns(FileTable(votes), "label")))
     keys = keys.without(*(keys.find(*names) for names in packed.ROLES.values()))
     cells = list(map(keys.text, keys.columns))
     # The turns of a dialogue and the names found in a text come as objects too.

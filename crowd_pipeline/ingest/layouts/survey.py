@@ -7,32 +7,37 @@ import pandas as pd
 from crowd_pipeline.ingest.answers.agreement import agree_by_worker
 from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, reasons
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
-from crowd_pipeline.ingest.columns import WORKER, has_any
+from crowd_pipeline.ingest.columns import PERSON, WORKER, has_any
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.layouts.headers import is_numbered
+from crowd_pipeline.ingest.layouts.vote_columns import vote_columns
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.ingest.tables.grid import keys_of
 
-_RESPONDENT = (
-    *WORKER,
-    "response_id",
-    "email_address",
-    "username",
-    "respondent",
-    "respondent_id",
-    "participant",
-    "participant_id",
-    "judge",
-    "observer",
+_RESPONDENT = (*WORKER, "response_id", "email_address", *PERSON)
+_TIME = (
+    "recorded_date",
+    "end_date",
+    "completion_time",
+    "submitdate",
+    "timestamp",
+    "start_date",
+    "start_time",
 )
-_TIME = ("recorded_date", "end_date", "timestamp", "start_date")
+_FORMS_OWN = re.compile(
+    r"(?:start|end|recorded)date|(?:start|completion|lastmodified)time|timestamp|status|ipaddress|progress|id"
+    r"|duration(?:\(.*)?|finished|recipient(?:.*name|email)|external.*reference|(?:total)?(?:score|points)"
+    r"|location(?:latitude|longitude|accuracy)|distributionchannel|(?:user|start)language|responseset|lastpage"
+    r"|seed|submitdate|.*(?:firstclick|lastclick|pagesubmit|clickcount)"
+)
 _ABOUT_THE_WORKER = re.compile(
-    r"(?:start|end|recorded)date|timestamp|status|ipaddress|progress|duration.*|finished|recipient.*|score"
-    r"|external.*reference|location(?:latitude|longitude|accuracy)|distributionchannel|userlanguage|totalscore"
-    r"|responseset|prolificpid|.*consent.*|(?:whatis)?(?:your)?(?:name|age|gender|sex|country|email)\W*"
-    r"|.*(?:firstclick|lastclick|pagesubmit|clickcount)"
+    r"(?:\d+\W)?(?:howoldareyou|(?:whatis|please(?:enter|select|indicate|state))?(?:your)?"
+    r"(?:name|age|gender|sex|country|nationality|ethnicity|email|(?:levelof)?education|occupation"
+    r"|(?:native|first)language|(?:prolific|mturk)p?id))(?:\W*selectedchoice)?\W*"
 )
+# A sentence that is to be labelled may have the word too, but seldom about its reader.
+_CONSENT = re.compile(r"(?is)\b(?:I|you|your|informed)\b.*consent|^(?:\S+ )?\S*consent")
 # Qualtrics' own words and codes for responses that no respondent gave.
 _NOT_REAL = ("Survey Preview", "Survey Test", "Spam", "1", "2", "8")
 
@@ -42,14 +47,16 @@ def worker_column(table: FileTable) -> str | None:
 
 
 def recognises(table: FileTable) -> bool:
-    """Whether it names a different worker in nearly each row, or starts as Google Forms' sheet does."""
+    """Whether it names a different worker in nearly each row, or has a form's own columns."""
     if worker := worker_column(table):
         return table.text(worker).nunique() > 0.6 * table.text(worker).count()
-    return bool(table.columns) and key(table.columns[0]) == "timestamp"
+    is_google = bool(table.columns) and key(table.columns[0]) == "timestamp"
+    keys = keys_of(table.columns)
+    return is_google or {"starttime", "completiontime"} <= keys or {"submitdate", "lastpage"} <= keys
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
-    table, embedded = _below_qualtrics_headers(table)
+    table, wordings = _below_qualtrics_headers(table)
     column = _names(table, reading.worker)
     if column:
         table = wide.without_units(table, column)
@@ -60,9 +67,9 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         workers = "row " + to_text(table.frame.index.to_series())
     rest = wide.without_ids(table, column)
     if not reading.columns:
-        known = [name for name in rest.columns if _ABOUT_THE_WORKER.fullmatch(key(name)) or name in embedded]
+        known = [name for name in rest.columns if not _asks_about_item(name, wordings.get(name, name))]
         rest = rest.without(*known, *_RESPONDENT)
-    items, notes = wide.vote_columns(rest, reading, of_items=True)
+    items, notes = vote_columns(rest, reading, of_items=True)
     cells = wide.stacked(rest, items, reading)
     if not reading.columns and len(workers) > 2 and cells["label"].nunique() > 3 * len(items):
         wide.require_shared_labels(cells, "name")
@@ -82,24 +89,37 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     return FileAnswers(rows, "the columns' names", reading.question, roles=roles, notes=notes)
 
 
+def _asks_about_item(column: str, wording: str | None) -> bool:
+    if wording is None or _FORMS_OWN.fullmatch(key(column)):
+        return False
+    return not any(
+        _ABOUT_THE_WORKER.fullmatch(key(name)) or _CONSENT.search(name) for name in (column, wording)
+    )
+
+
 def _names(table: FileTable, asked: str | None) -> str | None:
     """The column that names the workers, if there is one."""
     if asked is not None:
         return table.require(asked) if asked else None
-    if column := worker_column(table) or table.find("name", "your_name"):
+    if column := worker_column(table):
         return column
+    for name in filter(table.find, ("name", "your_name", "email")):
+        # Microsoft Forms writes these columns even where the form is anonymous.
+        if table.text(name).count() and not table.text(name).eq("anonymous").any():
+            return table.find(name)
     column = wide.row_ids(table.without(*_TIME), None)[1]
     # A form's first column may be a question on which its few respondents all differ.
     return None if column == wide.ROW_NUMBER or column.endswith(("?", "]")) else column
 
 
-def _below_qualtrics_headers(table: FileTable) -> tuple[FileTable, list[str]]:
-    """Qualtrics writes each question's text, then its id. Also returns the columns that are no question."""
+def _below_qualtrics_headers(table: FileTable) -> tuple[FileTable, dict[str, str | None]]:
+    """Qualtrics writes each question's wording, then its id. Embedded data is no question, and gets None."""
     start = table.head(2)
-    ids = {name: start.text(name).fillna("").iloc[-1] for name in start.columns if len(start.frame) == 2}
-    if any('"ImportId"' in cell for cell in ids.values()):
-        return table.rows(slice(2, None)), [name for name in ids if "QID" not in ids[name]]
-    # Its xlsx export, and its older CSV, have the texts alone.
+    cells = {name: start.text(name).fillna("").tolist() for name in start.columns}
+    if any('"ImportId"' in "".join(own[1:]) for own in cells.values()):
+        wordings = {name: wording if "QID" in own_id else None for name, (wording, own_id) in cells.items()}
+        return table.rows(slice(2, None)), wordings
+    # Its xlsx export, and its older CSV, have the wordings alone.
     if key(start.text("response_id").fillna("").iloc[0]) == "responseid":
-        return table.rows(slice(1, None)), []
-    return table, []
+        return table.rows(slice(1, None)), {name: own[0] for name, own in cells.items()}
+    return table, {}

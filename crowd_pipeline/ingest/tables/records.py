@@ -29,7 +29,7 @@ def parquet_table(path: FilePath) -> FileTable:
 
 
 def json_table(path: FilePath, encoding: str | None = None) -> FileTable:
-    """A list of objects, one object on each line, or one object of columns."""
+    """A list of objects or of lists, one object on each line, or one object of columns."""
     text = read_text(path, encoding).strip()
     lines = text.replace("\r", "\n").split("\n") if text.startswith("{") else []
     if len(lines) > 1 and lines[0].rstrip().endswith("}"):
@@ -38,6 +38,8 @@ def json_table(path: FilePath, encoding: str | None = None) -> FileTable:
         records = parse_json(text, "It")
     if isinstance(records, dict):
         records = _rows_in(records)
+    if isinstance(records, list) and records and all(isinstance(record, list) for record in records):
+        records = [{str(place): cell for place, cell in enumerate(record)} for record in records]
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise InputError("It is not a list of JSON objects. Give one object for each row.")
     limits.check_shape(len(records), len(set().union(*records)))
@@ -63,6 +65,8 @@ def folder_table(files: list[FilePath], encoding: str | None = None) -> FileTabl
 
 def _rows_in(whole: dict[str, Any]) -> Any:
     """The rows of a file that is one object."""
+    with suppress(KeyError, TypeError, ValueError):  # pandas' orient="split".
+        return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
     if all(isinstance(column, dict) for column in whole.values()):
         # pandas' own default: {column: {row: value}}.
         rows: dict[str, dict[str, Any]] = {}

@@ -1,0 +1,132 @@
+"""Guess which columns hold the item, the worker and the label, where their names don't say."""
+
+from itertools import combinations
+
+import pandas as pd
+
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.agreement import closeness
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    NAMES_VOTES,
+    PERSON,
+    WORKER,
+    WORKERS,
+    names_ids,
+    names_truth,
+)
+from crowd_pipeline.ingest.layouts import counts, nested, wide
+from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.tables import FileTable
+
+_COLUMNS = 16
+_USUAL = {"item": ITEM, "worker": WORKER, "label": LABEL}
+
+Guess = dict[str, str | None]
+
+
+def likely_roles(table: FileTable, reading: Reading) -> list[Guess]:
+    """Values for --item, --worker and --label, the likeliest first."""
+    known = {role: table.find(getattr(reading, role), *names) for role, names in _USUAL.items()}
+    if not known["item"] and table.text("id").dropna().duplicated().any():
+        known["item"] = table.find("id")
+    free = [name for name in table.columns if name not in known.values()]
+    # In a table of many questions, the ids may come last.
+    free = [name for place, name in enumerate(free) if place < _COLUMNS or names_ids(name)][: 2 * _COLUMNS]
+    if known["worker"] and not known["label"]:  # With one worker a row, an object is that worker's form.
+        table = nested.flattened(table)
+        free = [name for name in table.columns if name in free or name.partition(".")[0] in free]
+    if found := _in_one_cell(table, free):
+        return [{"item": reading.item} | guess for guess in found]
+    columns = _Columns(table, known, free)
+    found = columns.with_workers() or ([] if known["worker"] else columns.without_workers())
+    return [
+        {role: name for role, name in each.items() if name != table.find(*_USUAL[role])} for each in found
+    ]
+
+
+def _in_one_cell(table: FileTable, free: list[str]) -> list[Guess]:
+    """The columns whose cells may each hold an item's votes, with any column that lists their workers."""
+    workers = [name for name in free if packed.lists_workers(table.frame[name])]
+    listed = [name for name in free if name not in workers and packed.are_votes(table.frame[name], None)]
+    likely = [name for name in listed if NAMES_VOTES.search(name) or packed.holds_objects(table.frame[name])]
+    # `gender_annotators` describes the workers.
+    likely = [name for name in likely if not name.lower().endswith(WORKERS)] or likely
+    inner = nested.inner_columns(
+        table.head(100).without(*(name for name in listed if packed.is_keyed_by_class(table.frame[name])))
+    )
+    paths = [
+        path for path in inner.columns if NAMES_VOTES.search(path) and packed.holds_lists(inner.frame[path])
+    ]
+    worker: Guess = {"worker": workers[0]} if workers and not table.find(*WORKERS) else {}
+    return [{"label": name} | worker for name in likely + paths or listed]
+
+
+class _Columns:
+    """A table with one vote in each row, and the columns that could have each role."""
+
+    def __init__(self, table: FileTable, known: Guess, free: list[str]) -> None:
+        self.table, self.known, self.free = table, known, free
+        names = [*free, *filter(None, known.values())]
+        self.codes = pd.DataFrame({name: table.text(name).factorize()[0] for name in names})
+        self.rows, self.sizes = len(self.codes), self.codes.nunique()
+        few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
+        self.labels = (
+            [known["label"]] if known["label"] else [name for name in few if not wide.is_summary(name)]
+        )
+        # A measurement names no item and no worker, though its values may be as many.
+        fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
+        self.ids = [name for name in names if name not in fractions and name != known["label"]]
+
+    def with_workers(self) -> list[Guess]:
+        """Items and workers that meet once, those under which the votes agree best first."""
+        known, ranked = self.known, []
+        named = known["worker"] or self.table.find(*PERSON)
+        for worker in [named] if named in self.ids else [] if known["worker"] else self.ids:
+            for item in self._items(worker, may_join=worker == named):
+                groups = self.codes.groupby(item).ngroup()
+                if max(groups.nunique(), self.sizes[worker]) == self.rows and not (
+                    known["item"] and known["worker"]
+                ):
+                    continue
+                for label in (name for name in self.labels if name not in (*item, worker)):
+                    # Where every item's labels agree, the column is more likely to describe the item.
+                    kappa = closeness(groups, self.table.text(label))
+                    # An item's text gives the same votes as its id, but is a poor name for it.
+                    ranked.append(
+                        (kappa if kappa < 1 else 0.01, names_ids(item[0]), ",".join(item), worker, label)
+                    )
+        ranked.sort(reverse=True)
+        best = [names for kappa, _, *names in ranked[:3] if kappa >= min(ranked[0][0], ranked[0][0] / 2)]
+        found: list[Guess] = [dict(zip(_USUAL, names, strict=True)) for names in best]
+        if len({each["label"] for each in found}) > 1 and (known["worker"] or known["item"]):
+            # Without --label, each of these columns is a question.
+            found.insert(0, {role: found[0][role] for role in ("item", "worker")})
+        return found
+
+    def _items(self, worker: str, may_join: bool) -> list[list[str]]:
+        """The columns, or pairs of them, under which the worker seldom votes twice."""
+        names = [name for name in self.ids if name != worker and self.known["item"] in (None, name)]
+        repeats = {name: self.codes.duplicated([name, worker]).mean() for name in names}
+        alone = [[name] for name in names if repeats[name] < 0.1]
+        if not may_join or any(repeats[name] == 0 and self.sizes[name] < self.rows for name in names):
+            return alone
+        # A column of answers also tells a few repeats apart, so beside a likely item only an id is tried.
+        parts = [
+            name for name in names if repeats[name] and (not alone or names_ids(name) or repeats[name] < 0.1)
+        ]
+        pairs = [list(pair) for pair in combinations(parts, 2)]
+        return alone + [pair for pair in pairs if not self.codes.duplicated([*pair, worker]).any()]
+
+    def without_workers(self) -> list[Guess]:
+        """One label an item, or votes with no worker."""
+        item, labels = self.known["item"], self.labels
+        if not self.known["label"]:
+            counted = counts.class_columns(self.table)
+            if len(counted) > 2 and self.sizes.get(item, self.rows) == self.rows:
+                labels = [name for name in labels if name not in counted]
+            labels = list(filter(names_truth, self.free)) or (labels[::-1] if len(labels) < 3 or item else [])
+        # A table that has a row for each item shows its own ids, or needs none.
+        ids = [item] if item else [None, *(name for name in self.ids if 2 < self.sizes[name] < self.rows)]
+        return [{"item": name, "label": label} for label in labels for name in ids if name != label]

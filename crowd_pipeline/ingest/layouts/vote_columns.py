@@ -1,0 +1,222 @@
+"""Which of a wide table's columns hold votes, among those of text, truth, notes and other questions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import combinations, permutations
+from statistics import median
+
+import pandas as pd
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.agreement import closeness
+from crowd_pipeline.ingest.answers.questions import no_such_question, several_questions, stem
+from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, names_ids, names_truth
+from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
+from crowd_pipeline.ingest.layouts.wide import (
+    BREAK,
+    as_patterns,
+    describing_columns,
+    is_summary,
+    matching_columns,
+    of_question,
+    row_ids,
+    stacked,
+)
+from crowd_pipeline.ingest.reading import Options, Reading, Unclear
+from crowd_pipeline.ingest.tables import FileTable, key
+from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, are_numbers
+from crowd_pipeline.ingest.tables.table import grouped
+
+Cells = Mapping[str, Texts]
+_SEAT = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$")
+
+
+def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[dict[str, str], list[str]]:
+    """The columns of votes with the worker or item that each names, and notes on those left out.
+
+    `table` is without its ids. With `of_items` a column is an item, whose voters may all give one label.
+    """
+    if reading.columns:
+        names = matching_columns(table, reading.columns)
+    else:
+        names = [name for name in table.columns if not names_truth(name) and not _is_aside(name, of_items)]
+        if table.find("min") and table.find("max"):  # Max alone may be a worker.
+            names = [name for name in names if key(name) not in ("min", "max")]
+        described = set(describing_columns(table, names, of_items)) - set(_series(names, 3))
+        names = [name for name in names if name not in described]
+    cells = {name: column for name in names if (column := table.text(name)).count()}
+    if reading.question:
+        if not (chosen := of_question(cells, reading.question)):
+            if questions := _questions(cells):
+                raise no_such_question(reading.question, questions)
+            raise Unclear(f"No column is for the question {reading.question!r}.", {"question": None})
+        return chosen, []
+    if reading.columns:
+        return {name: name for name in cells}, []
+    if questions := _questions(cells):
+        # Names such as `expert_1, expert_2, crowd_1, crowd_2` only look like questions.
+        first, second = (
+            labels_of(*(cells[name] for name in of_question(cells, each))) for each in questions[:2]
+        )
+        pooled = [{"columns": as_patterns(list(cells), table.columns)}] if first & second else []
+        raise several_questions(questions, *pooled)
+    strays = _strays(cells, of_items, amount_columns(table, cells, of_items))
+    note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
+    return {name: name for name in cells if name not in strays}, [note] if strays else []
+
+
+def agreeing_columns(table: FileTable) -> list[str]:
+    """The columns that look like workers', as they share labels and agree more along the rows than down."""
+    start = table.head(2000)
+    with suppress(InputError):
+        voters = vote_columns(start, Reading(), of_items=False)[0] if len(table.columns) <= 60 else {}
+        cells = stacked(start, voters, Reading())
+        by_row, by_column = (closeness(cells[role], cells["label"]) for role in ("place", "name"))
+        if len(start.frame) >= 12 and by_row > max(by_column, 0) + 0.15:
+            return list(voters)
+    return []
+
+
+def as_matrix(table: FileTable, voters: list[str]) -> Options:
+    """The options that read these columns as workers, with a column that differs in each row as the item."""
+    unique = [name for name in table.columns if name not in voters and table.text(name).is_unique]
+    item = None if row_ids(table, None, voters)[0].is_unique else next(iter(unique), None)
+    return {"format": "matrix", "item": item, "columns": as_patterns(voters, table.columns)}
+
+
+def worker_columns(table: FileTable) -> dict[str, str]:
+    """By their seats, columns such as `rater1, rater2` that name who gave `label1, label2` in each row."""
+    series = [names for names in grouped(table.columns, partial(_SEAT.sub, "*")).values() if len(names) > 1]
+    for names, votes in permutations(series, 2):
+        if NAMES_WORKER.search(names[0]) and [*map(seat_of, names)] == [*map(seat_of, votes)]:
+            cells = pd.concat([table.text(name).iloc[:2000] for name in names]).dropna()
+            # Votes in a row agree now and then, but nobody votes twice in one.
+            are_people = (
+                len(cells) >= max(16, 2 * cells.nunique()) and not cells.reset_index().duplicated().any()
+            )
+            are_named = names_ids(names[0]) or key(_SEAT.sub("", votes[0])) in LABEL
+            if are_people and (are_named or not are_numbers(cells)):
+                return {seat_of(name): name for name in names}
+    return {}
+
+
+def seat_of(name: str) -> str:
+    """The `2` of `label2`, or the `B` of `label_B`."""
+    return " ".join(_SEAT.findall(name))
+
+
+def _is_aside(name: str, of_items: bool) -> bool:
+    # A survey's column is named by its question, which may use any word.
+    return is_summary(name) and not (of_items and len(name.split()) > 2)
+
+
+def _series(names: Iterable[str], fewest: int = 2) -> list[str]:
+    """The most names that differ only in a number, such as `rater1, rater2`."""
+    series = max(grouped(names, stem).values(), key=len, default=[])
+    return series if len(series) >= fewest and stem(series[0]) != "*" else []
+
+
+def _questions(cells: Cells) -> list[str]:
+    """The questions, if the names pair several of them with several workers or items, as in `ann_tree`."""
+    for split in (rf"(.+?){BREAK}(.+?)\]?", rf"(.+){BREAK}(.+?)\]?", r"(.+?)\s*\[(.+)\]")[::-1]:
+        parts = {name: found.groups() for name in cells if (found := re.fullmatch(split, name, re.DOTALL))}
+        sides = [grouped(parts, lambda name: parts[name][side]) for side in (0, 1)]  # noqa: B023
+        sides = [{part: names for part, names in side.items() if len(names) > 1} for side in sides]
+        paired = [name for name, (first, second) in parts.items() if first in sides[0] and second in sides[1]]
+        if min(map(len, sides)) > 1 and len(paired) >= max(4, len(parts) / 2):
+            questions = min(sides[::-1], key=lambda side: _unlike_questions(side, cells))
+            return list(questions)
+    return []
+
+
+def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool, bool, bool]:
+    """Questions are named so, differ in their labels, and are seldom numbered."""
+    labels = [labels_of(*(cells[name] for name in names)) for names in side.values()]
+    differ = any(
+        one.isdisjoint(other) and len(one | other) > 2 for one, other in combinations(labels[:20], 2)
+    )
+    named = all(re.fullmatch(r"(?i)q(?:uestion)?\d+", part) for part in side)
+    return not named, len(set(map(stem, side))) == 1, not differ
+
+
+def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
+    """The columns that hold something else than the others do. Raises if two sets could each be the votes."""
+    labels = {
+        name: labels_of(column) | ({"an amount"} if name in amounts else set())
+        for name, column in cells.items()
+    }
+    if of_items and (apart := _other_questions(labels)):
+        return apart + _strays({name: cells[name] for name in cells if name not in apart}, of_items, amounts)
+    groups = _linked(labels)
+    rivals = [
+        names
+        for names in groups
+        if len(names) > 1 and len({each for name in names for each in labels[name]}) > 1
+    ]
+    if len(rivals) > 1:
+        raise Unclear(
+            f"The columns {some(rivals[0], 3)} and the columns {some(rivals[1], 3)} share no label, so they "
+            "answer different questions. Choose with --columns.",
+            *({"columns": as_patterns(names, list(cells))} for names in [*rivals[:3], list(cells)]),
+        )
+    if not groups or len(main := set(groups[0])) < 2:
+        return []
+    series = sorted(_series(cells))
+    fractional = [
+        name for name in main if any(re.fullmatch(r"-?\d+\.(?:\d\d+|[^5])", each) for each in labels[name])
+    ]
+    usual_labels = median(len(labels[name]) for name in main)
+    usual_votes = median(cells[name].count() for name in main)
+
+    def is_stray(name: str, column: Texts) -> bool:
+        if name not in main:
+            # An item that all agree on, or a worker with a few votes, may have a label that no other has.
+            if of_items:
+                return bool(series) or column.value_counts().iloc[0] <= column.count() / 2
+            return bool(series) or column.count() >= max(3, len(column) / 2)
+        if name in amounts:
+            return False
+        # The mean of the votes, their number, or a flag of the item's.
+        is_mean = name in fractional and len(fractional) < len(main) / 3 and stem(name) == name
+        is_number = key(name) in ("n", "count") and len(labels[name]) == 1
+        is_flag = name.startswith(("is_", "has_")) and _is_unrelated(column, cells, sorted(main - {name}))
+        if (is_mean or is_number or is_flag) and not of_items:
+            return True
+        is_varied = len(labels[name]) > 3 * usual_labels + 10 and column.count() <= 2 * usual_votes
+        is_unnumbered = bool(series) and stem(name) == name
+        return (is_varied and not of_items) or (is_unnumbered and _is_unrelated(column, cells, series))
+
+    return [name for name, column in cells.items() if is_stray(name, column)]
+
+
+def _other_questions(labels: Mapping[str, set[str]]) -> list[str]:
+    """A survey's columns with several answers that no other has, where most columns share a few classes."""
+    uses = Counter(label for own in labels.values() for label in own)
+    alone = [name for name, own in labels.items() if len(own) > 1 and all(uses[label] == 1 for label in own)]
+    shared, others = sum(count > 1 for count in uses.values()), len(labels) - len(alone)
+    return alone if others > len(alone) and 1 < shared <= others / 2 else []
+
+
+def _linked(labels: Mapping[str, set[str]]) -> list[list[str]]:
+    """The columns in groups that share labels or differ only in a number, the largest group first."""
+    groups: list[tuple[set[str], list[str]]] = []
+    for names in grouped(labels, stem).values():
+        own = set().union(*(labels[name] for name in names))
+        for group in reversed([group for group in groups if not own.isdisjoint(group[0])]):
+            groups.remove(group)
+            own, names = own | group[0], group[1] + names
+        groups.append((own, names))
+    return sorted((names for _, names in groups), key=len, reverse=True)
+
+
+def _is_unrelated(column: Texts, cells: Cells, series: Sequence[str]) -> bool:
+    """Whether it holds numbers that match the workers' no more than by chance, as a difficulty would."""
+    if not column.dropna().str.fullmatch(NUMBER).all():
+        return False
+    pairs = pd.concat([pd.DataFrame({"own": column, "other": cells[name]}).dropna() for name in series[:20]])
+    chance = (pairs["own"].value_counts(normalize=True) * pairs["other"].value_counts(normalize=True)).sum()
+    return bool(len(pairs) and (pairs["own"] == pairs["other"]).mean() - chance < 0.15 * (1 - chance))
