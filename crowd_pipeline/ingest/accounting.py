@@ -29,7 +29,7 @@ from crowd_pipeline.ingest.labels.spelling import Spellings, follow, respell, sp
 from crowd_pipeline.ingest.offered import offered_features, table_features
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, repeated, with_local_times
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import Texts
 from crowd_pipeline.ingest.tables.grid import keep_rows
 from crowd_pipeline.votes.workers import GIVEN, lacks_workers, made_up_workers
 

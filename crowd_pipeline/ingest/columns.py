@@ -6,21 +6,11 @@ from dataclasses import replace
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.reading import Unclear
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts, key
 
 ITEM = ("item", "task", "item_id", "task_id")
 WORKER = ("worker", "worker_id", "annotator", "annotator_id", "rater", "rater_id", "coder", "user", "user_id")
-_PEOPLE = (
-    "respondent",
-    "participant",
-    "judge",
-    "observer",
-    "labeler",
-    "labeller",
-    "performer",
-    "listener",
-)
+_PEOPLE = ("respondent", "participant", "judge", "observer", "labeler", "labeller", "performer", "listener")
 PERSON = (*WORKER, "username", "human_id", *_PEOPLE, *(f"{name}_id" for name in _PEOPLE))
 """Names for the worker in a survey or inside a vote. In a long table, the rarer ones are only suggested."""
 LABEL = ("label", "annotation", "response", "answer", "vote", "choice", "class", "category")

@@ -10,10 +10,8 @@ from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, has_any
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FilePath, FileTable, Source, limits
-from crowd_pipeline.ingest.tables.files import read_text
-from crowd_pipeline.ingest.tables.grid import Grid, keys_of
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import FilePath, FileTable, Source, keys_of, limits, parse_json, read_text
+from crowd_pipeline.ingest.tables.grid import Grid
 from crowd_pipeline.ingest.tables.table import require_distinct
 
 KEY = "key"

@@ -196,7 +196,7 @@ def _read_all(
 
 
 def _counted_once(exports: dict[str, Export]) -> dict[str, Export]:
-    """Each question has set the others' rows aside. A row that all have set aside names no question."""
+    """List each row that was set aside only once. One that every question left to another has no question."""
     others = [each.set_aside[each.set_aside["reason"] == ANOTHER_QUESTION] for each in exports.values()]
     nameless = others[0]
     for rows in others[1:]:

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, contains
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, contains
 
 NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
 _NOTATIONS = {".": ",", ",": "."}

@@ -8,8 +8,7 @@ import pandas as pd
 from crowd_pipeline.ingest.columns import IMAGE_PATH, names_truth
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.numbers import with_numbers
-from crowd_pipeline.ingest.tables import FileTable, to_text
-from crowd_pipeline.ingest.tables.cells import Texts, contains
+from crowd_pipeline.ingest.tables import FileTable, Texts, contains, to_text
 
 _MAY_HOLD_TRUTH = re.compile(
     r"label|gold|truth|answer|class|categor|correct|expect|predict|target|solution|verdict|sentiment|taxonom"

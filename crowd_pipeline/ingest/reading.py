@@ -33,6 +33,11 @@ class Reading(Group):
     encoding: str | None = None
     """The encoding of a text file, such as shift_jis."""
 
+    @property
+    def asked(self) -> str | None:
+        """The question to read in a platform's export, where the label's column is a question too."""
+        return self.question or self.label
+
     def changed(self, options: "Options") -> "Reading":
         return self.model_copy(update=options)
 

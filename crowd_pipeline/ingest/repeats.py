@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables import NUMBER, Texts
 from crowd_pipeline.ingest.tables.dates import UTC_TIME, date_readings
 from crowd_pipeline.votes import is_model, vote_weights
 from crowd_pipeline.votes.repeats import coded_votes, needless_repeats, question_codes

@@ -8,8 +8,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.answer_kinds.base import KindReader
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.numbers import NO_NUMBER, with_numbers
-from crowd_pipeline.ingest.tables import FileTable, to_text
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, contains
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, contains, to_text
 
 _MAX_CLASSES_WITH_UNITS = 10
 

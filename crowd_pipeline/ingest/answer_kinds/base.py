@@ -7,8 +7,7 @@ import pandas as pd
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts
 
 Roles = Mapping[str, Sequence[str]]
 """The names under which each column of the votes may come."""

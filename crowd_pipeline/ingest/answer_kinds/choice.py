@@ -11,7 +11,7 @@ from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.reading import Recognition
-from crowd_pipeline.ingest.tables.cells import NUMBER
+from crowd_pipeline.ingest.tables import NUMBER
 from crowd_pipeline.settings.kind import KindSettings
 
 LONE = ""
@@ -19,7 +19,7 @@ LONE = ""
 
 
 def _numbers_or_classes(votes: pd.DataFrame) -> Recognition:
-    """Enough to hand the votes over: numbers that could pass for classes are told from them later."""
+    """A rough rule for `read_annotations`. `correct_labels` looks more closely at numbers read as classes."""
     labels = votes["label"]
     are_numbers = labels.iloc[:1000].str.fullmatch(NUMBER).all() and not labels.equals(votes["item"])
     return Recognition("number" if are_numbers and is_free_text(labels, votes["item"]) else "class")
@@ -35,7 +35,7 @@ class KindChoice:
     recognise: Callable[[pd.DataFrame], Recognition] = _numbers_or_classes
     """Names the kind of `item, label`. It is handed in, because the kinds are built on the readers."""
     kind_named: Callable[[str, Iterable[str]], Any] | None = None
-    """`kinds.kind_named`, likewise, with which a wrong answer is refused by its row."""
+    """`kinds.kind_named`, handed in for the same reason. It lets `check` name the row of a wrong answer."""
 
     @property
     def allows_several(self) -> bool:

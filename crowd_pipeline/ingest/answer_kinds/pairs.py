@@ -16,8 +16,7 @@ from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAns
 from crowd_pipeline.ingest.columns import ITEM, WORKER
 from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts, key
 
 PAIR_KEY = "left and right"
 WINNER = "winner"

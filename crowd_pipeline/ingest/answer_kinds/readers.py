@@ -11,7 +11,7 @@ from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import PairReader
 from crowd_pipeline.ingest.answer_kinds.tags import TagsReader
 from crowd_pipeline.ingest.reading import Recognition
-from crowd_pipeline.ingest.tables.cells import is_text
+from crowd_pipeline.ingest.tables import is_text
 
 READERS: dict[str, KindReader] = {
     "pair": PairReader(),

@@ -14,8 +14,7 @@ from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
 from crowd_pipeline.ingest.columns import ITEM, WORKER
 from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)
 _FEWEST_LISTS = 3

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.arrays import Ints
-from crowd_pipeline.ingest.tables import to_text
-from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
+from crowd_pipeline.ingest.tables import Texts, are_numbers, to_text
 
 
 def agreement(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
@@ -66,6 +65,6 @@ def crossed_columns(frame: pd.DataFrame) -> tuple[str, str] | None:
     return None
 
 
-def _pairs(codes: "np.ndarray[Any, Any]") -> float:
+def _pairs(codes: Ints) -> float:
     sizes = np.unique(codes, return_counts=True)[1].astype(float)
     return float((sizes * (sizes - 1)).sum())

@@ -16,12 +16,10 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.tables import FileTable, to_text
-from crowd_pipeline.ingest.tables.cells import Texts, cell_text
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text, parse_json, to_text
 
 
-def parsed(table: FileTable, name: str) -> "pd.Series[Any]":
+def json_cells(table: FileTable, name: str) -> "pd.Series[Any]":
     """A column of lists or objects as plain Python, whether it came from JSON, Parquet or a text cell."""
     column = table.find(name)
     cells = table.frame[column] if column else table.text(name)
@@ -43,7 +41,7 @@ def _plain(value: Any) -> Any:
 
 def object_columns(table: FileTable, name: str) -> pd.DataFrame:
     """A column of JSON objects, as a column for each of their keys."""
-    cells = [cell if isinstance(cell, dict) else {} for cell in parsed(table, name)]
+    cells = [cell if isinstance(cell, dict) else {} for cell in json_cells(table, name)]
     return pd.DataFrame(cells, index=table.frame.index, dtype=object).rename(columns=str)
 
 
@@ -110,6 +108,14 @@ def objects(value: Any, row: object) -> list[dict[str, Any]]:
             f"Row {row} does not hold its annotations as the platform writes them. Export it again."
         )
     return value
+
+
+def listed_objects(table: FileTable, name: str) -> tuple[FileTable, "pd.Index[Any]"]:
+    """A row for each object in a column of lists, and the number of the table's row that it came from."""
+    found = [(row, each) for row, cell in json_cells(table, name).items() for each in objects(cell, row)]
+    return FileTable(pd.DataFrame([each for _, each in found], dtype=object)), pd.Index(
+        [row for row, _ in found]
+    )
 
 
 def tabulate(chosen: Iterable[Iterable[str]], index: "pd.Index[Any]") -> Texts:

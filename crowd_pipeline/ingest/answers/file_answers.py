@@ -7,8 +7,7 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts
 
 REJECTED = "rejected"
 SKIPPED = "skipped"

@@ -9,7 +9,7 @@ import pandas as pd
 from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import Texts
 
 _SIGNS = {"*", ".", "#N/A", "<NA>", "\\N"}
 _PROGRAMS_WORDS = {"None", "NULL", "null", "nan", "NaN"}

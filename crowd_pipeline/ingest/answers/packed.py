@@ -90,7 +90,7 @@ def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> boo
 def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) -> str | None:
     """What joins the votes in each cell, if anything does.
 
-    A class may hold a comma too. Votes show by saying one thing twice, and by being as many as any workers.
+    A class's name may hold a comma too. Parts are votes if they repeat, or are as many as the workers.
     """
     cells = to_text(labels.iloc[:_SAMPLE]).fillna("").tolist()
     joined = "".join(cells)
@@ -102,7 +102,7 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
         if workers is None:
             fits = twice > 0.3 * len(parts)
             fits &= len(set().union(*parts)) < 0.5 * sum(map(len, parts))
-            # Any vote can come first. The words that recur in `Home > Pots and Pans > Woks` cannot.
+            # Each class sometimes comes first, unlike the `>` that recurs in `Home > Pots > Woks`.
             firsts = {each[0] for each in parts if each}
             fits &= sum(part in firsts for each in parts for part in each) > 0.6 * sum(map(len, parts))
             # Sentences repeat their words too.
@@ -113,7 +113,7 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
             names = [each if isinstance(each, list) else _split(str(each), joint) for each in names]
             pairs = zip(parts, names, strict=True)
             fits = sum(len(said) == len(who) > 1 for said, who in pairs) > 0.3 * len(parts)
-            # `Ann Lee` may well say `red ash`. Several voters agree now and then.
+            # One worker, `Ann Lee`, who says `red ash` is not two. Real voters sometimes agree.
             fits &= are_several or twice > 0.1 * len(parts)
         if fits:
             return joint

@@ -10,9 +10,8 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.checks.regions import refuse_regions, region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, names_ids
-from crowd_pipeline.ingest.reading import Options, Reading, Unclear
-from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
-from crowd_pipeline.ingest.tables.table import matching
+from crowd_pipeline.ingest.reading import Options, Unclear
+from crowd_pipeline.ingest.tables import Texts, are_numbers, matching
 
 _MIN_FREE_TEXTS = 20
 _COMMENT = re.compile(r"(?i)^(?:comments?|feedback|notes?|remarks?)$")
@@ -25,11 +24,6 @@ class SeveralQuestions(Unclear):
     """Empty if they may as well be the items of one question."""
     of_classes: Sequence[str] = ()
     """In a platform's export, those that are answered with classes."""
-
-
-def asked_for(reading: Reading) -> str | None:
-    """In a platform's export, the label's column is a question."""
-    return reading.question or reading.label
 
 
 def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | None) -> str:

@@ -93,7 +93,7 @@ def refuse_free_text(votes: pd.DataFrame, question: str | None) -> None:
 
 def refuse_unshared_labels(votes: pd.DataFrame) -> None:
     """Refuse two groups of workers who label the same items and have no label in common."""
-    # A sample clears nearly every table. It cannot condemn one, as a later row may join the groups.
+    # The first rows are checked first, for speed. A later row may join the groups, so all are checked too.
     if len(votes) > _FEWEST_ROWS and _unshared(votes.iloc[:_SAMPLE]) and (groups := _unshared(votes)):
         first, second = (
             f"{some(group['worker'].unique(), 3)} say {some(group['label'].unique(), 3)}" for group in groups
@@ -141,11 +141,8 @@ def refuse_false_items(
     if is_alone and items > 1:
         _refuse_pooled_items(votes, others, item_key)
         return
-    for name in filter(NAMES_WORKER.search, map(str, others.columns)):
-        rows = votes[["item"]].assign(worker=to_text(others.rename(columns=str)[name]).array)
-        if items > 1 and _are_distinct(rows, "item") and not varies(votes["worker"], votes["item"]):
-            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
-            raise Unclear(cause, {"worker": name})
+    if items > 1 and not varies(votes["worker"], votes["item"]):
+        _refuse_authors(votes, others)
     may_be_item = repeats >= 0.5 and (items == 1 or repeats >= 0.75)
     guesses = []
     for name, column in others.items():
@@ -168,8 +165,18 @@ def refuse_false_items(
         )
 
 
+def _refuse_authors(votes: pd.DataFrame, others: pd.DataFrame) -> None:
+    """A `user` who is the same in all of an item's rows is its author, if another column names workers."""
+    for name, cells in others.items():
+        if NAMES_WORKER.search(str(name)) and _are_distinct(
+            votes.assign(worker=to_text(cells).array), "item"
+        ):
+            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
+            raise Unclear(cause, {"worker": str(name)})
+
+
 def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
-    """Without workers there are no repeats to show that an item has a second part, such as `system`."""
+    """In a table without workers, look for a column such as `system` that is a second part of the item."""
     items, labels = votes["item"], votes["label"]
     noise, rows = max(0.05, 2 / np.sqrt(len(votes))), votes.get("row", votes.index).nunique()
     columns = {str(name): to_text(cells) for name, cells in others.items()}
@@ -182,7 +189,7 @@ def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: st
         ):
             continue
         gain = closeness(parts, labels) - closeness(items, labels)
-        # Another answer of the same worker also foretells the label, but does so on any item.
+        # A second answer also predicts the label, but across items too. A part of the item does not.
         is_uneven_part = closeness(items, cells) < 0.1 and gain - closeness(cells, labels) > 0.15 + noise
         has_own_row = 0.95 * rows <= parts.nunique() and rows < len(votes)
         if has_own_row or is_uneven_part or (gain > noise and splits_evenly(items, cells)):

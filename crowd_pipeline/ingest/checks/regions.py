@@ -1,7 +1,7 @@
 """Answers that mark parts of an item: spans, boxes, outlines and masks. They are no classes."""
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import Texts
 
 
 def _keys(names: str) -> str:

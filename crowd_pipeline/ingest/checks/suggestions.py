@@ -7,21 +7,15 @@ from contextlib import suppress
 from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
 from crowd_pipeline.ingest.checks.roles import likely_roles
-from crowd_pipeline.ingest.columns import (
-    ITEM,
-    LABEL,
-    NAMES_VOTER,
-    WORKER,
-)
-from crowd_pipeline.ingest.formats import plain_table
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
+from crowd_pipeline.ingest.layouts.recognition import plain_table
 from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
 from crowd_pipeline.ingest.platforms import PLATFORMS
 from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, Source
-from crowd_pipeline.ingest.tables.grid import keys_of
+from crowd_pipeline.ingest.tables import FileTable, Source, keys_of
 
 _MOST_TRIES = 12
 _MOST_SUGGESTIONS = 4
@@ -90,7 +84,7 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
     with suppress(InputError):
         whole = plain_table(source, reading)
         keys = keys_of(whole.columns)
-        if any(recognises(keys, Reading()) for recognises, _ in PLATFORMS.values()):
+        if any(platform.recognises(keys, Reading()) for platform in PLATFORMS.values()):
             return
         table = whole.head(_ROWS)
         # A first row whose cells come again below is data.

@@ -25,8 +25,7 @@ from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, nested, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key, to_text
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, key, to_text
 
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
 _SAMPLE = 5000
@@ -103,7 +102,8 @@ def _repeated_items(rest: FileTable, labels: Texts) -> list[str]:
             # A feature also repeats, but then the rows have text or several more features of their own.
             has_text = any(shows_item(cells[other].dropna()[:500], other) for other in differing)
             fits = is_like_ids and len(differing) < 3 and not has_text and agreement(own, labels) > 0.1
-        found += [name] * bool(fits)
+        if fits:
+            found.append(name)
     return found
 
 
@@ -128,18 +128,11 @@ def _unread_votes(
                 yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
         elif cells.count() and labels_of(cells) <= labels and not wide.is_summary(name):
             alike.append(name)
-        apart = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
-        could_be = (
-            has_several
-            and apart
-            and cells.nunique() < 0.9 * cells.count()
-            and not cells.str.fullmatch(r"\d*\.\d+").any()
-        )
-        if could_be or (
-            NAMES_WORKER.search(name)
-            and name not in alike
-            and not re.search(r"(?i)^n|count|label|\d|s$", name)
-        ):
+        is_once_each = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
+        recurs = cells.nunique() < 0.9 * cells.count() and not cells.str.fullmatch(r"\d*\.\d+").any()
+        # `n_raters`, `rater1` and `raters` hold a number, a vote and a list.
+        is_worker = NAMES_WORKER.search(name) and not re.search(r"(?i)^n|count|label|\d|s$", name)
+        if (has_several and is_once_each and recurs) or (is_worker and name not in alike):
             yield f"It has no column 'worker', but {name!r} may name the workers.", {"worker": name}
     if not (has_several or reading.item) and (pair := crossed_columns(start.frame)):
         item, worker = pair
@@ -162,7 +155,7 @@ def _unread_votes(
 
 
 def _is_majority_of(labels: Texts, columns: list[Texts]) -> bool:
-    """Features may be 0 or 1 as the labels are, but they would not carry a vote in nearly every row."""
+    """Whether the label is the columns' majority in nearly every row, as it would not be of 0/1 features."""
     if len(columns) < 3 or len(labels) < 10:
         return False
     lead = lead_among(labels, columns[:50])

@@ -23,9 +23,7 @@ from crowd_pipeline.ingest.labels.spelling import spellings_of
 from crowd_pipeline.ingest.layouts import long
 from crowd_pipeline.ingest.reading import Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, with_local_times
-from crowd_pipeline.ingest.tables import FileTable, to_text
-from crowd_pipeline.ingest.tables.cells import is_text
-from crowd_pipeline.ingest.tables.grid import keys_of
+from crowd_pipeline.ingest.tables import FileTable, is_text, keys_of, to_text
 from crowd_pipeline.votes import as_text
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 

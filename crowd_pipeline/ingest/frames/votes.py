@@ -21,9 +21,10 @@ from crowd_pipeline.ingest.frames.long_votes import long_votes
 from crowd_pipeline.ingest.frames.usual_names import as_table
 from crowd_pipeline.ingest.labels.opposites import without_opposite
 from crowd_pipeline.ingest.layouts import long
+from crowd_pipeline.ingest.layouts.nested import inner_rows
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition
-from crowd_pipeline.ingest.tables.cells import cell_text
+from crowd_pipeline.ingest.tables import cell_text
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ def _typed_export(frame: pd.DataFrame, export: Export) -> tuple[pd.DataFrame, pd
             f"Row {lost['row'].iloc[0]} of the votes, counting from 1, has {lost['reason'].iloc[0]}, and "
             f"{len(lost):,} in all cannot be used. Correct or drop those rows."
         )
-    table = Part.of_frame(frame).any_table()
+    table = inner_rows(Part.of_frame(frame).any_table())
     votes, features = export.votes.drop(columns="row"), export.features
     if (batch := table.find("batch")) and export.format == "long":
         votes["batch"] = table.frame[batch].loc[export.votes["row"]].array

@@ -13,7 +13,7 @@ AS_GIVEN = {"label": "label as given", "answer": "answer as given"}
 
 
 def with_opposite(votes: pd.DataFrame, classes: ClassList | None = None) -> pd.DataFrame:
-    """Each no as a vote for `not spam`. With one class, every item would get it, however many said no."""
+    """Make each no a vote for `not spam`. Otherwise every item would get the only class, `spam`."""
     if "answer" not in votes.columns or votes["label"].nunique() != 1:
         return votes
     no = votes["answer"].astype(str).str.strip().str.lower() == "no"

@@ -12,8 +12,7 @@ from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.opposites import among_batches
 from crowd_pipeline.ingest.labels.twins import Twins
-from crowd_pipeline.ingest.tables.cells import Texts
-from crowd_pipeline.ingest.tables.table import grouped
+from crowd_pipeline.ingest.tables import Texts, grouped
 
 Spellings = Mapping[str, str | None]
 """The class of each label as typed. None is for a label that is outside the class list."""

@@ -11,7 +11,7 @@ _MIN_SHARE_USING_BOTH = 0.25
 
 
 class Twins:
-    """A slip or a habit of spelling does not depend on the item. A class does."""
+    """Two spellings are two classes if the choice between them depends on the item, as no typo would."""
 
     def __init__(self, votes: pd.DataFrame) -> None:
         from scipy import sparse
@@ -44,13 +44,13 @@ class Twins:
         return bool(excess > _MIN_Z * np.sqrt(2 * pairs) and excess > _MIN_CORRELATION * pairs)
 
     def _same_workers(self, pair: np.ndarray) -> bool:
-        """Teams that each have a habit, and each have their own items, also pass the test on items."""
+        """Whether workers use both spellings, unlike two teams with their own habits and their own items."""
         counts = self._by_worker[pair].toarray()
         from_both = counts[:, counts.all(axis=0)].sum(axis=1) / counts.sum(axis=1)
         return bool(from_both.max() >= _MIN_SHARE_USING_BOTH)
 
     def _two_forms(self, pair: np.ndarray) -> bool:
-        """So do a batch that offers `Cat, Dog` and one that offers `cat, dog`. They share no item."""
+        """Whether they come from two forms that share no item, such as `Cat, Dog` and `cat, dog`."""
         first, second = (self._circle == self._circle[code] for code in pair)
         if (first & second).any():
             return False

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from crowd_pipeline.ingest.columns import names_ids
 from crowd_pipeline.ingest.numbers import parse_numbers
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import are_numbers
+from crowd_pipeline.ingest.tables import FileTable, are_numbers
 
 _ROWS = 500
 _MOST_COLUMNS = 300

@@ -15,8 +15,7 @@ from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.columns import ITEM, LABEL, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import NUMBER, are_numbers
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, are_numbers, key
 from crowd_pipeline.ingest.tables.grid import first_row
 
 MAX_VOTES = 50_000_000

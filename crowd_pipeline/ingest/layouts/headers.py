@@ -8,9 +8,8 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import ITEM, WORKER, has_any
 from crowd_pipeline.ingest.labels.folding import fold, labels_of
-from crowd_pipeline.ingest.tables import FileTable, Source
-from crowd_pipeline.ingest.tables.cells import Texts
-from crowd_pipeline.ingest.tables.grid import first_row, keys_of, under_header, without_gaps
+from crowd_pipeline.ingest.tables import FileTable, Source, Texts, keys_of
+from crowd_pipeline.ingest.tables.grid import first_row, under_header, without_gaps
 
 FIRST_COLUMN = "(first column)"
 """The name for a first column that has none, as pandas writes its index."""
@@ -18,23 +17,11 @@ IDS = (FIRST_COLUMN, *ITEM, "id")
 
 
 def wide_table(source: Source) -> FileTable:
-    """The file's table. Without a header, its columns are numbered from 0."""
-    return source.records or _table(source.cells(empty_lines=False))
+    """The file's table. Without a header, its columns are numbered from 0.
 
-
-def numbered_table(source: Source) -> FileTable:
-    """Every row under columns that are numbered from 0, less the header `0,1,2` that pandas writes."""
-    table = FileTable(without_gaps(source.cells()).rename(columns=str), is_text=True)
-    return table.rows(slice(1, None)) if table.frame.iloc[0].fillna("").tolist() == table.columns else table
-
-
-def is_numbered(table: FileTable) -> bool:
-    return table.columns == list(map(str, range(len(table.columns))))
-
-
-def _table(cells: pd.DataFrame) -> FileTable:
-    """Rows and columns may be known by their place alone, so the empty ones among them are kept."""
-    cells = _with_one_header(cells)
+    Empty rows and columns are kept, as items and workers may be known only by their place.
+    """
+    cells = _with_one_header(source.cells(empty_lines=False))
     body = without_gaps(cells).dropna(axis=1, how="all")
     if body.shape[1] < 2:
         raise InputError("It has no two columns of votes.")
@@ -48,6 +35,16 @@ def _table(cells: pd.DataFrame) -> FileTable:
         raise InputError(f"Column {first_row(unnamed) + 1} has no name in the header. Name it, or delete it.")
     named = under_header(cells, row, keys_of(cells.loc[row]).__eq__).frame
     return FileTable(named.reindex(range(row + 1, body.index[-1] + 1)), is_text=True)
+
+
+def numbered_table(source: Source) -> FileTable:
+    """Every row under columns that are numbered from 0, less the header `0,1,2` that pandas writes."""
+    table = FileTable(without_gaps(source.cells()).rename(columns=str), is_text=True)
+    return table.rows(slice(1, None)) if table.frame.iloc[0].fillna("").tolist() == table.columns else table
+
+
+def is_numbered(table: FileTable) -> bool:
+    return table.columns == list(map(str, range(len(table.columns))))
 
 
 def _with_one_header(cells: pd.DataFrame) -> pd.DataFrame:

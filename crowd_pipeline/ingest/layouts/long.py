@@ -13,27 +13,12 @@ from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAns
 from crowd_pipeline.ingest.answers.markers import ask_about_filler
 from crowd_pipeline.ingest.answers.questions import is_free_text, no_such_question, several_questions
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_unread_votes
-from crowd_pipeline.ingest.columns import (
-    ITEM,
-    LABEL,
-    LABELS,
-    TIME,
-    WORKER,
-    WORKERS,
-    has_any,
-    has_item,
-    names_ids,
-    pick_column,
-    truth_notes,
-)
-from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, TIME, WORKER, has_any, has_item, truth_notes
 from crowd_pipeline.ingest.layouts import counts, nested, question_columns, wide
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
+from crowd_pipeline.ingest.layouts.long_columns import is_packed, no_labels, row_items, worker_and_label
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key, to_text
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts
-from crowd_pipeline.ingest.tables.table import matching
+from crowd_pipeline.ingest.tables import FileTable, key, matching, to_text
 from crowd_pipeline.votes.ids import one_of
 from crowd_pipeline.votes.tidy import ANSWERS
 
@@ -53,28 +38,13 @@ def has_labels(keys: set[str], reading: Reading) -> bool:
     return has_any(keys, (*LABEL, *LABELS)) or pairs.has_winner(keys)
 
 
-def target_column(table: FileTable) -> str | None:
-    """The class of a labelled table, unless it is the truth beside columns that may be workers'."""
-    if not (target := table.find("target", "y")):
-        return None
-    start = table.head(2000)
-    classes = labels_of(start.text(target))
-    alike = [name for name in table.columns if labels_of(start.text(name)) <= classes]
-    is_class = len(classes) <= max(2, len(start.frame) / 2)
-    return (
-        target
-        if is_class and len(alike) < 3 and len(counts.class_columns(start)) < len(table.columns) - 1
-        else None
-    )
-
-
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     table = pairs.with_winner(table)
-    worker, label = _worker_and_label(table, reading)
+    worker, label = worker_and_label(table, reading)
     if label is None and table.text(worker).iloc[-1:].hasnans:
         table = wide.without_total(table)
     is_pairs = bool(label and pairs.sides(table)) and pairs.names_a_side(table, table.text(label))
-    items, item_key = _items(table, reading, worker, label, is_pairs)
+    items, item_key = row_items(table, reading, worker, label, is_pairs)
     if label and worker and not reading.label and is_judged_text(table, label, items):
         label = None
     columns = [name for name in (item_key, worker, label) if name]
@@ -95,7 +65,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         question, voted, notes = None, [label], []
     roles |= dict.fromkeys(voted, "votes")
     if is_pairs and (sides := pairs.sides(table)):
-        # Kept for the kind, which finds the sides by the same names.
+        # The pair reader looks for the sides again, and a column `winner` is part of how it finds them.
         rest = FileTable(rest.frame.join(table.frame[voted]), rest.is_text)
         roles |= dict.fromkeys(sides, "sides")
     elif label and not worker and not reading.as_worker:
@@ -115,14 +85,9 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     else:
         rows["label"] = question_columns.labels(table, voted, question)
         _refuse_swallowed_rows(rows)
-    if has_answers(rest):
-        answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
-        rows["answer"], roles[rest.require("answer")] = answers.astype(STRING), "answer"
+    roles |= _add_other_roles(rows, rest)
     if label and worker and not (reading.label or is_pairs):
         refuse_given_labels(rows, rest, label)
-    for role, names in (("time", TIME), ("confidence", ("confidence",))):
-        if (column := rest.find(*names)) and role not in rows.columns:
-            rows[role], roles[column] = rest.text(column).array, role
     if of_rows := _question(rest, rows, None if question else reading.question):
         rows["reason"] = reasons((rest.text("question") != of_rows, ANOTHER_QUESTION)).array
     notes += gold_notes(rest)
@@ -132,28 +97,16 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     )
 
 
-def _worker_and_label(table: FileTable, reading: Reading) -> tuple[str | None, str | None]:
-    workers = pairs.JUDGE if pairs.sides(table) else WORKER
-    worker = _column(table, reading.worker, (*workers, *WORKERS), "worker")
-    usual = LABEL if table.find(*LABEL) else LABELS
-    label = table.find(reading.label) if reading.label else _column(table, None, usual, "label")
-    if label is None and not reading.label:
-        if pairs.sides(table):
-            label = table.find(pairs.WINNER)
-        elif worker and packed.holds_objects(table.frame[worker]):  # Each object has its label.
-            worker, label = None, worker
-        elif worker is None:
-            label = target_column(table)
-    if not (label or worker or reading.as_worker or question_columns.without_workers(table, reading)[1]):
-        raise no_labels(table.columns, reading)
-    return worker, label
-
-
-def no_labels(columns: list[str], reading: Reading) -> InputError:
-    return InputError(
-        f"It has no column {reading.label or 'label'!r}. Its columns are {some(columns, 20)}. "
-        "Name the column of labels with --label."
-    )
+def _add_other_roles(rows: pd.DataFrame, rest: FileTable) -> dict[str, str]:
+    """Give the rows any answer, time and confidence, and say which columns held them."""
+    roles = {}
+    if has_answers(rest):
+        answers = one_of(rest.text("answer").to_frame("answer"), "answer", ANSWERS, "votes")
+        rows["answer"], roles[rest.require("answer")] = answers.astype(STRING), "answer"
+    for role, names in (("time", TIME), ("confidence", ("confidence",))):
+        if (column := rest.find(*names)) and role not in rows.columns:
+            rows[role], roles[column] = rest.text(column).array, role
+    return roles
 
 
 def is_judged_text(table: FileTable, label: str, items: "pd.Series[Any]") -> bool:
@@ -178,74 +131,19 @@ def has_answers(rest: FileTable) -> bool:
 
 def mixed_questions(rest: FileTable, rows: pd.DataFrame) -> list[str]:
     """The questions, if some item has several. A column `question` may as well hold each item's text."""
-    # Each yes or no is asked in words of its own.
+    # With yes and no answers, `question` holds the wording for each class, such as "Is it an oak?".
     if not rest.find("question") or "answer" in rows.columns:
         return []
     cells = rest.text("question")
-    # Pairs share no item with the questions of other kinds beside them.
+    # A pair's rows have no item in common with the other questions', so they must show by their sides.
     some_are_pairs = (
-        bool(rest.find("left"))
-        and rest.text("left").notna().groupby(cells.factorize()[0]).any().nunique() > 1
+        rest.find("left") and rest.text("left").notna().groupby(cells.factorize()[0]).any().nunique() > 1
     )
     return sorted(cells.dropna().unique()) if some_are_pairs or varies(cells, rows["item"]) else []
 
 
-def _column(table: FileTable, asked: str | None, usual: tuple[str, ...], role: str) -> str | None:
-    if asked:
-        return table.require(asked)
-    if (asked == "" and role == "worker") or not table.find(*usual):
-        return None
-    return pick_column(table, (role, *usual[usual[0] == role :]), f"Choose with --{role}.")
-
-
-def _items(
-    table: FileTable, reading: Reading, worker: str | None, label: str | None, is_pairs: bool
-) -> tuple[Texts, str]:
-    """The items and their column. A table with a row for each item may do without one."""
-    if column := _column(table, reading.item, ITEM, "item"):
-        return table.text(column), column
-    if is_pairs:
-        return pairs.judged_within(table)
-    others = [name for name in table.columns if name not in (worker, label)]
-    one_row_each = label is not None and (worker is None or _is_packed(table, label, worker))
-    # Beside a worker, an id that never comes twice may be the row's own.
-    if (column := table.find("id")) in others and (one_row_each or not table.text(column).is_unique):
-        return table.text(column), table.require("id")
-    for name in others if one_row_each else ():
-        if (name == FIRST_COLUMN or names_ids(name)) and table.text(name).is_unique:
-            return table.text(name), name
-    if one_row_each and label and (_is_packed(table, label, worker) or _describes_items(table, others)):
-        return wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
-    raise InputError(
-        f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
-    )
-
-
-def _contents(table: FileTable, names: list[str]) -> list[str]:
-    """The columns of prose or of measurements, which are an item's features and not its id."""
-    cells = {name: table.text(name).dropna()[:500] for name in names}
-    return [
-        name
-        for name, start in cells.items()
-        if start.str.fullmatch(NUMBER).all() or start.str.startswith("[").all() or shows_item(start, name)
-    ]
-
-
-def _describes_items(table: FileTable, names: list[str]) -> bool:
-    """Whether each row is another item. Whole numbers may as well be the ids of items and of workers."""
-    for name in names:
-        cells = table.text(name)
-        if cells.nunique() > 0.9 * len(cells) or cells[:500].str.fullmatch(r"-?\d+[.,]\d+").mean() > 0.5:
-            return True
-    return len(names) > 3 and len(_contents(table, names)) > 3
-
-
-def _is_packed(table: FileTable, label: str, worker: str | None) -> bool:
-    return packed.are_votes(table.frame[label], table.frame[worker] if worker else None)
-
-
 def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None) -> pd.DataFrame | None:
-    if reading.as_worker or not _is_packed(table, label, worker):
+    if reading.as_worker or not is_packed(table, label, worker):
         return None
     if not worker and not reading.format and counts.cells_are_counts(table.frame[label]):
         formats = ["counts"] if counts.NAMES_COUNTS.search(label) else ["counts", "long"]
@@ -255,7 +153,7 @@ def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None
     said = votes.dropna(subset="label")
     ask_about_filler(said, reading)
     several = said["place"][said["place"].duplicated()].nunique()
-    # Voters agree now and then. Lists that never say one thing twice are tags.
+    # Voters sometimes agree, so lists that never repeat a label are tags.
     are_tags = not said["worker"].count() and several >= 4 and not said.duplicated(["place", "label"]).any()
     return None if are_tags and not packed.holds_objects(table.frame[label]) else votes
 

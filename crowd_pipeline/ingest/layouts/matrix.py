@@ -15,9 +15,7 @@ from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import IDS, is_numbered
 from crowd_pipeline.ingest.layouts.vote_columns import seat_of, vote_columns, worker_columns
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import are_numbers
-from crowd_pipeline.ingest.tables.grid import keys_of
+from crowd_pipeline.ingest.tables import FileTable, are_numbers, keys_of
 
 _WORKER_NAME = r"(?i)(?:rater|coder|annotator|worker|judge|observer|participant|respondent)[ _-]?\w{1,3}"
 

@@ -10,18 +10,16 @@ from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.agreement import closeness, splits_evenly
 from crowd_pipeline.ingest.answers.choices import as_labels, object_columns, tabulate
 from crowd_pipeline.ingest.answers.file_answers import varies
-from crowd_pipeline.ingest.answers.questions import asked_for, is_comment, no_such_question, several_questions
+from crowd_pipeline.ingest.answers.questions import is_comment, no_such_question, several_questions
 from crowd_pipeline.ingest.checks.regions import region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, ITEM, NAMES_VOTER, TIME, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import counts, nested, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts, are_numbers
-from crowd_pipeline.ingest.tables.table import grouped, matching
+from crowd_pipeline.ingest.tables import FileTable, Texts, are_numbers, grouped, key, matching
 
 _FEWEST_REPEATS = 20
-"""With this many second votes, a column on which nobody ever disagrees describes the item."""
+"""With this many votes beyond each item's first, a column on which nobody disagrees describes the item."""
 
 
 class Chosen(NamedTuple):
@@ -37,7 +35,7 @@ def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading, within: str | 
 
     `within` is the column whose objects were spread out to make `rest`.
     """
-    asked = reading.question if within else asked_for(reading)
+    asked = reading.question if within else reading.asked
     if reading.columns:
         named = wide.matching_columns(rest, reading.columns)
         rest = FileTable(rest.frame[named], rest.is_text)
@@ -50,8 +48,8 @@ def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading, within: str | 
         return Chosen(None, [], [])
     used = {name for columns in questions.values() for name in columns}
     unread = [name for name in rest.columns if name not in used and key(name) not in map(key, TIME)]
-    notes = [f"These columns were not read as questions: {some(unread, 20)}. --columns chooses the columns."]
-    notes *= len(questions) > 1 and bool(unread)
+    note = f"These columns were not read as questions: {some(unread, 20)}. --columns chooses the columns."
+    notes = [note] if len(questions) > 1 and unread else []
     if len(questions) == 1 and (not asked or rest.find("question")):
         return Chosen(None, next(iter(questions.values())), notes)
     if not asked:
@@ -91,7 +89,7 @@ def without_workers(table: FileTable, reading: Reading) -> tuple[list[str], bool
         if (name in agreed or are_numbers(rest.text(name)))
         and not (names_ids(name) or splits_evenly(items, rest.text(name)))
     ]
-    # Two rows an item may as well be two rounds of a matrix.
+    # With only two rows an item, the columns could be workers who each labelled it twice.
     are_evident = len(found) > 1 and found == agreed == names and repeats > 0.55
     return found, are_evident or bool(reading.columns or rest.find(reading.question))
 

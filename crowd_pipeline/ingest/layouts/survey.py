@@ -12,8 +12,7 @@ from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.layouts.headers import is_numbered
 from crowd_pipeline.ingest.layouts.vote_columns import vote_columns
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key, to_text
-from crowd_pipeline.ingest.tables.grid import keys_of
+from crowd_pipeline.ingest.tables import FileTable, key, keys_of, to_text
 
 _RESPONDENT = (*WORKER, "response_id", "email_address", *PERSON)
 _TIME = (

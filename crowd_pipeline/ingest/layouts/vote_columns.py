@@ -26,10 +26,8 @@ from crowd_pipeline.ingest.layouts.wide import (
     row_ids,
     stacked,
 )
-from crowd_pipeline.ingest.reading import Options, Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, are_numbers
-from crowd_pipeline.ingest.tables.table import grouped
+from crowd_pipeline.ingest.reading import Reading, Unclear
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key
 
 Cells = Mapping[str, Texts]
 _SEAT = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$")
@@ -81,7 +79,7 @@ def agreeing_columns(table: FileTable) -> list[str]:
     return []
 
 
-def as_matrix(table: FileTable, voters: list[str]) -> Options:
+def as_matrix(table: FileTable, voters: list[str]) -> dict[str, str | None]:
     """The options that read these columns as workers, with a column that differs in each row as the item."""
     unique = [name for name in table.columns if name not in voters and table.text(name).is_unique]
     item = None if row_ids(table, None, voters)[0].is_unique else next(iter(unique), None)
@@ -122,7 +120,7 @@ def _series(names: Iterable[str], fewest: int = 2) -> list[str]:
 
 def _questions(cells: Cells) -> list[str]:
     """The questions, if the names pair several of them with several workers or items, as in `ann_tree`."""
-    for split in (rf"(.+?){BREAK}(.+?)\]?", rf"(.+){BREAK}(.+?)\]?", r"(.+?)\s*\[(.+)\]")[::-1]:
+    for split in (r"(.+?)\s*\[(.+)\]", rf"(.+){BREAK}(.+?)\]?", rf"(.+?){BREAK}(.+?)\]?"):
         parts = {name: found.groups() for name in cells if (found := re.fullmatch(split, name, re.DOTALL))}
         sides = [grouped(parts, lambda name: parts[name][side]) for side in (0, 1)]  # noqa: B023
         sides = [{part: names for part, names in side.items() if len(names) > 1} for side in sides]
@@ -134,7 +132,7 @@ def _questions(cells: Cells) -> list[str]:
 
 
 def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool, bool, bool]:
-    """Questions are named so, differ in their labels, and are seldom numbered."""
+    """Sorts questions before workers: names like `q1`, then unnumbered ones, then ones with own labels."""
     labels = [labels_of(*(cells[name] for name in names)) for names in side.values()]
     differ = any(
         one.isdisjoint(other) and len(one | other) > 2 for one, other in combinations(labels[:20], 2)

@@ -18,9 +18,7 @@ from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import IDS
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key, to_text
-from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, are_numbers
-from crowd_pipeline.ingest.tables.table import grouped
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key, to_text
 
 ROW_NUMBER = "row number, from 0"
 

@@ -19,15 +19,15 @@ from crowd_pipeline.ingest.platforms import (
 
 # By the name that `--format` takes. The first to recognise a table's columns reads it.
 PLATFORMS = {
-    "mturk": (mturk.recognises, mturk.read),
-    "crowdflower": (crowdflower.recognises, crowdflower.read),
-    "toloka": (toloka.recognises, toloka.read),
-    "label-studio": (label_studio.recognises, label_studio.read),
-    "zooniverse": (zooniverse.recognises, zooniverse.read),
-    "prodigy": (prodigy.recognises, prodigy.read),
-    "argilla": (argilla.recognises, argilla.read),
-    "ground-truth": (ground_truth.recognises, ground_truth.read),
-    "doccano": (doccano.recognises, doccano.read),
+    "mturk": mturk,
+    "crowdflower": crowdflower,
+    "toloka": toloka,
+    "label-studio": label_studio,
+    "zooniverse": zooniverse,
+    "prodigy": prodigy,
+    "argilla": argilla,
+    "ground-truth": ground_truth,
+    "doccano": doccano,
 }
 # Files without a header row, whose readers take the source itself.
 HEADERLESS_PLATFORMS = {"ceka": ceka.read, "peerannot": peerannot.read}

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.choices import as_choices, object_columns, objects, parsed, tabulate
+from crowd_pipeline.ingest.answers.choices import as_choices, json_cells, object_columns, objects, tabulate
 from crowd_pipeline.ingest.answers.file_answers import SKIPPED, FileAnswers, items, reasons
-from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.layouts.wide import row_numbers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
@@ -50,8 +50,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         }
     )
     questions = {name: labels.where(found["question"] == name) for name in found["question"].unique()}
-    asked = asked_for(reading)
-    question = choose_question(questions, rows["item"], asked and asked.removesuffix(_FLAT))
+    question = choose_question(questions, rows["item"], reading.asked and reading.asked.removesuffix(_FLAT))
     if reading.worker and key(reading.worker) not in (key(question + _USERS), "userid"):
         raise InputError("In Argilla's records the worker is each response's user. Leave out --worker.")
     chosen = found["question"] == question
@@ -81,7 +80,7 @@ def _responses(table: FileTable) -> Iterator[_Response]:
         if column.endswith(_USERS):
             yield from _parallel_lists(table, column.removesuffix(_USERS))
         elif column.endswith(_VERSION_1) and table.find(question := column.removesuffix(_VERSION_1)):
-            for row, cell in parsed(table, question).items():
+            for row, cell in json_cells(table, question).items():
                 yield from _objects(row, question, cell)
     for name, cells in object_columns(table, "responses").items():
         for row, cell in cells.items():
@@ -89,7 +88,7 @@ def _responses(table: FileTable) -> Iterator[_Response]:
 
 
 def _parallel_lists(table: FileTable, question: str) -> Iterator[_Response]:
-    columns = [parsed(table, question + ending) for ending in (_FLAT, _USERS, f"{_FLAT}.status")]
+    columns = [json_cells(table, question + ending) for ending in (_FLAT, _USERS, f"{_FLAT}.status")]
     for row, values, users, statuses in zip(table.frame.index, *columns, strict=True):
         if values is None:
             continue

@@ -7,7 +7,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.choices import split_joined
 from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, items, reasons, varies, workers
-from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 
@@ -33,12 +33,11 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     questions = {
         name: cells for name, cells in fields.items() if table.find(f"{name}_gold") or varies(cells, units)
     }
-    asked = asked_for(reading)
-    if not questions and not asked:
+    if not questions and not reading.asked:
         raise InputError(
             f"Its answers can't be told from its inputs. Give --question one of {some(fields, 40)}."
         )
-    question = choose_question(fields if asked else questions, item, asked)
+    question = choose_question(fields if reading.asked else questions, item, reading.asked)
 
     gold = table.text(f"{question}_gold")
     is_gold = table.is_true("_golden") if table.find("_golden") else gold.notna()

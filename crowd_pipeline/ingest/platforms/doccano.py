@@ -5,9 +5,9 @@ import re
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.ingest.answers.choices import as_labels, parsed, split_joined
+from crowd_pipeline.ingest.answers.choices import as_labels, json_cells, split_joined
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items
-from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.columns import WORKER, has_any
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -38,9 +38,9 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = items(table, reading, "id")
     questions = {name: table.text(name).replace("[]", None) for name in _QUESTIONS if table.find(name)}
-    question = choose_question(questions, item, asked_for(reading))
-    are_lists = table.text(question).dropna().str.startswith("[").all()
-    labels = as_labels(parsed(table, question)) if are_lists else split_joined(questions[question], _JOINT)
+    question = choose_question(questions, item, reading.asked)
+    typed, are_lists = questions[question], table.text(question).dropna().str.startswith("[").all()
+    labels = as_labels(json_cells(table, question)) if are_lists else split_joined(typed, _JOINT)
     rows = pd.DataFrame({"item": item, "label": labels})
     if reading.worker:
         rows["worker"] = table.text(table.require(reading.worker))

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.ingest.answers.choices import as_choices, as_label, split_joined, tabulate
-from crowd_pipeline.ingest.tables import key, to_text
-from crowd_pipeline.ingest.tables.cells import Texts, cell_text
+from crowd_pipeline.ingest.tables import Texts, cell_text, key, to_text
 
 RADIO_GROUP = "radio-group"
 # Amazon joins choices with a bare bar. One with spaces around it was typed, as in `Health | Beauty`.

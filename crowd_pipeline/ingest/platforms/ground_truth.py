@@ -6,14 +6,12 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.choices import object_columns, objects, parsed
+from crowd_pipeline.ingest.answers.choices import listed_objects, object_columns
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, workers
-from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable
-from crowd_pipeline.ingest.tables.cells import Texts
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import FileTable, Texts, parse_json
 
 _IDS = ("datasetObjectId", "item", "item_id", "id", "source-ref", "source")
 
@@ -27,17 +25,10 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     shown = object_columns(table, "dataObject")
-    item, item_key = _items(
-        FileTable(table.frame.join(shown.add_prefix("dataObject.")), path=table.path), reading
-    )
-    cells = parsed(table, table.require("answers", "annotations"))
-    found = [(row, answer) for row, cell in cells.items() for answer in objects(cell, row)]
-    numbers = pd.Index([row for row, _ in found])
-    own = FileTable(pd.DataFrame([answer for _, answer in found], dtype=object))
-    asked = asked_for(reading)
-    questions = form_questions(
-        form_fields(pd.Series([_form(*entry) for entry in found], dtype=object)), asked
-    )
+    item, item_key = _items(table.joined(shown, "dataObject."), reading)
+    own, numbers = listed_objects(table, table.require("answers", "annotations"))
+    forms = pd.Series(list(map(_form, numbers, own.frame.to_dict("records"))), dtype=object)
+    questions = form_questions(form_fields(forms), asked := reading.asked)
     item = item.loc[numbers].set_axis(own.frame.index)
     question = choose_question(questions, item, asked)
     rows = pd.DataFrame(
@@ -65,7 +56,7 @@ def _items(table: FileTable, reading: Reading) -> tuple[Texts, str]:
     )
 
 
-def _form(row: Any, answer: dict[str, Any]) -> Any:
+def _form(row: Any, answer: dict[Any, Any]) -> Any:
     """The form that a worker submitted. A consolidation request holds it as JSON within the JSON."""
     data = answer.get("annotationData")
     form = data.get("content") if isinstance(data, dict) else answer.get("answerContent")

@@ -6,16 +6,21 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.pairs import twins
-from crowd_pipeline.ingest.answers.choices import by_question, objects, parsed, tabulate
+from crowd_pipeline.ingest.answers.choices import (
+    by_question,
+    json_cells,
+    listed_objects,
+    object_columns,
+    objects,
+    tabulate,
+)
 from crowd_pipeline.ingest.answers.file_answers import SKIPPED, FileAnswers, items, reasons, varies
-from crowd_pipeline.ingest.answers.questions import SeveralQuestions, asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import SeveralQuestions, choose_question
 from crowd_pipeline.ingest.labels.folding import PATH_SEPARATOR
 from crowd_pipeline.ingest.layouts.wide import is_summary
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts, cell_text
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text, key, parse_json
 from crowd_pipeline.votes.workers import made_up_workers
 
 _OWN = ("id", "annotator", "annotationid", "createdat", "updatedat", "leadtime", "agreement")
@@ -32,33 +37,20 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
-    return (
-        _read_tasks(table, reading)
-        if table.find("annotations") and table.find("data")
-        else _read_flat(table, reading)
-    )
+    has_tasks = table.find("annotations") and table.find("data")
+    return _read_tasks(table, reading) if has_tasks else _read_flat(table, reading)
 
 
 def _read_tasks(table: FileTable, reading: Reading) -> FileAnswers:
-    numbers, notes, shown, results = [], [], [], []
+    own, numbers = listed_objects(table, "annotations")
+    users = [user.get("id") if isinstance(user, dict) else user for user in json_cells(own, "completed_by")]
+    flat = {"annotator": pd.Series(users, dtype=object), "annotation_id": own.text("id")}
+    own = FileTable(own.frame.assign(**flat, id=table.text("id").loc[numbers].array))
+    inputs = object_columns(table, "data").loc[numbers].reset_index(drop=True)
     controls: dict[str, str] = {}
-    columns = table.text("id"), parsed(table, "data"), parsed(table, "annotations")
-    for row, task, data, annotations in zip(table.frame.index, *columns, strict=True):
-        for annotation in objects(annotations, row):
-            user = annotation.get("completed_by")
-            numbers.append(row)
-            notes.append(
-                annotation
-                | {
-                    "annotator": user.get("id") if isinstance(user, dict) else user,
-                    "id": task,
-                    "annotation_id": annotation.get("id"),
-                }
-            )
-            shown.append(data if isinstance(data, dict) else {})
-            results.append(_results(annotation, row, controls))
-    own = FileTable(pd.DataFrame(notes, dtype=object))
-    inputs = pd.DataFrame(shown, dtype=object)
+    results = [
+        _results(cell, row, controls) for row, cell in zip(numbers, json_cells(own, "result"), strict=True)
+    ]
     questions = by_question(results, own.frame.index)
     if not questions:
         raise InputError(
@@ -66,9 +58,9 @@ def _read_tasks(table: FileTable, reading: Reading) -> FileAnswers:
             "TextArea. Export it again when there are some."
         )
     # As in the flat exports, a task's data sits beside its id.
-    both = FileTable(inputs.add_prefix("data.").assign(id=own.text("id"), annotator=own.text("annotator")))
+    both = FileTable(own.frame[["id", "annotator"]]).joined(inputs, "data.")
     item, item_key = items(both, reading, "id", "data.")
-    question, left_out = _question(questions, controls, item, asked_for(reading))
+    question, left_out = _question(questions, controls, item, reading.asked)
     if controls[question] == "pairwise":
         inputs = _with_sides(inputs)
     rows = _rows(own, item, _authors(both, reading), questions[question])
@@ -105,8 +97,9 @@ def _with_sides(data: pd.DataFrame) -> pd.DataFrame:
 def _read_flat(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = items(table, reading, "id")
     fields = {name: table.text(name) for name in table.columns if key(name) not in _OWN and name != item_key}
-    asked = asked_for(reading)
-    question = choose_question(fields if asked else _likely_questions(fields, table), item, asked)
+    question = choose_question(
+        fields if reading.asked else _likely_questions(fields, table), item, reading.asked
+    )
     chosen = [_flat_choices(cell, row) for row, cell in fields[question].fillna("").items()]
     rows = _rows(table, item, _authors(table, reading), tabulate(chosen, table.frame.index))
     inputs = table.frame[[name for name in fields if name != question]]
@@ -158,10 +151,10 @@ def _likely_questions(fields: dict[str, Texts], table: FileTable) -> dict[str, T
     return others
 
 
-def _results(annotation: dict[str, Any], row: int, controls: dict[str, str]) -> dict[str, list[str]]:
+def _results(results: Any, row: object, controls: dict[str, str]) -> dict[str, list[str]]:
     """The choices for each question. Each question's control is noted in `controls`."""
     found: dict[str, list[str]] = {}
-    for result in objects(annotation.get("result"), row):
+    for result in objects(results, row):
         value = result.get("value")
         if isinstance(value, dict) and not value.keys().isdisjoint((*_KINDS, *_REGION_KEYS)):
             controls[str(result.get("from_name"))] = str(result.get("type"))

@@ -6,18 +6,11 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, items, reasons, select, workers
-from crowd_pipeline.ingest.answers.questions import (
-    asked_for,
-    choose_question,
-    no_such_question,
-    numbered_series,
-)
+from crowd_pipeline.ingest.answers.questions import choose_question, no_such_question, numbered_series
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import FileTable, Texts, key, parse_json
 
 _TIME_PATTERN = "%a %b %d %H:%M:%S %z %Y"
 
@@ -27,8 +20,7 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
-    asked = asked_for(reading)
-    asked = asked and re.sub(r"(?i)^answer\.|\.labels?$", "", asked)
+    asked = reading.asked and re.sub(r"(?i)^answer\.|\.labels?$", "", reading.asked)
     questions = form_questions(_fields(table), asked)
     inputs = select(table, table.prefixed("Input."))
     times = table.text("SubmitTime").str.replace(" PST ", " -0800 ").str.replace(" PDT ", " -0700 ")

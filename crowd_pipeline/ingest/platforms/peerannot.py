@@ -6,9 +6,7 @@ from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers.choices import as_labels
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import Source
-from crowd_pipeline.ingest.tables.files import read_text
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import Source, parse_json, read_text
 
 
 def read(source: Source, reading: Reading) -> FileAnswers:

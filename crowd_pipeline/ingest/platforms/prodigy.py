@@ -5,13 +5,12 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.ingest.answers.choices import as_labels, object_columns, parsed
+from crowd_pipeline.ingest.answers.choices import as_labels, json_cells, object_columns
 from crowd_pipeline.ingest.answers.file_answers import REJECTED, SKIPPED, FileAnswers, items, reasons
-from crowd_pipeline.ingest.answers.questions import asked_for, no_such_question
+from crowd_pipeline.ingest.answers.questions import no_such_question
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts, key
 
 _REGIONS = ("spans", "audio_spans")
 # The interfaces in which a task's `label` is about its spans.
@@ -26,14 +25,12 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     pressed = table.text("answer").str.lower()
     question, rows = _choices(table, pressed) if table.find("accept", "options") else _binary(table, pressed)
-    if (asked := asked_for(reading)) and key(asked) != question:
+    if (asked := reading.asked) and key(asked) != question:
         raise no_such_question(asked, [question])
-    both = FileTable(table.frame.join(object_columns(table, "meta").add_prefix("meta.")))
+    both = table.joined(object_columns(table, "meta"), "meta.")
     item, item_key = items(both, reading, "_input_hash", "meta.")
-    if reading.worker:
-        worker = both.text(both.require(reading.worker))
-    else:
-        worker = table.text("_annotator_id").fillna(table.text("_session_id"))
+    session = table.text("_annotator_id").fillna(table.text("_session_id"))
+    worker = both.text(both.require(reading.worker)) if reading.worker else session
     shown = [name for name in table.columns if not name.startswith("_") and name not in _OWN]
     rows = rows.assign(item=item, worker=worker, time=table.text("_timestamp"))
     return FileAnswers(rows, item_key, question, table.frame[shown])
@@ -41,18 +38,17 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
 def _choices(table: FileTable, pressed: Texts) -> tuple[str, pd.DataFrame]:
     """`accept` lists the options that were selected, whichever button was pressed afterwards."""
-    labels = as_labels(parsed(table, "accept"))
+    labels = as_labels(json_cells(table, "accept"))
     # A dataset may also hold binary tasks, which have a `label` and no options.
     offered = table.frame[[column for name in ("accept", "options") if (column := table.find(name))]]
     is_binary = offered.isna().all(axis=1) & table.text("label").notna()
     reason = reasons(
-        (~pressed.isin(["accept", "reject"]), SKIPPED),
-        ((pressed == "reject") & ~is_binary, REJECTED),
+        (~pressed.isin(["accept", "reject"]), SKIPPED), ((pressed == "reject") & ~is_binary, REJECTED)
     )
     rows = pd.DataFrame({"label": labels.mask(is_binary, table.text("label")), "reason": reason})
-    return "accept", rows.assign(
-        answer=_yes_or_no(pressed).where(is_binary, "pick")
-    ) if is_binary.any() else rows
+    if is_binary.any():
+        rows["answer"] = _yes_or_no(pressed).where(is_binary, "pick")
+    return "accept", rows
 
 
 def _binary(table: FileTable, pressed: Texts) -> tuple[str, pd.DataFrame]:

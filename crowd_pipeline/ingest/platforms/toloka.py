@@ -14,10 +14,9 @@ from crowd_pipeline.ingest.answers.file_answers import (
     select,
     workers,
 )
-from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, to_text
-from crowd_pipeline.ingest.tables.cells import Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts, to_text
 
 
 def recognises(keys: set[str], reading: Reading) -> bool:
@@ -28,8 +27,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     inputs = table.prefixed("INPUT:")
     item, item_key = _items(table, reading, list(inputs.values()))
     outputs = {name: table.text(column) for name, column in table.prefixed("OUTPUT:").items()}
-    asked = asked_for(reading)
-    question = choose_question(outputs, item, asked and asked.removeprefix("OUTPUT:"))
+    question = choose_question(outputs, item, reading.asked and reading.asked.removeprefix("OUTPUT:"))
     status = table.text("ASSIGNMENT:status").str.upper()
     rows = pd.DataFrame(
         {

@@ -6,13 +6,11 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.choices import by_question, objects, parsed
+from crowd_pipeline.ingest.answers.choices import by_question, json_cells, object_columns, objects
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, workers
-from crowd_pipeline.ingest.answers.questions import asked_for, choose_question
+from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, key
-from crowd_pipeline.ingest.tables.cells import Texts, cell_text
-from crowd_pipeline.ingest.tables.records import parse_json
+from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text, key
 
 _Task = tuple[str, str, list[str]]
 """A task's key, its wording, and the choices."""
@@ -25,14 +23,13 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     subjects = _subjects(table)
-    both = FileTable(table.frame.join(subjects.add_prefix("subject.")))
-    item, item_key = items(both, reading, "subject_ids", "subject.")
+    item, item_key = items(table.joined(subjects, "subject."), reading, "subject_ids", "subject.")
     # Every workflow numbers its tasks from T0.
     workflows = table.text("workflow_id")
     prefixes = workflows.fillna("") + "/" if workflows.nunique() > 1 else [""] * len(workflows)
     answered = [
         [(prefix + task, wording, choices) for task, wording, choices in _tasks(cell, row)]
-        for (row, cell), prefix in zip(parsed(table, "annotations").items(), prefixes, strict=True)
+        for (row, cell), prefix in zip(json_cells(table, "annotations").items(), prefixes, strict=True)
     ]
     names = _question_names(answered, table.text("workflow_version"))
     forms: list[dict[str, list[str]]] = [{} for _ in answered]
@@ -42,7 +39,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
             for name in names[task, wording]:
                 form.setdefault(name, []).extend(choices)
     labels = by_question(forms, table.frame.index)
-    question = _choose(labels, item, asked_for(reading), names)
+    question = _choose(labels, item, reading.asked, names)
     rows = pd.DataFrame(
         {
             "item": item,
@@ -116,10 +113,9 @@ def _choice(value: Any) -> str | None:
 
 def _subjects(table: FileTable) -> pd.DataFrame:
     """What the project's owner uploaded with each row's subject."""
-    found = {}
-    for row, cell in table.text("subject_data").dropna().items():
-        data = parse_json(cell, f"Row {row}")
-        first = next(iter(data.values()), None) if isinstance(data, dict) else None
-        found[row] = first if isinstance(first, dict) else {}
-    subjects = pd.DataFrame(list(found.values()), index=list(found), dtype=object)
-    return subjects.drop(columns="retired", errors="ignore").reindex(table.frame.index)
+    cells = json_cells(table, "subject_data").map(
+        lambda data: next(iter(data.values()), None) if isinstance(data, dict) else None
+    )
+    return object_columns(FileTable(cells.to_frame("subject")), "subject").drop(
+        columns="retired", errors="ignore"
+    )

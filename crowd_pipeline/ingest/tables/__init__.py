@@ -1,8 +1,38 @@
 """From a file of any supported type to a table of cells. Nothing here knows what a vote is."""
 
-from crowd_pipeline.ingest.tables.cells import to_text
-from crowd_pipeline.ingest.tables.files import AnyPath, FilePath, as_path, naming
+from crowd_pipeline.ingest.tables.cells import (
+    NUMBER,
+    Texts,
+    are_numbers,
+    cell_text,
+    contains,
+    is_text,
+    to_text,
+)
+from crowd_pipeline.ingest.tables.files import AnyPath, FilePath, as_path, naming, read_text
+from crowd_pipeline.ingest.tables.grid import keys_of
+from crowd_pipeline.ingest.tables.records import parse_json
 from crowd_pipeline.ingest.tables.source import Source
-from crowd_pipeline.ingest.tables.table import FileTable, key
+from crowd_pipeline.ingest.tables.table import FileTable, grouped, key, matching
 
-__all__ = ["AnyPath", "FilePath", "FileTable", "Source", "as_path", "key", "naming", "to_text"]
+__all__ = [
+    "NUMBER",
+    "AnyPath",
+    "FilePath",
+    "FileTable",
+    "Source",
+    "Texts",
+    "are_numbers",
+    "as_path",
+    "cell_text",
+    "contains",
+    "grouped",
+    "is_text",
+    "key",
+    "keys_of",
+    "matching",
+    "naming",
+    "parse_json",
+    "read_text",
+    "to_text",
+]

@@ -61,6 +61,10 @@ class FileTable:
         """The table less any column that `find` gives for one of the names."""
         return replace(self, frame=self.frame.drop(columns=[*filter(None, map(self.find, names))]))
 
+    def joined(self, fields: pd.DataFrame, prefix: str) -> Self:
+        """The table with more columns for the same rows, under a prefix such as `meta.`."""
+        return replace(self, frame=self.frame.join(fields.add_prefix(prefix)), is_text=False)
+
     def find(self, *names: str | None) -> str | None:
         """The column for the first of these names that the table has."""
         for name in filter(None, names):

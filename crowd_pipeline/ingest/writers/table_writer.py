@@ -16,7 +16,8 @@ from pydantic_core import to_json
 
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.files import replacing
-from crowd_pipeline.ingest.tables.cells import cell_text, escape, verbatim
+from crowd_pipeline.ingest.tables import cell_text
+from crowd_pipeline.ingest.tables.cells import escape, verbatim
 from crowd_pipeline.ingest.writers.workbook_writer import table_workbook
 
 

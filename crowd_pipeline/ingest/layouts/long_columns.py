@@ -1,0 +1,102 @@
+"""Which of a long table's columns hold the item, the worker and the label."""
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answer_kinds import pairs
+from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, WORKERS, names_ids, pick_column
+from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.layouts import counts, question_columns, wide
+from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
+from crowd_pipeline.ingest.offered import shows_item
+from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts
+
+
+def worker_and_label(table: FileTable, reading: Reading) -> tuple[str | None, str | None]:
+    workers = pairs.JUDGE if pairs.sides(table) else WORKER
+    worker = _column(table, reading.worker, (*workers, *WORKERS), "worker")
+    usual = LABEL if table.find(*LABEL) else LABELS
+    label = table.find(reading.label) if reading.label else _column(table, None, usual, "label")
+    if label is None and not reading.label:
+        if pairs.sides(table):
+            label = table.find(pairs.WINNER)
+        elif worker and packed.holds_objects(table.frame[worker]):  # Each object has its label.
+            worker, label = None, worker
+        elif worker is None:
+            label = target_column(table)
+    if not (label or worker or reading.as_worker or question_columns.without_workers(table, reading)[1]):
+        raise no_labels(table.columns, reading)
+    return worker, label
+
+
+def row_items(
+    table: FileTable, reading: Reading, worker: str | None, label: str | None, is_pairs: bool
+) -> tuple[Texts, str]:
+    """The items and their column. A table with a row for each item may do without one."""
+    if column := _column(table, reading.item, ITEM, "item"):
+        return table.text(column), column
+    if is_pairs:
+        return pairs.judged_within(table)
+    others = [name for name in table.columns if name not in (worker, label)]
+    one_row_each = label is not None and (worker is None or is_packed(table, label, worker))
+    # Beside a worker, an id that never comes twice may be the row's own.
+    if (column := table.find("id")) in others and (one_row_each or not table.text(column).is_unique):
+        return table.text(column), table.require("id")
+    for name in others if one_row_each else ():
+        if (name == FIRST_COLUMN or names_ids(name)) and table.text(name).is_unique:
+            return table.text(name), name
+    if one_row_each and label and (is_packed(table, label, worker) or _describes_items(table, others)):
+        return wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
+    raise InputError(
+        f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
+    )
+
+
+def _contents(table: FileTable, names: list[str]) -> list[str]:
+    """The columns of prose or of measurements, which are an item's features and not its id."""
+    cells = {name: table.text(name).dropna()[:500] for name in names}
+    return [
+        name
+        for name, start in cells.items()
+        if start.str.fullmatch(NUMBER).all() or start.str.startswith("[").all() or shows_item(start, name)
+    ]
+
+
+def _describes_items(table: FileTable, names: list[str]) -> bool:
+    """Whether each row is another item. Whole numbers may as well be the ids of items and of workers."""
+    for name in names:
+        cells = table.text(name)
+        if cells.nunique() > 0.9 * len(cells) or cells[:500].str.fullmatch(r"-?\d+[.,]\d+").mean() > 0.5:
+            return True
+    return len(names) > 3 and len(_contents(table, names)) > 3
+
+
+def target_column(table: FileTable) -> str | None:
+    """The class of a labelled table, unless it is the truth beside columns that may be workers'."""
+    if not (target := table.find("target", "y")):
+        return None
+    start = table.head(2000)
+    classes = labels_of(start.text(target))
+    alike = [name for name in table.columns if labels_of(start.text(name)) <= classes]
+    is_class = len(classes) <= max(2, len(start.frame) / 2)
+    has_features = len(counts.class_columns(start)) < len(table.columns) - 1
+    return target if is_class and len(alike) < 3 and has_features else None
+
+
+def no_labels(columns: list[str], reading: Reading) -> InputError:
+    return InputError(
+        f"It has no column {reading.label or 'label'!r}. Its columns are {some(columns, 20)}. "
+        "Name the column of labels with --label."
+    )
+
+
+def is_packed(table: FileTable, label: str, worker: str | None) -> bool:
+    return packed.are_votes(table.frame[label], table.frame[worker] if worker else None)
+
+
+def _column(table: FileTable, asked: str | None, usual: tuple[str, ...], role: str) -> str | None:
+    if asked:
+        return table.require(asked)
+    if (asked == "" and role == "worker") or not table.find(*usual):
+        return None
+    return pick_column(table, list(dict.fromkeys((role, *usual))), f"Choose with --{role}.")

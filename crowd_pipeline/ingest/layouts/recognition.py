@@ -1,0 +1,124 @@
+"""Find the table of a file that is no platform's export, and tell its layout."""
+
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.agreement import agreement
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers
+from crowd_pipeline.ingest.answers.packed import holds_lists
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
+from crowd_pipeline.ingest.layouts import counts, long, nested, question_columns, survey, wide
+from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
+from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
+from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
+from crowd_pipeline.ingest.reading import Reading, Unclear
+from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, key, keys_of
+
+_VAGUE = {"user", "userid", "username", "timestamp", "category", "answer", "response"}
+"""Names that point to a layout, and are also common among the columns of an item."""
+
+
+def plain_table(source: Source, reading: Reading, asked: str | None = None) -> FileTable:
+    """The table of a file that is no platform's export."""
+    columns = source.columns()
+    if source.records is not None:
+        return nested.inner_rows(source.records)
+    if asked in (None, "long") and has_header(source, reading):
+        named = source.table(lambda keys: len(keys) > 1 and long.has_labels(keys, reading))
+        if named is not None:
+            return named
+    try:
+        table = wide_table(source)
+    except InputError:
+        if asked:
+            raise
+        raise no_labels(columns, reading) from None
+    # Only a matrix or a survey may lack a header, so a first row of different words is one.
+    are_names = len(set(columns)) == len(columns) and not any(name[:1].isdigit() for name in columns)
+    if is_numbered(table) and are_names and asked not in ("matrix", "survey"):
+        return source.any_table()
+    return table
+
+
+def names_places(source: Source, reading: Reading) -> bool:
+    """Whether the columns are given by their numbers, as in a file without a header."""
+    are_places = all((option or "").replace(",", "").isdigit() for option in (reading.item, reading.label))
+    return are_places and source.records is None and not has_header(source, Reading())
+
+
+def has_header(source: Source, reading: Reading) -> bool:
+    """A cell that says `label` or `class` further down, or in a title, makes no header."""
+    return long.has_labels(keys_of(source.columns()), reading)
+
+
+def layout_of(table: FileTable, reading: Reading) -> str:
+    """The layout that a table's columns show."""
+    name = _likeliest(table, reading)
+    if name in ("long", "survey") and not (reading.worker or reading.label or reading.columns):
+        _refuse_columns_of_workers(table, name)
+    return name
+
+
+def _likeliest(table: FileTable, reading: Reading) -> str:
+    keys = keys_of(table.columns)
+    has_item = bool(reading.item) or has_any(keys, ITEM)
+    has_worker = bool(reading.worker) or has_any(keys, WORKER)
+    if (has_worker or reading.as_worker) and has_item:
+        return "long"
+    if not has_worker and counts.label_and_count(table, reading):
+        return "counts"
+    if survey.recognises(table) and not has_item and not reading.label and not long.has_labels(keys, reading):
+        return "survey"
+    if not reading.columns and (reading.label or long.has_labels(keys, reading) or target_column(table)):
+        return "long"
+    if (workers := table.find(*WORKERS)) and holds_lists(table.frame[workers]):
+        return "long"
+    if has_worker:
+        return "survey" if reading.worker and table.text(reading.worker).is_unique else "long"
+    ids = wide.row_ids(table, reading.item)[1]
+    if ids != wide.ROW_NUMBER:
+        table = wide.without_units(table, ids)
+    names = (
+        wide.matching_columns(table, reading.columns)
+        if reading.columns
+        else counts.class_columns(table, reading.question)
+    )
+    names = [name for name in names if name != ids]
+    if counts.look_like_counts(table, names) and not any(map(NAMES_VOTER.fullmatch, names)):
+        return "counts"
+    return "long" if question_columns.without_workers(table, reading)[1] else "matrix"
+
+
+def _refuse_columns_of_workers(table: FileTable, layout: str) -> None:
+    """Beside a column for each worker, one such as `user` or `category` describes the item."""
+    keys = keys_of(table.columns)
+    vague = [name for name in table.columns if key(name) in _VAGUE]
+    is_plain = has_any(keys - _VAGUE, (*PERSON, *WORKERS, *LABEL, *LABELS, "response_id"))
+    if not vague or is_plain or not table.text(*ITEM, "id").dropna().is_unique:
+        return
+    if voters := agreeing_columns(table.without(*vague)):
+        raise Unclear(
+            f"Its columns {some(voters)} agree as workers do, so {some(vague)} may only describe the items.",
+            as_matrix(table, voters),
+            {"format": layout},
+        )
+
+
+def require_evident_matrix(source: Source, table: FileTable, answers: FileAnswers) -> None:
+    """Nearly any table can be read as a matrix. Without --format, it must have voters' names or agreement."""
+    rows = answers.rows
+    voters = list(rows["worker"].unique())
+    is_named = all(map(NAMES_VOTER.fullmatch, voters)) or "worker" in answers.roles.values()
+    agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
+    few_labels = rows["label"].nunique() <= max(10, len(rows) // 4) or (
+        is_named and are_numbers(rows["label"])
+    )
+    one_row_each = not rows.duplicated(["item", "worker"]).mean() > 0.1
+    # A DataFrame with numbered columns is an array of votes. In a file, the first row may be a header.
+    is_array = (
+        not source.name
+        and not answers.notes
+        and len(voters) >= len(table.columns) / 2
+        and answers.item_key in (wide.ROW_NUMBER, FIRST_COLUMN, *ITEM)
+    )
+    evident = is_array if is_numbered(table) else is_named or agree
+    if not (len(voters) > 1 and one_row_each and few_labels and evident):
+        raise no_labels(source.columns(), Reading())
