@@ -30,7 +30,7 @@ def crowd(workers, each, classes=TREES, items=60):
 
 
 SPARSE = crowd(["ann", "bob", "eve", "ida", "raj", "tom", "uma", "wen", "yao", "zoe", "kim", "lee"], 5)
-FULL = crowd(["ann", "bob", "eve"], 3)
+FULL = crowd(["ann", "bob", "eve"], 3, items=120)
 SCORES = crowd(["ann", "bob", "eve", "ida"], 4, list("12345"))
 NUMBERED = SPARSE.assign(label=SPARSE["label"].map({"oak": "1", "elm": "2", "ash": "3"}))
 NUMBER = SPARSE["item"].str[1:].astype(int)
@@ -103,6 +103,13 @@ WITH_WORKERS = {
     "a form in a cell": SPARSE.assign(info='{"tree": "' + SPARSE["label"] + '"}').drop(columns="label"),
     "the item's category": SPARSE.rename(columns={"label": "verdict"}).assign(category=NUMBER % 2),
     "the item's author": SPARSE.rename(columns={"worker": "labeler"}).assign(user=NUMBER % 40),
+    "merged cells": SPARSE.assign(item=SPARSE["item"].mask(SPARSE["item"].duplicated())),
+    "objects beside the item's author": records(
+        user=lambda own: "someone", annotations=lambda own: own[["worker", "label"]].to_dict("records")
+    ),
+    "objects that name their task": records(
+        annotations=lambda own: own[["worker", "label"]].assign(task="trees").to_dict("records")
+    ),
     "seats by letter": seats("annotator_{}", "label_{}", "ABCDE").reset_index(),
 }
 WITHOUT_WORKERS = {
@@ -112,6 +119,7 @@ WITHOUT_WORKERS = {
     "a list beside its majority": records(label=majority, raw=labels),
     "an inner list beside its majority": records(label=majority, meta=lambda own: {"raw": labels(own)}),
     "counts under another name": records(votes=lambda own: own["label"].value_counts().to_dict()),
+    "a list beside other objects": records(steps=lambda own: [{"task": "a"}, {"task": "b"}], labels=labels),
     "tuples": joined("('{}')", "', '"),
     "lists without quotes": joined("[{}]", ", "),
     "vectors of R": joined('c("{}")', '", "'),
@@ -126,9 +134,9 @@ WITHOUT_WORKERS = {
 MATRIX, RATINGS = wide(FULL), wide(SCORES).astype(int)
 STATISTICS = RATINGS.agg(["mean", "min", "max", "count"], axis=1).rename(columns={"mean": "score"})
 WIDE = {
-    "the item's user": (MATRIX.assign(user=[f"u{row}" for row in range(60)]), FULL),
-    "the item's category": (MATRIX.assign(category=["news", "blog"] * 30), FULL),
-    "the text that was judged": (MATRIX.assign(response=[f"it is tree no. {n}" for n in range(60)]), FULL),
+    "the item's user": (MATRIX.assign(user=[f"u{row}" for row in range(120)]), FULL),
+    "the item's category": (MATRIX.assign(category=["news", "blog"] * 60), FULL),
+    "the text that was judged": (MATRIX.assign(response=[f"it is tree no. {n}" for n in range(120)]), FULL),
     "their majority": (MATRIX.assign(tree=MATRIX.mode(axis=1)[0]), FULL),
     "their statistics": (RATINGS.join(STATISTICS), SCORES),
     "last rows of statistics": (pd.concat([RATINGS, RATINGS.agg(["mean", "std"])]).rename_axis("id"), SCORES),
@@ -197,8 +205,9 @@ def test_an_item_of_two_unknown_columns_is_suggested(read):
     )
 
 
-def test_a_score_out_of_five_is_one_label(read):
-    table = pd.DataFrame({"id": range(30), "label": ["5/5", "5/5", "4/5"] * 10})
+@pytest.mark.parametrize("classes", [["5/5", "4/5"], ["food:good,price:low", "food:bad,price:high"]])
+def test_a_class_with_parts_is_one_label(read, classes):
+    table = pd.DataFrame({"id": range(30), "label": classes * 15})
     assert read(table)["label"].tolist() == table["label"].tolist()
 
 
@@ -212,6 +221,11 @@ def test_a_surveys_questions_about_its_respondents_are_no_items(read):
     names = ["ResponseId", *ANSWERS.columns, "p97", "p98", "p99"]
     ids = [json.dumps({"ImportId": f"QID{number}"}) for number in range(len(names))]
     assert triples(read(as_csv(names, table.columns, ids, *table.to_numpy()))) == triples(PANEL)
+
+
+def test_among_many_classes_an_item_may_have_its_own(read):
+    votes = crowd(list("abcdefgh"), 8, [f"class {number}" for number in range(40)], items=12)
+    assert triples(read(wide(votes).T.reset_index(names="rater"))) == triples(votes)
 
 
 def test_a_sentence_about_consent_is_an_item(read):

@@ -25,7 +25,7 @@ _BRACKETED = re.compile(r"c?[(\[{]([^()\[\]{}]*)[)\]}]")
 # The keys of a span, a box or a mask. Its `label` is no vote on the item.
 _PLACED = {"start", "end", "startoffset", "x", "left", "xmin", "bbox", "points", "rle", "mask"}
 ROLES = {
-    "worker": (*PERSON, "completed_by", "name"),
+    "worker": (*PERSON, "completed_by", "by", "who", "name"),
     "label": (*LABEL, "value", "rating", "labels"),
     "time": TIME,
     "confidence": ("confidence",),
@@ -34,14 +34,11 @@ ROLES = {
 
 
 def parsed(cell: Any) -> Any:
-    """The list or object in a cell, also as JSON, Python or NumPy write it, or as `ann:oak;bob:elm`."""
+    """The list or object in a cell, also where it is text as JSON, Python or NumPy write it."""
     if isinstance(cell, np.ndarray | tuple):
         return list(cell)
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or (text := cell.strip())[:1] + text[-1:] not in ("[]", "{}"):
         return cell
-    if (text := cell.strip())[:1] + text[-1:] not in ("[]", "{}"):
-        is_keyed = re.fullmatch(rf"{_KEYED}(?:[;,|] ?{_KEYED})+", text)
-        return dict(re.findall(_KEYED, text)) if is_keyed else cell
     with suppress(ValueError):
         return from_json(text)
     # Python would join NumPy's `['oak' 'elm']` into one word.
@@ -84,7 +81,17 @@ def _are_parallel(cell: Any) -> bool:
 
 def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> bool:
     """With one worker a row, a list is that worker's tags. Otherwise it is the item's votes."""
+    if workers is None and _are_keyed_texts(labels):
+        return True
     return holds_lists(labels if workers is None else workers) or bool(joint_of(labels, workers))
+
+
+def _are_keyed_texts(cells: "pd.Series[Any]") -> bool:
+    """Whether cells are like `ann:oak;bob:oak`. Unlike `food:good;price:low`, they often repeat a value."""
+    start = [cell for cell in cells.iloc[:_SAMPLE] if isinstance(cell, str)]
+    if not all(re.fullmatch(rf"{_KEYED}(?:[;,|] ?{_KEYED})*", cell) for cell in start):
+        return False
+    return sum(not all_differ(dict(re.findall(_KEYED, cell)).values()) for cell in start) > 0.3 * len(start)
 
 
 def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) -> str | None:
@@ -142,6 +149,8 @@ def as_list(cell: Any, joint: str | None = None) -> list[Any]:
 
 def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.DataFrame:
     """`worker, label`, any `time` and `confidence`, and the `place` of each vote's cell in the column."""
+    if _are_keyed_texts(labels):
+        labels = labels.astype(object).map(lambda cell: dict(re.findall(_KEYED, str(cell))))
     # One of the two columns may be lists and the other joined text.
     joint = None if holds_lists(labels) else joint_of(labels, workers)
     if joint is None and workers is not None and not holds_lists(workers):

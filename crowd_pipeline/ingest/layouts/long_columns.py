@@ -1,5 +1,7 @@
 """Which of a long table's columns hold the item, the worker and the label."""
 
+import pandas as pd
+
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import packed
@@ -8,7 +10,7 @@ from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.offered import shows_item
-from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts
 
 
@@ -34,7 +36,7 @@ def row_items(
 ) -> tuple[Texts, str]:
     """The items and their column. A table with a row for each item may do without one."""
     if column := _column(table, reading.item, ITEM, "item"):
-        return table.text(column), column
+        return _filled_down(table.text(column), table.text(worker)) if worker else table.text(column), column
     if is_pairs:
         return pairs.judged_within(table)
     others = [name for name in table.columns if name not in (worker, label)]
@@ -47,9 +49,18 @@ def row_items(
             return table.text(name), name
     if one_row_each and label and (is_packed(table, label, worker) or _describes_items(table, others)):
         return wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
-    raise InputError(
-        f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
-    )
+    # Beside a list of votes, a column such as `user` may be the item's author.
+    guesses = [{"worker": ""}] if label and worker and is_packed(table, label, None) else []
+    cause = f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
+    raise Unclear(cause, *guesses)
+
+
+def _filled_down(items: Texts, workers: Texts) -> Texts:
+    """Cells that were merged over an item's rows keep their value only in the first, once saved as CSV."""
+    if items.count() > 0.6 * len(items) or items.count() < 4 or not items.dropna().is_unique:
+        return items
+    rows = pd.DataFrame({"item": items.ffill(), "worker": workers})
+    return items if rows["item"].hasnans or rows.dropna().duplicated().any() else rows["item"]
 
 
 def _contents(table: FileTable, names: list[str]) -> list[str]:

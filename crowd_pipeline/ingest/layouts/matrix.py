@@ -79,7 +79,7 @@ def _refuse_majority_column(table: FileTable, voters: list[str]) -> None:
         others = [other for other in voters if other != name]
         lead = lead_among(start.text(name), list(map(start.text, others)))
         is_split = lead < start.frame[others].notna().sum(axis=1).to_numpy()
-        if is_split.sum() >= 15 and lead.min() >= 0 and stem(name) not in map(stem, others):
+        if is_split.sum() >= 40 and lead.min() >= 0 and stem(name) not in map(stem, others):
             raise Unclear(
                 f"Its column {name!r} always has the majority of {some(others)}, so it may be no worker's.",
                 *(

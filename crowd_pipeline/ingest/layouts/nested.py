@@ -15,7 +15,7 @@ _MOST_KEYS = 30
 
 def inner_rows(table: FileTable) -> FileTable:
     """A row for each object, where the records only group the rows: by corpus, by worker, or all in one."""
-    if table.find(*ITEM):
+    if table.find(*ITEM, *LABEL):
         return table
     is_wrapper = len(table.frame) == 1 and not table.find("id")
     lists = [
@@ -42,7 +42,9 @@ def _objects(cells: "pd.Series[Any]") -> pd.DataFrame:
 def _are_items(objects: pd.DataFrame) -> bool:
     """Whether the objects are items, and not the votes on their record's item."""
     table = FileTable(objects)
-    if table.find(*ITEM):
+    if not table.find(*LABEL, *LABELS):
+        return False
+    if table.text(*ITEM).nunique() > 1:
         return True
     if table.find(*PERSON):
         return False

@@ -94,7 +94,9 @@ def _refuse_columns_of_workers(table: FileTable, layout: str) -> None:
     is_plain = has_any(keys - _VAGUE, (*PERSON, *WORKERS, *LABEL, *LABELS, "response_id"))
     if not vague or is_plain or not table.text(*ITEM, "id").dropna().is_unique:
         return
-    if voters := agreeing_columns(table.without(*vague)):
+    # A form's columns are named by their questions, and a harsh respondent's answers agree too.
+    names = [name for name in table.columns if len(name.split()) > 3]
+    if voters := agreeing_columns(table.without(*vague, *names)):
         raise Unclear(
             f"Its columns {some(voters)} agree as workers do, so {some(vague)} may only describe the items.",
             as_matrix(table, voters),

@@ -164,9 +164,6 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
     if not groups or len(main := set(groups[0])) < 2:
         return []
     series = sorted(_series(cells))
-    fractional = [
-        name for name in main if any(re.fullmatch(r"-?\d+\.(?:\d\d+|[^5])", each) for each in labels[name])
-    ]
     usual_labels = median(len(labels[name]) for name in main)
     usual_votes = median(cells[name].count() for name in main)
 
@@ -179,7 +176,7 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
         if name in amounts:
             return False
         # The mean of the votes, their number, or a flag of the item's.
-        is_mean = name in fractional and len(fractional) < len(main) / 3 and stem(name) == name
+        is_mean = key(name) in ("score", "rating", "mos") and any("." in label for label in labels[name])
         is_number = key(name) in ("n", "count") and len(labels[name]) == 1
         is_flag = name.startswith(("is_", "has_")) and _is_unrelated(column, cells, sorted(main - {name}))
         if (is_mean or is_number or is_flag) and not of_items:
@@ -195,8 +192,8 @@ def _other_questions(labels: Mapping[str, set[str]]) -> list[str]:
     """A survey's columns with several answers that no other has, where most columns share a few classes."""
     uses = Counter(label for own in labels.values() for label in own)
     alone = [name for name, own in labels.items() if len(own) > 1 and all(uses[label] == 1 for label in own)]
-    shared, others = sum(count > 1 for count in uses.values()), len(labels) - len(alone)
-    return alone if others > len(alone) and 1 < shared <= others / 2 else []
+    usual = [name for name, own in labels.items() if all(uses[label] > 2 for label in own)]
+    return alone if len(usual) > 0.6 * len(labels) else []
 
 
 def _linked(labels: Mapping[str, set[str]]) -> list[list[str]]:

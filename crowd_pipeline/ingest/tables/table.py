@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import pandas as pd
@@ -15,6 +15,7 @@ from crowd_pipeline.ingest.tables.cells import Texts, to_text
 from crowd_pipeline.ingest.tables.files import FilePath
 
 
+@lru_cache(maxsize=2**16)
 def key(name: str) -> str:
     """What `Worker ID`, `worker_id` and `WorkerId` have in common."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
