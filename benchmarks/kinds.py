@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks import other_answers
 from benchmarks.data import data_folder, print_table
 from crowd_pipeline.kinds import KindFit, kind_named
 from crowd_pipeline.kinds.models.word_voting import words_of
@@ -50,18 +51,45 @@ def crowds(data: Path) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
             yield kind, f"{folder.name}: {question}", own, truth[truth["question"] == question]
 
 
+def errors(kind: str, votes: pd.DataFrame, truth: pd.DataFrame) -> tuple[str, float, float]:
+    """The method, its error, and the plain rule's. For tags it is 1 - F1, and for pairs 1 - Spearman."""
+    found = fit(kind, votes)
+    scores = kind_named(kind).score(found.labels, truth, **found.tables)
+    method, ours = found.summary["method"], next(iter(scores.values()))
+    if kind == "tags":
+        return method, 1 - ours, 1 - scores["majority_f1"]
+    if kind == "pair":
+        won = votes["label"].map({"left": 1, "right": 0, "tie": 0.5})
+        wins = (
+            pd.concat([won.set_axis(votes["left"]), 1 - won.set_axis(votes["right"])]).groupby(level=0).mean()
+        )
+        return method, 1 - ours, 1 - wins.corr(truth.set_index("item")["score"], method="spearman")
+    answers, true = votes.groupby("item")["label"], truth.set_index("item")["label"]
+    if kind == "rating":
+        return method, ours, (answers.median() - true).abs().mean()
+    return (
+        method,
+        ours,
+        min(((rule - true) ** 2).mean() ** 0.5 for rule in (answers.mean(), answers.median())),
+    )
+
+
 def plain_rules(data: Path) -> Rows:
     for kind, name, votes, truth in crowds(data):
         if kind in ("rating", "number"):
-            answers, true = votes.groupby("item")["label"], truth.set_index("item")["label"]
-            found = fit(kind, votes)
-            ours = next(iter(kind_named(kind).score(found.labels, truth).values()))
-            plain = (
-                (answers.median() - true).abs().mean()
-                if kind == "rating"
-                else min(((rule - true) ** 2).mean() ** 0.5 for rule in (answers.mean(), answers.median()))
-            )
-            yield kind, name, found.summary["method"], f"{ours:.3f}", f"{plain:.3f}", ours / plain
+            method, ours, plain = errors(kind, votes, truth)
+            yield kind, name, method, f"{ours:.3f}", f"{plain:.3f}", ours / plain
+
+
+def other_projects(seeds: range = range(5_000, 5_200)) -> Rows:
+    """Our error over the plain rule's. Where an error can be zero, 0.003 is added to both."""
+    for kind in ("rating", "number", "tags", "pair"):
+        projects = [getattr(other_answers, kind)(seed) for seed in seeds]
+        found = np.array([errors(kind, votes, truth)[1:] for _, votes, truth in projects])
+        ratios = np.divide(*(found + 0.003 * (kind != "number")).T)
+        worst = int(ratios.argmax())
+        which = "{}: {:.3f} against {:.3f}".format(projects[worst][0], *found[worst])
+        yield kind, float(np.exp(np.log(ratios).mean())), int((ratios > 1.1).sum()), ratios[worst], which
 
 
 def peers(data: Path) -> Rows:
@@ -163,6 +191,7 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     folder = data_folder(__doc__)
     print_table(["Kind", "Crowd", "Method", "Error", "Plain rule's", "Ratio"], plain_rules(folder))
+    print_table(["Kind", "Geometric mean", "Runs above 1.1", "Worst", "Which"], other_projects())
     print_table(["Crowd", "Figure", "Ours", "Peer", "Peer's", "Seconds", "Peer's", "Speed-up"], peers(folder))
     print_table(["Kind", "Simulation", "90% intervals that hold, %"], intervals())
     print_table(

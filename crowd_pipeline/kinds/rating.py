@@ -12,7 +12,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
-from crowd_pipeline.kinds.models.ordinal_confusions import estimate_ratings
+from crowd_pipeline.kinds.models.worker_types import estimate_ratings
 from crowd_pipeline.kinds.number import MAX_LEVELS, all_numbers, amounts_in, number_texts, read_numbers
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text

@@ -139,6 +139,46 @@ def test_numbers_fall_back_to_the_mean_and_resist_outliers():
     assert scores("number", votes, truth)["rmse"] < 15
 
 
+def panel(answers):
+    """Votes from an array of items x workers."""
+    rows = [(item, worker, answer) for (item, worker), answer in np.ndenumerate(answers)]
+    return pd.DataFrame(rows, columns=["item", "worker", "label"])
+
+
+def truth_of(values):
+    return pd.DataFrame({"item": range(len(values)), "label": values})
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ratings_are_not_stretched_over_levels_that_no_item_has(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(2, 5, 150)
+    found = scores("rating", panel(truth[:, None] + rng.integers(-1, 2, (150, 4))), truth_of(truth))
+    assert found["mean_error"] < 1.1 * found["majority_mean_error"]
+
+
+def test_numbers_whose_errors_are_in_proportion_are_fitted_in_logarithms():
+    rng = np.random.default_rng(0)
+    truth = 100 * rng.lognormal(0, 1.3, 600)
+    answers = truth[:, None] * rng.lognormal(0, 0.2, (600, 5))
+    found = fit("number", panel(answers), gold=truth_of([123.456]))
+    labels = found.labels.astype({"item": int, "label": float, "majority_label": float}).sort_values("item")
+    assert found.summary["method"] == "mean, in logarithms"
+    assert labels["label"].iloc[0] == 123.456
+    assert labels["majority_label"].to_numpy() == pytest.approx(answers.mean(axis=1))
+    inside = ((labels["low"] <= truth) & (truth <= labels["high"])).to_numpy()
+    assert [inside[truth < 30].mean(), inside[truth > 300].mean()] == pytest.approx([0.9, 0.9], abs=0.07)
+
+
+@pytest.mark.parametrize("junk", [0, 50])
+def test_a_spammer_does_not_shrink_the_numbers(junk):
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(-50, 50, 500)
+    answers = np.column_stack([truth[:, None] + rng.normal(0, 3, (500, 5)), rng.uniform(-junk, junk, 500)])
+    labels = fit("number", panel(answers)).labels.astype({"item": int, "label": float}).sort_values("item")
+    assert np.polyfit(truth, labels["label"], 1)[0] == pytest.approx(1, abs=0.04)
+
+
 def test_intervals_hold():
     numbers = [scores("number", *simulated.numbers(seed=seed))["coverage"] for seed in range(5)]
     assert 0.85 < np.mean(numbers) < 0.95

@@ -1,15 +1,17 @@
 """Numbers: answer = value + bias + stretch x (value - centre) + noise, with each worker's own terms.
 
 The terms have Gaussian priors whose widths are learnt, and the fit is variational EM. The noise is
-Student's t where the answers have outliers, and its size may depend on the value.
+Student's t where the answers have outliers, and its size may depend on the value. Where errors are in
+proportion to the value, as with prices and sizes, the model is of the answers' logarithms.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
+from crowd_pipeline.kinds.agreement import midranks
 from crowd_pipeline.kinds.models.held_out import MIN_HELD_OUT, folds, standard_errors
 from crowd_pipeline.kinds.models.quantiles import Z_90, median_by
 from crowd_pipeline.votes import Votes
@@ -23,6 +25,10 @@ _DEGREES_OF_FREEDOM = 4
 _BLENDS = np.linspace(0, 1, 5)
 _PILE = 0.35
 """With this share of the answers on one value, such as a slider's zero, a line fits workers badly."""
+_GROWING = 0.2
+"""From this rank correlation between a value and its errors, they are taken to grow with it."""
+_NOISY, _FLAT = 2, 0.35
+"""A worker's variance and slope, as multiples of the median ones, beyond which they may be spamming."""
 _MIN_GOLD = 10
 _UNCHECKED = (
     "from the workers' disagreement alone. An error that they all share is not covered, so far fewer than "
@@ -58,6 +64,31 @@ def estimate_numbers(
     votes: Votes, answers: Floats, gold: Floats, sampled: Mask, rng: np.random.Generator
 ) -> Numbers:
     """Each item's value with a 90% interval. `gold` is NaN where there is none."""
+    if min(answers.min(), np.nanmin(gold, initial=1)) <= 0 or not _errs_in_proportion(votes, answers):
+        return _estimate(votes, answers, gold, sampled, rng)
+    logs = _estimate(votes, np.log(answers), np.log(gold), sampled, rng)
+    value, low, high = (np.where(np.isnan(gold), np.exp(x), gold) for x in (logs.value, logs.low, logs.high))
+    heavy = logs.plain_rule == "median"
+    plain = np.where(votes.per_item > 0, _plain(votes, answers, votes.weight, heavy), np.nan)
+    return replace(logs, method=f"{logs.method}, in logarithms", value=value, low=low, high=high, plain=plain)
+
+
+def _errs_in_proportion(votes: Votes, answers: Floats) -> bool:
+    """Whether errors grow with the value, and less so when they are taken as ratios."""
+    median = _median(votes, answers, votes.weight)[votes.item]
+    median, answers = median[answers != median], answers[answers != median]
+    if len(answers) < MIN_HELD_OUT:
+        return False
+    ranks = [
+        midranks(each) - 0.5 for each in (median, np.abs(answers - median), np.abs(np.log(answers / median)))
+    ]
+    differences, ratios = (12 * float(np.mean(ranks[0] * errors)) for errors in ranks[1:])
+    return differences > max(_GROWING, abs(ratios))
+
+
+def _estimate(
+    votes: Votes, answers: Floats, gold: Floats, sampled: Mask, rng: np.random.Generator
+) -> Numbers:
     voted, has_gold = votes.per_item > 0, np.isfinite(gold)
     median = _median(votes, answers, votes.weight)
     unit, heavy = _noise_shape(votes, answers, median)
@@ -109,6 +140,13 @@ def _median(votes: Votes, answers: Floats, weight: Floats) -> Floats:
     return np.nan_to_num((low + high) / 2, nan=float(np.median(answers)))
 
 
+def _plain(votes: Votes, answers: Floats, weight: Floats, heavy: bool) -> Floats:
+    if heavy:
+        return _median(votes, answers, weight)
+    total, size = (sum_by(votes.item, each, votes.n_items) for each in (weight * answers, weight))
+    return total / np.maximum(size, 1e-9)
+
+
 def _noise_shape(votes: Votes, answers: Floats, median: Floats) -> tuple[Floats, bool]:
     """The typical error at each item's value, and whether errors have heavy tails even in that unit."""
     errors = np.abs(answers - median[votes.item])
@@ -133,7 +171,7 @@ def _fit(votes: Votes, answers: Floats, weight: Floats, gold: Floats, unit: Floa
         return sum_by(worker, values, votes.n_workers)
 
     size, given = by_item(weight), by_worker(weight)
-    plain = _median(votes, answers, weight) if heavy else by_item(weight * answers) / np.maximum(size, 1e-9)
+    plain = _plain(votes, answers, weight, heavy)
     centre, typical = np.average(plain, weights=size), np.median(unit)
     # In these units the noise is near 1, whatever the answers measure.
     y, start, gold = ((x - centre) / typical for x in (answers, plain, gold))
@@ -168,8 +206,7 @@ def _fit(votes: Votes, answers: Floats, weight: Floats, gold: Floats, unit: Floa
         determinant = a * c - b * b
         bias, stretch = (c * off - b * tilt) / determinant, (a * tilt - b * off) / determinant
         bias_doubt, stretch_doubt = c / determinant, a / determinant
-        # The answers can't tell what all workers share from the values themselves, so it is taken to be zero.
-        bias, stretch = bias - np.average(bias, weights=given), stretch - np.average(stretch, weights=given)
+        bias, stretch = _without_what_is_shared(bias, stretch, given, noise, worker)
         say = np.maximum(1 - bias_doubt / bias_prior, 1e-9)
         bias_prior = np.average(bias**2 + bias_doubt, weights=say) + 1e-9
         stretch_prior = np.average(stretch**2 + stretch_doubt, weights=say) + 1e-12
@@ -196,6 +233,19 @@ def _fit(votes: Votes, answers: Floats, weight: Floats, gold: Floats, unit: Floa
         centre + typical * (y - bias[worker]) / slope,
         typical**2 * (noise[worker] * unit_squared + doubt) / slope**2,
     )
+
+
+def _without_what_is_shared(
+    bias: Floats, stretch: Floats, given: Floats, noise: Floats, worker: Ints
+) -> tuple[Floats, Floats]:
+    """The answers can't tell what all workers share from the values themselves, so it is taken to be zero.
+
+    A spammer would then shrink every value. So a worker counts less in that average if they are far noisier
+    than the usual one, or their answers hardly follow the values.
+    """
+    say = given / np.maximum(noise, _NOISY * np.median(noise[worker]))
+    follows = np.clip((1 + stretch) / max(_FLAT * (1 + np.median(stretch[worker])), 1e-9), 0.01, 1)
+    return bias - np.average(bias, weights=say), stretch - np.average(stretch, weights=say * follows**2)
 
 
 def _trial(fit: _Fit, item: Ints, held: Mask) -> Floats:

@@ -1,9 +1,14 @@
-"""Ratings: Dawid-Skene, with each worker's confusions shrunk toward errors that fall off with distance."""
+"""Ratings: answer = level + the worker's offset + noise, rounded to a level, unless the worker guesses.
+
+A worker is one of a grid of types, and EM learns how common each type is. Free confusion matrices would fit
+the answers better, but they let the levels drift from their names.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
 from crowd_pipeline.features import Features
@@ -15,10 +20,14 @@ from crowd_pipeline.models.posterior import shares, softmax
 from crowd_pipeline.votes import Votes
 
 _ROUNDS = 10
-_HABIT_PRIOR = 0.5
-"""Answers that it takes to show that a worker favours an offset or a level."""
-_ROW_PRIOR = 10.0
-"""Answers that it takes to show a confusion which those habits do not explain."""
+_GUESSING = np.array([0.01, 0.1, 0.3, 0.6, 0.95])
+"""The share of a worker's answers that are guesses."""
+_OFFSETS = np.array([-1.2, -0.7, -0.3, 0, 0.3, 0.7, 1.2])
+"""In fifths of the scale, or in levels if there are fewer than five."""
+_LEAST_NOISE, _MOST_NOISE, _NOISES = 0.12, 1.2, 6
+"""The scale of the logistic noise: the least in levels, the most in the offsets' unit."""
+_PRIOR_WEIGHT = 0.75
+"""Crowds understate extremes, so the levels' shares, as the answers show them, are not believed in full."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +74,7 @@ def estimate_ratings(
         model, own = fit(weight, evidence)[0][votes.item[held]], counts_of(weight)[votes.item[held]]
         trials.append((centred[held], 1.0 * _median(model), 1.0 * _median(shares(own))))
 
-    level, median, method = _median(probabilities), _median(vote_shares), "ordinal confusions"
+    level, median, method = _median(probabilities), _median(vote_shares), "worker offset and noise"
     probabilities = shares(probabilities ** (1 / redundancy(votes)))
     if correlation_gain(trials)[1] < 2:
         probabilities = np.where(voted[:, None], (probabilities + vote_shares) / 2, probabilities)
@@ -99,42 +108,41 @@ def _fit(
     certain = np.eye(size, dtype=np.float32)[gold[known]]
     posterior, voted = start.astype(np.float32), (said.sum(axis=1) > 0).astype(np.float32)
     posterior[known] = certain
+    types = _worker_types(size)
+    log_types, type_shares = np.log(types).T, np.ones(len(types), dtype=np.float32)
     for _ in range(_ROUNDS):
-        confusions = _confusions((said.T @ posterior).reshape(-1, size, size))
-        log_prior = np.log((voted @ posterior + 5) / (voted.sum() + 5 * size))
+        fit_of_types = (said.T @ posterior).reshape(votes.n_workers, -1) @ log_types
+        for _ in range(2):
+            of_worker = softmax(fit_of_types + np.log(type_shares))
+            type_shares = _type_shares(of_worker.sum(axis=0))
+        confusions = of_worker @ types
+        log_prior = _PRIOR_WEIGHT * np.log((voted @ posterior + 5) / (voted.sum() + 5 * size))
         log_likelihood = said @ np.log(confusions).reshape(-1, size)
         log_likelihood[known] = 60 * (certain - 1)
         posterior = softmax(log_likelihood + log_prior + (0 if evidence is None else evidence))
     return posterior, log_prior, log_likelihood
 
 
-def _confusions(counts: Floats) -> Floats:
-    """`p(answer | level)` from expected counts. Both have the shape (workers, answers, levels)."""
-    size = counts.shape[1]
-    offset = np.subtract.outer(np.arange(size), np.arange(size))
-    by_offset = sparse.eye_array(2 * size - 1, format="csr", dtype=np.float32)[offset.ravel() + size - 1]
-    due = counts.sum(axis=1, keepdims=True)
+def _worker_types(size: int) -> Floats:
+    """`p(answer | level)` for each noise, offset and share of guesses. Shape (types, answers x levels)."""
+    unit = max(size / 5, 1)
+    noises = np.geomspace(_LEAST_NOISE, _MOST_NOISE * unit, _NOISES)
+    grid = np.meshgrid(noises, _OFFSETS * unit, _GUESSING, indexing="ij")
+    noise, offset, guessing = (each.reshape(-1, 1, 1) for each in grid)
+    # What lies beyond either end of the scale is answered as that end.
+    edges = np.subtract.outer(np.arange(size - 1) + 0.5, np.arange(size))
+    meant = np.diff(expit((edges - offset) / noise), axis=1, prepend=0, append=1)
+    chances: Floats = ((1 - guessing) * meant + guessing / size).reshape(len(meant), -1).astype(np.float32)
+    return chances
 
-    def normalised(values: Floats) -> Floats:
-        return np.asarray(values / values.sum(axis=-2, keepdims=True))
 
-    # The crowd's errors depend on the distance alone, or the levels could drift from their names.
-    crowd, distance, total = (
-        normalised(0.5 ** np.abs(offset) + 0.01),
-        np.abs(offset).ravel(),
-        counts.sum(axis=0),
-    )
-    for _ in range(3):
-        expected = crowd * total.sum(axis=0)
-        ratio = (sum_by(distance, total.ravel()) + 1) / (sum_by(distance, expected.ravel()) + 1)
-        crowd = normalised(crowd * ratio[np.abs(offset)])
-
-    habit = crowd.astype(np.float32)
-    seen, expected = (x.reshape(len(counts), -1) @ by_offset for x in (counts, habit * due))
-    habit = normalised(habit * ((seen + _HABIT_PRIOR) / (expected + _HABIT_PRIOR))[:, offset + size - 1])
-    seen, expected = (x.sum(axis=2, keepdims=True) for x in (counts, habit * due))
-    habit = normalised(habit * (seen + _HABIT_PRIOR) / (expected + _HABIT_PRIOR))
-    return normalised(counts + _ROW_PRIOR * habit + 1e-6)
+def _type_shares(workers: Floats) -> Floats:
+    """From the expected workers of each type. Noise, offset and guessing are taken to be independent."""
+    grid = (workers + 1 / len(workers)).reshape(_NOISES, len(_OFFSETS), len(_GUESSING))
+    # The answers cannot show an offset that all workers share, so harsh ones are as common as lenient ones.
+    grid = (grid + grid[:, ::-1]) / (2 * grid.sum())
+    product: Floats = np.einsum("i,j,k->ijk", grid.sum((1, 2)), grid.sum((0, 2)), grid.sum((0, 1))).ravel()
+    return product
 
 
 def _calibrated(probabilities: Floats, level: Ints, gold: Ints, sampled: Mask) -> Floats | None:
