@@ -11,7 +11,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
 from crowd_pipeline.ingest.answers.choices import listed_choices
-from crowd_pipeline.ingest.answers.confidence import parse_confidence
+from crowd_pipeline.ingest.answers.confidence import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
 from crowd_pipeline.ingest.answers.markers import is_missing
 from crowd_pipeline.ingest.checks.plausibility import (
@@ -48,6 +48,7 @@ class Accounting:
 
     def export(self, answers: FileAnswers, question: str) -> Export:
         rows, anonymous = self._rows(answers)
+        notes = _parse_confidence(rows, answers)
         kind, recognition = self._kind(rows, answers, question)
         reader = READERS[kind]
         models = [pattern.removeprefix(f"{answers.format}:") for pattern in self.models]
@@ -83,7 +84,7 @@ class Accounting:
             roles={
                 name: role for name, role in answers.roles.items() if role != "confidence" or role in kept
             },
-            notes=answers.notes,
+            notes=[*answers.notes, *notes],
             kind=kind,
             recognition=recognition,
         )
@@ -102,11 +103,6 @@ class Accounting:
             rows["worker"] = pd.Series(as_worker or GIVEN, index=rows.index, dtype=STRING)
         for role in ("item", "worker"):
             refuse_rounded_ids(rows[role].set_axis(answers.rows.index), role)
-        if "confidence" in rows.columns:
-            confidence = parse_confidence(
-                answers.rows["confidence"].where(answers.rows["label"].notna().to_numpy())
-            )
-            rows["confidence"] = None if confidence is None else confidence.array
         if "reason" not in rows.columns:
             rows["reason"] = pd.Series(index=rows.index, dtype=STRING)
         rows["label"], several = _one_choice(rows["label"])
@@ -177,6 +173,15 @@ class Accounting:
         # Where the platform accepts several answers, none of them is known to be the class.
         gold = gold.dropna().drop_duplicates().drop_duplicates("item", keep=False)
         return gold.sort_values("item", ignore_index=True)
+
+
+def _parse_confidence(rows: pd.DataFrame, answers: FileAnswers) -> list[str]:
+    """Make numbers of any `confidence` in `rows`, or give a note on why it is not read."""
+    if "confidence" not in rows.columns:
+        return []
+    confidence = parse_confidence(answers.rows["confidence"].where(answers.rows["label"].notna().to_numpy()))
+    rows["confidence"] = None if confidence is None else confidence.array
+    return [OTHER_SCALE] if confidence is None else []
 
 
 def _one_choice(labels: Texts) -> tuple[Texts, "pd.Series[bool]"]:

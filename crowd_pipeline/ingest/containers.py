@@ -69,6 +69,13 @@ def sheets(source: Source) -> list[Part]:
     return [Part(grid.name, sheet=grid) for grid in source._grids] if source._is_workbook else []
 
 
+def _hold_forms(rows: list[dict[str, Any]]) -> bool:
+    """Whether the rows are like `{"ann": {"tree": "oak"}, "bob": {"tree": "elm"}}`."""
+    forms = [form for row in rows[:100] for form in row.values()]
+    are_alike = all(isinstance(form, dict) and form.keys() == forms[0].keys() for form in forms)
+    return are_alike and len(forms) > len(rows[:100]) > 1 and len(forms[0]) < len(rows)
+
+
 def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> KeyedJson | None:
     """None if the object's keys name columns, or if it only wraps a list of rows."""
     columns = (*ITEM, *WORKER, *LABEL, *LABELS, "id", "data", "tasks", reading.item, reading.label)
@@ -83,8 +90,9 @@ def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> KeyedJson | No
     like_columns = len(rows) < len(inner) and all(len(row) == len(inner) for row in rows)
     if like_columns and inner == set(map(str, range(len(inner)))) and not any(map(str.isdigit, whole)):
         return None
-    if len(inner) > 100 and len(rows) * len(inner) > 10**6 and not reading.format:
-        # A crowd of many workers fills few of a matrix's cells.
+    # A crowd of many workers fills few of a matrix's cells.
+    is_large = len(inner) > 100 and len(rows) * len(inner) > 10**6
+    if (is_large or _hold_forms(rows)) and not reading.format:
         rows, inner, like_columns = [{"labels": row} for row in rows], {"labels"}, False
     limits.check_shape(len(rows), len(inner))
     frame = pd.DataFrame(rows, dtype=object, index=pd.RangeIndex(1, len(rows) + 1))

@@ -61,6 +61,13 @@ def joined(form, joint):
     return pd.DataFrame(records(labels=lambda own: form.format(joint.join(own["label"]))))
 
 
+def counted(form, joint):
+    def cell(own):
+        return joint.join(form.format(*each) for each in own["label"].value_counts().items())
+
+    return pd.DataFrame(records(votes=cell))
+
+
 def seats(worker, label, names):
     table = SPARSE.assign(seat=list(names) * 60).pivot(index="item", columns="seat")
     return table.set_axis([{"worker": worker, "label": label}[role].format(n) for role, n in table], axis=1)
@@ -110,6 +117,16 @@ WITH_WORKERS = {
     "objects that name their task": records(
         annotations=lambda own: own[["worker", "label"]].assign(task="trees").to_dict("records")
     ),
+    "votes under their own keys": {"votes": {f"v{row}": vote for row, vote in SPARSE.T.to_dict().items()}},
+    "forms keyed by item and worker": {
+        item: {who: {"tree": said} for _, who, said in own.to_numpy()} for item, own in SPARSE.groupby("item")
+    },
+    "a cross under the class": SPARSE[["item", "worker"]].assign(
+        **{tree: np.where(SPARSE["label"] == tree, "x", "") for tree in TREES}
+    ),
+    "the vote's category": SPARSE.set_axis(["photo_id", "user_id", "tree"], axis=1).assign(
+        category=["first", "later", "later", "last"] * 75
+    ),
     "seats by letter": seats("annotator_{}", "label_{}", "ABCDE").reset_index(),
 }
 WITHOUT_WORKERS = {
@@ -125,6 +142,8 @@ WITHOUT_WORKERS = {
     "vectors of R": joined('c("{}")', '", "'),
     "slashes": joined("{}", "/"),
     "hashes": joined("{}", "#"),
+    "counts as text": counted("{}:{}", ", "),
+    "counts in brackets": counted("{} ({})", "; "),
     "a row for each count": SPARSE.groupby(["item", "label"]).size().reset_index(name="count"),
     "counts beside other numbers": tallies(SPARSE)
     .assign(year=np.arange(60) % 9 + 2000, size=7)
@@ -189,6 +208,12 @@ def test_a_column_for_each_worker(read, beside):
 
 def test_the_points_of_a_scale_head_their_counts(read):
     assert without_workers(read(tallies(SCORES).reset_index())) == without_workers(SCORES)
+
+
+def test_a_letter_for_each_vote(read):
+    letters = SPARSE.assign(label=SPARSE["label"].str[0].str.upper())
+    table = letters.groupby("item")["label"].sum().reset_index(name="votes")
+    assert without_workers(read(table)) == without_workers(letters)
 
 
 def test_workers_above_their_questions(save):

@@ -7,6 +7,11 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.tables import to_text
 
+OTHER_SCALE = (
+    "The column 'confidence' was not read, as it is not on a scale from 0 to 1. To weigh the votes by it, "
+    "give the chance that each is right, as 0.9 or 90%."
+)
+
 
 def parse_confidence(cells: "pd.Series[Any]") -> "pd.Series[float] | None":
     """Numbers from 0 to 1, also as `0,9` or `90%`. None for another scale, such as 1 to 5 or `high`."""

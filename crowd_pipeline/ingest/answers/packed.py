@@ -14,7 +14,7 @@ from pydantic_core import from_json
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, PERSON, TIME, WORKERS
+from crowd_pipeline.ingest.columns import LABEL, LABELS, NAMES_WORKER, PERSON, TIME, WORKERS
 from crowd_pipeline.ingest.tables import key, to_text
 
 _JOINTS = ("|", ";", "#", ",", "\n", "\t", " ", "/")
@@ -81,7 +81,7 @@ def _are_parallel(cell: Any) -> bool:
 
 def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> bool:
     """With one worker a row, a list is that worker's tags. Otherwise it is the item's votes."""
-    if workers is None and _are_keyed_texts(labels):
+    if workers is None and (_are_keyed_texts(labels) or _are_letters(labels)):
         return True
     return holds_lists(labels if workers is None else workers) or bool(joint_of(labels, workers))
 
@@ -92,6 +92,15 @@ def _are_keyed_texts(cells: "pd.Series[Any]") -> bool:
     if not all(re.fullmatch(rf"{_KEYED}(?:[;,|] ?{_KEYED})*", cell) for cell in start):
         return False
     return sum(not all_differ(dict(re.findall(_KEYED, cell)).values()) for cell in start) > 0.3 * len(start)
+
+
+def _are_letters(cells: "pd.Series[Any]") -> bool:
+    """Whether a column such as `votes` has a letter for each vote, as in `AABA`."""
+    if key(str(cells.name)) not in map(key, LABELS):
+        return False
+    start = to_text(cells.iloc[:_SAMPLE]).dropna()
+    letters = set("".join(start))
+    return len(letters) < min(9, start.nunique() - 1) and bool(start.str.fullmatch("[A-Z]+").all())
 
 
 def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) -> str | None:
@@ -151,6 +160,8 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.Dat
     """`worker, label`, any `time` and `confidence`, and the `place` of each vote's cell in the column."""
     if _are_keyed_texts(labels):
         labels = labels.astype(object).map(lambda cell: dict(re.findall(_KEYED, str(cell))))
+    elif _are_letters(labels):
+        labels = labels.astype(object).map(list, na_action="ignore")
     # One of the two columns may be lists and the other joined text.
     joint = None if holds_lists(labels) else joint_of(labels, workers)
     if joint is None and workers is not None and not holds_lists(workers):

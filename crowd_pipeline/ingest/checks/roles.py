@@ -31,6 +31,8 @@ def likely_roles(table: FileTable, reading: Reading) -> list[Guess]:
     known = {role: table.find(getattr(reading, role), *names) for role, names in _USUAL.items()}
     if not known["item"] and table.text("id").dropna().duplicated().any():
         known["item"] = table.find("id")
+    if known["worker"] and not reading.label and known["label"] == table.find("category"):
+        known["label"] = None  # It may as well describe the item or the vote.
     free = [name for name in table.columns if name not in known.values()]
     # In a table of many questions, the ids may come last.
     free = [name for place, name in enumerate(free) if place < _COLUMNS or names_ids(name)][: 2 * _COLUMNS]

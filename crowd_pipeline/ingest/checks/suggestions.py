@@ -105,6 +105,8 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
                 return
             yield _NO_OPTIONS | {"format": "matrix"}
         yield from (_NO_OPTIONS | roles for roles in found)
+        if table.find("user", "user_id") and table.text("id").is_unique:  # The user may be the author.
+            yield {"worker": ""}
         if may_be_wide:
             yield from ({"format": name, "label": None, "worker": None} for name in _wide_formats(table))
 

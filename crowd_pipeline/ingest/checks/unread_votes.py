@@ -21,13 +21,14 @@ from crowd_pipeline.ingest.columns import (
     TIME,
     names_ids,
 )
-from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import counts, nested, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
-from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, key, to_text
+from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text
 
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
+_DURATION = re.compile(r"(?i)duration|elapsed|latency|(?<![a-z])(?:time|seconds|secs?|ms|rt)(?![a-z])")
 _SAMPLE = 5000
 
 
@@ -115,7 +116,9 @@ def _unread_votes(
     has_several = items.nunique() < 0.9 * len(items) and not packed.holds_objects(table.frame[label])
     chosen, alike = bool(reading.label), []
     for name in start.columns:
-        if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")):
+        if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")) or _DURATION.search(
+            name
+        ):
             continue
         cells = start.text(name)
         if packed.lists_workers(start.frame[name]):
@@ -143,14 +146,12 @@ def _unread_votes(
     for path, lists in nested.inner_columns(start.head(200)).frame.items():
         if packed.holds_lists(lists) and _sums_up(table.text(label), lists):
             yield f"Its lists {path!r} may hold the votes that {label!r} sums up.", {"label": str(path)}
-    are_words = not all(re.fullmatch(f"{NUMBER}|yes|no|true|false|y|n", each) for each in labels)
-    are_votes = are_words or _is_majority_of(
+    are_votes = not may_be_features(labels) or _is_majority_of(
         table.text(label)[:_SAMPLE], [start.text(name) for name in alike]
     )
     if len(voters := [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]) > 1:
         yield f"Its columns {some(voters)} may hold the votes that {label!r} sums up.", {"format": "matrix"}
-    names = counts.class_columns(start)[:100]
-    if counts.look_like_counts(start, names) and counts.as_counts(start, names).to_numpy().max() > 1:
+    if names := counts.tally_columns(start):
         yield f"Its columns {some(names)} may count the votes that {label!r} sums up.", {"format": "counts"}
 
 

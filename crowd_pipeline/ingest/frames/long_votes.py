@@ -11,7 +11,7 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.answers.confidence import parse_confidence
+from crowd_pipeline.ingest.answers.confidence import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
 from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, WORKER, has_any
@@ -99,8 +99,11 @@ def _checked_classes(votes: pd.DataFrame, rest: FileTable, others: FileTable) ->
     if votes["label"].dtype.kind not in "biufM":
         votes["label"] = _one_spelling_each(votes)
     refuse_unshared_labels(votes)
-    if (column := rest.find("confidence")) and (numbers := parse_confidence(rest.frame[column])) is not None:
-        votes["confidence"] = numbers.array
+    if column := rest.find("confidence"):
+        if (numbers := parse_confidence(rest.frame[column])) is None:
+            warnings.warn(OTHER_SCALE, stacklevel=5)
+        else:
+            votes["confidence"] = numbers.array
     return votes
 
 

@@ -5,6 +5,8 @@ import unicodedata
 
 import pandas as pd
 
+from crowd_pipeline.ingest.tables import NUMBER
+
 PATH_SEPARATOR = " > "
 # Soft hyphens, zero-width spaces and direction marks come with pasted text. Joiners are part of a spelling.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
@@ -24,6 +26,11 @@ def whole_number(label: str) -> str:
         if number.is_integer() and abs(number) < 2**53:
             return str(int(number))
     return label
+
+
+def may_be_features(labels: set[str]) -> bool:
+    """Whether the folded labels are only numbers, or yes and no, which a table's features hold too."""
+    return all(re.fullmatch(rf"{NUMBER}|yes|no|true|false|y|n|t|f|\?", each) for each in labels)
 
 
 def labels_of(*columns: "pd.Series[str]") -> set[str]:

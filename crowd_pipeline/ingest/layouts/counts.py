@@ -15,11 +15,12 @@ from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.columns import ITEM, LABEL, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import NUMBER, FileTable, are_numbers, key
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, are_numbers, key, to_text
 from crowd_pipeline.ingest.tables.grid import first_row
 
 MAX_VOTES = 50_000_000
 NAMES_COUNTS = re.compile(r"(?i)count|dist")
+_TALLY = r"(\w(?:[\w -]*\w)?)(?:[:=] ?| ?\()(\d+)\)?"
 _TOTAL = re.compile(
     r"(?:n|num|total)?(?:n|total|sum|count|votes?|raters|annotators|annotations|workers|responses|ratings)"
 )
@@ -119,7 +120,11 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     # A mark for no vote, such as 999, also keeps the total steady.
     if (usual := np.median(counts)) > 10 and np.mean(counts.to_numpy() == usual) > 0.5:
         return False
-    totals = counts.sum(axis=1)
+    totals, filled = counts.sum(axis=1), counts.gt(0).sum(axis=1)
+    # So does 0. Each item then has as many filled cells, while the number of classes with votes would vary.
+    is_sparse = len(counts) >= 20 and 2 <= filled.median() <= len(columns) / 2
+    if is_sparse and filled.var() < 0.1 * min(totals.var(), 1):
+        return False
     stated = (_numbers(table, name) for name in table.columns if _TOTAL.fullmatch(key(name)))
     # The variance of a sum of independent columns is the sum of theirs. A few rows can miss that by chance.
     most = 0.5 if len(counts) >= 12 else 0.2 if len(counts) >= 6 else 0
@@ -129,11 +134,18 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     return bool(totals.var() <= (1.2 if any(map(totals.equals, stated)) else most) * spread)
 
 
+def tally_columns(table: FileTable) -> list[str]:
+    """Any columns that count votes beside a label. One-hot features have a steady total too, but no 2."""
+    names = class_columns(table)[:100]
+    return names if look_like_counts(table, names) and as_counts(table, names).to_numpy().max() > 1 else []
+
+
 def cells_are_counts(cells: "pd.Series[Any]") -> bool:
     """Whether the cells hold a number for each class, by the column's name or by their steady total."""
+    cells = _as_objects(cells.iloc[:500])
     if not packed.holds_lists(cells) or packed.holds_objects(cells) or packed.is_keyed_by_class(cells):
         return False
-    spread = _spread(cells.iloc[:500])
+    spread = _spread(cells)
     if NAMES_COUNTS.search(str(cells.name)):
         return True
     # An object leaves out the classes that got no vote.
@@ -165,7 +177,7 @@ def _whole(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def _may_be_count(cell: object) -> bool:
-    return not isinstance(cell, str) or bool(re.fullmatch(r"(?i)[\d.,e+]*|true|false", cell.strip()))
+    return not isinstance(cell, str) or bool(re.fullmatch(r"(?i)[\d.,e+]*|true|false|x", cell.strip()))
 
 
 def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
@@ -178,6 +190,8 @@ def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
         .replace({"true": "1", "false": "0"})
         .str.replace(r",0$", "", regex=True)
     )
+    if {*spelt} == {"0", "x"}:  # A cross among empty cells is a tick.
+        spelt = spelt.replace("x", "1")
     values = pd.to_numeric(spelt, errors="coerce").astype(float)
     whole = values.where((values >= 0) & (values % 1 == 0) & (values < 2**53))
     return pd.Series(whole.to_numpy()[codes], index=table.frame.index)
@@ -187,9 +201,18 @@ def _spread(cells: "pd.Series[Any]") -> FileTable:
     """A column for each class, from `{"oak": 2, "elm": 1}`, or from `[2, 1]` for the classes 0 and 1."""
     values = [
         each if isinstance(each, dict) else dict(enumerate(packed.as_list(each)))
-        for each in map(packed.parsed, cells)
+        for each in map(packed.parsed, _as_objects(cells))
     ]
     return FileTable(pd.DataFrame(values, cells.index, dtype=object).rename(columns=str))
+
+
+def _as_objects(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """The cells, with text such as `oak:2, elm:1` or `oak (2); elm (1)` made objects."""
+    start = to_text(cells.iloc[:500]).dropna().tolist()
+    are_tallies = all(re.fullmatch(rf"{_TALLY}(?:[;,|] ?{_TALLY})*", cell) for cell in start)
+    if not (are_tallies and any(re.findall(_TALLY, cell)[1:] for cell in start)):
+        return cells
+    return cells.astype(object).map(lambda cell: dict(re.findall(_TALLY, cell)), na_action="ignore")
 
 
 def _without_shared_words(names: Sequence[str]) -> list[str]:

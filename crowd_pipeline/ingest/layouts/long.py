@@ -143,12 +143,14 @@ def mixed_questions(rest: FileTable, rows: pd.DataFrame) -> list[str]:
 
 
 def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None) -> pd.DataFrame | None:
-    if reading.as_worker or not is_packed(table, label, worker):
+    if reading.as_worker:
         return None
     if not worker and not reading.format and counts.cells_are_counts(table.frame[label]):
         formats = ["counts"] if counts.NAMES_COUNTS.search(label) else ["counts", "long"]
         guesses = ({"format": name, "label": label} for name in formats)
         raise Unclear(f"Its column {label!r} looks as if it held counts.", *guesses)
+    if not is_packed(table, label, worker):
+        return None
     votes = packed.unpack(table.frame[label], table.frame[worker] if worker else None)
     said = votes.dropna(subset="label")
     ask_about_filler(said, reading)

@@ -5,8 +5,17 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, WORKERS, names_ids, pick_column
-from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    LABELS,
+    NAMES_VOTER,
+    WORKER,
+    WORKERS,
+    names_ids,
+    pick_column,
+)
+from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.offered import shows_item
@@ -26,6 +35,11 @@ def worker_and_label(table: FileTable, reading: Reading) -> tuple[str | None, st
             worker, label = None, worker
         elif worker is None:
             label = target_column(table)
+    elif (
+        not (worker or reading.label) and label == table.find("category") and (target := target_column(table))
+    ):
+        cause = f"The label could be in the column {target!r} or {label!r}. Choose with --label."
+        raise Unclear(cause, {"label": target}, {"label": label})
     if not (label or worker or reading.as_worker or question_columns.without_workers(table, reading)[1]):
         raise no_labels(table.columns, reading)
     return worker, label
@@ -79,7 +93,9 @@ def _describes_items(table: FileTable, names: list[str]) -> bool:
         cells = table.text(name)
         if cells.nunique() > 0.9 * len(cells) or cells[:500].str.fullmatch(r"-?\d+[.,]\d+").mean() > 0.5:
             return True
-    return len(names) > 3 and len(_contents(table, names)) > 3
+    # In a table of categorical features, no column has enough values to name the items.
+    are_categories = len(table.frame) >= 50 and all(table.text(name).nunique() <= 12 for name in names)
+    return (len(names) > 2 and are_categories) or (len(names) > 3 and len(_contents(table, names)) > 3)
 
 
 def target_column(table: FileTable) -> str | None:
@@ -88,10 +104,12 @@ def target_column(table: FileTable) -> str | None:
         return None
     start = table.head(2000)
     classes = labels_of(start.text(target))
-    alike = [name for name in table.columns if labels_of(start.text(name)) <= classes]
+    alike = [name for name in start.without(target).columns if labels_of(start.text(name)) <= classes]
     is_class = len(classes) <= max(2, len(start.frame) / 2)
-    has_features = len(counts.class_columns(start)) < len(table.columns) - 1
-    return target if is_class and len(alike) < 3 and has_features else None
+    # A few rows cannot show whether the columns agree as workers do.
+    has_votes = len(alike) > 1 and (not may_be_features(classes) or len(start.frame) < 12)
+    has_votes |= sum(bool(NAMES_VOTER.fullmatch(name)) for name in alike) > 1
+    return target if is_class and not (has_votes or counts.tally_columns(start)) else None
 
 
 def no_labels(columns: list[str], reading: Reading) -> InputError:

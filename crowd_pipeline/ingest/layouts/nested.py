@@ -6,8 +6,8 @@ import pandas as pd
 
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.agreement import agreement
-from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, PERSON
-from crowd_pipeline.ingest.tables import FileTable
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, PERSON, has_any
+from crowd_pipeline.ingest.tables import FileTable, keys_of
 
 _MOST_KEYS = 30
 """With more, an object's keys are workers or classes, and not fields."""
@@ -18,9 +18,8 @@ def inner_rows(table: FileTable) -> FileTable:
     if table.find(*ITEM, *LABEL):
         return table
     is_wrapper = len(table.frame) == 1 and not table.find("id")
-    lists = [
-        cells for _, cells in table.frame.items() if cells.dtype == object and packed.holds_objects(cells)
-    ]
+    columns = (cells for _, cells in table.frame.items() if cells.dtype == object)
+    lists = [cells for cells in columns if packed.holds_objects(cells) or _holds_whole_votes(cells)]
     groups = [cells for cells in lists if is_wrapper or _are_items(_objects(cells.iloc[:100]))]
     if not groups:
         return table
@@ -28,6 +27,12 @@ def inner_rows(table: FileTable) -> FileTable:
     inner = _objects(rows)
     outer = table.frame.loc[inner.index, [] if is_wrapper else table.without(str(rows.name), *inner).columns]
     return FileTable(pd.concat([outer, inner], axis=1).set_axis(pd.RangeIndex(1, len(inner) + 1)))
+
+
+def _holds_whole_votes(cells: "pd.Series[Any]") -> bool:
+    """Whether the first cell is an object that has its own item, worker and label."""
+    first = next(iter(cells), None)
+    return isinstance(first, dict) and all(has_any(keys_of(first), names) for names in (ITEM, PERSON, LABEL))
 
 
 def _objects(cells: "pd.Series[Any]") -> pd.DataFrame:

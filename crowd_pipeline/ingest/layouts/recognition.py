@@ -1,10 +1,23 @@
 """Find the table of a file that is no platform's export, and tell its layout."""
 
+from statistics import mean
+
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import agreement
+from crowd_pipeline.ingest.answers.agreement import agreement, closeness
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.packed import holds_lists
-from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    LABELS,
+    NAMES_VOTER,
+    NAMES_WORKER,
+    PERSON,
+    WORKER,
+    WORKERS,
+    has_any,
+)
+from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import counts, long, nested, question_columns, survey, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
 from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
@@ -12,7 +25,7 @@ from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matr
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, key, keys_of
 
-_VAGUE = {"user", "userid", "username", "timestamp", "category", "answer", "response"}
+_VAGUE = {"user", "userid", "username", "timestamp", "category", "answer", "response", "target", "y"}
 """Names that point to a layout, and are also common among the columns of an item."""
 
 
@@ -96,7 +109,8 @@ def _refuse_columns_of_workers(table: FileTable, layout: str) -> None:
         return
     # A form's columns are named by their questions, and a harsh respondent's answers agree too.
     names = [name for name in table.columns if len(name.split()) > 3]
-    if voters := agreeing_columns(table.without(*vague, *names)):
+    voters = agreeing_columns(table.without(*vague, *names))
+    if voters and not (layout == "long" and _are_features(table.head(2000), voters)):
         raise Unclear(
             f"Its columns {some(voters)} agree as workers do, so {some(vague)} may only describe the items.",
             as_matrix(table, voters),
@@ -104,11 +118,23 @@ def _refuse_columns_of_workers(table: FileTable, layout: str) -> None:
         )
 
 
+def _are_features(table: FileTable, names: list[str]) -> bool:
+    """Whether columns agree only because each tells of the class, as symptoms do of a diagnosis."""
+    columns, classes = [table.text(name) for name in names], table.text("category", "target", "y")
+    values = labels_of(*columns)
+    # A `target` with the columns' own labels is as likely to be the truth beside workers.
+    is_truth = not table.find("category") and values <= labels_of(classes)
+    if is_truth or not may_be_features(values) or any(map(NAMES_VOTER.fullmatch, names)):
+        return False
+    return mean(closeness(classes, cells) for cells in columns) > 0.05
+
+
 def require_evident_matrix(source: Source, table: FileTable, answers: FileAnswers) -> None:
     """Nearly any table can be read as a matrix. Without --format, it must have voters' names or agreement."""
     rows = answers.rows
     voters = list(rows["worker"].unique())
-    is_named = all(map(NAMES_VOTER.fullmatch, voters)) or "worker" in answers.roles.values()
+    is_named = all(NAMES_VOTER.fullmatch(name) or NAMES_WORKER.match(name) for name in voters)
+    is_named |= "worker" in answers.roles.values()
     agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
     few_labels = rows["label"].nunique() <= max(10, len(rows) // 4) or (
         is_named and are_numbers(rows["label"])

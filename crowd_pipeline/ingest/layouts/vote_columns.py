@@ -42,7 +42,8 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
         names = matching_columns(table, reading.columns)
     else:
         names = [name for name in table.columns if not names_truth(name) and not _is_aside(name, of_items)]
-        if table.find("min") and table.find("max"):  # Max alone may be a worker.
+        low, high = (pd.to_numeric(table.text(name), errors="coerce") for name in ("min", "max"))
+        if (low < high).any() and not (low > high).any():  # Otherwise Min and Max may be workers.
             names = [name for name in names if key(name) not in ("min", "max")]
         described = set(describing_columns(table, names, of_items)) - set(_series(names, 3))
         names = [name for name in names if name not in described]
