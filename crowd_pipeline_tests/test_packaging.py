@@ -32,7 +32,7 @@ def test_the_wheel_holds_every_module_template_and_data_file(tmp_path):
     subprocess.run(build, cwd=tmp_path, check=True, capture_output=True)
     with ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == wanted
-    assert {"crowd_pipeline/defs/dagster.yaml", "crowd_pipeline/desk/templates/desk.js"} < wanted
+    assert {"crowd_pipeline/defs/own_instance/dagster.yaml", "crowd_pipeline/desk/templates/desk.js"} < wanted
 
 
 @pytest.mark.parametrize("python", ["3.11.2", "3.12.0", "3.13.0"])
@@ -55,4 +55,6 @@ def test_the_lock_has_one_allowed_version_of_each_dependency(system, python):
 
 def test_dagster_dev_in_the_checkout_has_the_settings_of_a_lake():
     """A copy, because Git on Windows checks a link out as a text file."""
-    assert (ROOT / "dagster.yaml").read_bytes() == (ROOT / "crowd_pipeline/defs/dagster.yaml").read_bytes()
+    assert (ROOT / "dagster.yaml").read_bytes() == (
+        ROOT / "crowd_pipeline/defs/own_instance/dagster.yaml"
+    ).read_bytes()

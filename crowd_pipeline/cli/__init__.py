@@ -7,17 +7,18 @@ import sys
 
 import typer
 
-from crowd_pipeline.cli import job, workers
-from crowd_pipeline.cli.batches import add, withdraw
+from crowd_pipeline.cli.datasets import workers
+from crowd_pipeline.cli.datasets.batches import add, withdraw
+from crowd_pipeline.cli.datasets.export import export
+from crowd_pipeline.cli.datasets.history import diff, history, rollback
+from crowd_pipeline.cli.datasets.housekeeping import prune, remove, rename
+from crowd_pipeline.cli.datasets.predict import predict
 from crowd_pipeline.cli.desk import desk
-from crowd_pipeline.cli.export import export
-from crowd_pipeline.cli.history import diff, history, rollback
-from crowd_pipeline.cli.housekeeping import prune, remove, rename
 from crowd_pipeline.cli.inspect import inspect
-from crowd_pipeline.cli.last_run import LastRun
-from crowd_pipeline.cli.predict import predict
-from crowd_pipeline.cli.replay import replay
-from crowd_pipeline.cli.run import demo, run
+from crowd_pipeline.cli.jobs import job
+from crowd_pipeline.cli.jobs.replay import replay
+from crowd_pipeline.cli.runs.last_run import LastRun
+from crowd_pipeline.cli.runs.run import demo, run
 from crowd_pipeline.cli.settings import settings
 from crowd_pipeline.cli.study import study
 from crowd_pipeline.cli.terminal import plain, show_run

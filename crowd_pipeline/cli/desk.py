@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from crowd_pipeline.cli.housekeeping import forget_runs
+from crowd_pipeline.cli.datasets.housekeeping import forget_runs
 from crowd_pipeline.cli.options import LakeOption
 from crowd_pipeline.errors import InputError
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
-from crowd_pipeline.cli.summary import input_lines
+from crowd_pipeline.cli.runs.summary import input_lines
 from crowd_pipeline.cli.terminal import plain, show
 from crowd_pipeline.errors import count, some
 

@@ -19,7 +19,7 @@ OutOption = Annotated[
 
 
 def show_table(table: "pd.DataFrame", out: Path | None, lake: "LakeLike") -> None:
-    from crowd_pipeline.cli.job_text import table_text
+    from crowd_pipeline.cli.jobs.job_text import table_text
     from crowd_pipeline.cli.outputs import check_outputs, write_output
     from crowd_pipeline.lake import Lake
 

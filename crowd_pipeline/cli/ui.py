@@ -21,9 +21,9 @@ def ui(
     lake: LakeOption = None,
 ) -> None:
     """Start Dagster's UI, with the sensors and the nightly schedule."""
-    from crowd_pipeline.defs.history import quick_history
-    from crowd_pipeline.defs.instance import open_instance
-    from crowd_pipeline.defs.webserver import serve
+    from crowd_pipeline.defs.own_instance.history import quick_history
+    from crowd_pipeline.defs.own_instance.instance import open_instance
+    from crowd_pipeline.defs.own_instance.webserver import serve
     from crowd_pipeline.lake import Lake
     from crowd_pipeline.lake.storage.layout import DAGSTER_HOME, LAKE
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import dagster as dg
 
-from crowd_pipeline.defs.instance import end_dead_runs
+from crowd_pipeline.defs.own_instance.instance import end_dead_runs
 from crowd_pipeline.defs.resources import FINGERPRINT_TAG, LAKE_TAG, OUTCOME_TAG, PARTITION_TAG
 from crowd_pipeline.defs.scope import PUBLISHED, Scope
 from crowd_pipeline.errors import CrowdPipelineError

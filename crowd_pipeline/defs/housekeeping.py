@@ -9,9 +9,9 @@ from datetime import UTC, datetime, timedelta
 import dagster as dg
 from dagster._core.scheduler.instigation import SensorInstigatorData
 
-from crowd_pipeline.defs import history_tables
-from crowd_pipeline.defs.history import quick_history
-from crowd_pipeline.defs.instance import end_dead_runs, open_instance
+from crowd_pipeline.defs.own_instance import history_tables
+from crowd_pipeline.defs.own_instance.history import quick_history
+from crowd_pipeline.defs.own_instance.instance import end_dead_runs, open_instance
 from crowd_pipeline.defs.resources import DATASET_TAG, LAKE_TAG, LOCK_TAG, OUTCOME_TAG, PARTITION_TAG
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import InputError

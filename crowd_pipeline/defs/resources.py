@@ -8,8 +8,8 @@ from pathlib import Path
 
 import dagster as dg
 
-from crowd_pipeline.defs.history import quick_history
-from crowd_pipeline.defs.history_tables import shorten_log
+from crowd_pipeline.defs.own_instance.history import quick_history
+from crowd_pipeline.defs.own_instance.history_tables import shorten_log
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Lake, Outcome, Partition

@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crowd_pipeline.desk.accounts import REQUESTER
+from crowd_pipeline.desk.access.accounts import REQUESTER
 from crowd_pipeline.desk.drafts import Draft, typed_fields
 from crowd_pipeline.desk.pages import PAGES, plainly
 from crowd_pipeline.desk.routes import ROUTERS

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from fastapi import Response
 
-from crowd_pipeline.desk.accounts import Person
+from crowd_pipeline.desk.access.accounts import Person
 from crowd_pipeline.progress import Progress
 
 KEPT = 50

@@ -9,7 +9,7 @@ from fastapi import Request
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from crowd_pipeline.desk.limits import MAX_FILES, MAX_FORM, check_size
+from crowd_pipeline.desk.access.limits import MAX_FILES, MAX_FORM, check_size
 
 KEPT = 50
 """Anyone can leave a draft, so only the latest are kept."""

@@ -8,9 +8,9 @@ from collections.abc import Callable
 
 import uvicorn
 
-from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.access.accounts import Accounts
+from crowd_pipeline.desk.access.credentials import plain_name
 from crowd_pipeline.desk.app import create_app
-from crowd_pipeline.desk.credentials import plain_name
 from crowd_pipeline.desk.state import Options
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake import Lake

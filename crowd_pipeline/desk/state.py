@@ -9,11 +9,11 @@ from crowd_pipeline.campaign import Campaign, JobSpec
 from crowd_pipeline.campaign.planning.dataset_kind import with_dataset_kind
 from crowd_pipeline.campaign.platforms.model.endpoint import ModelServer
 from crowd_pipeline.campaign.running.job_store import JobStore
-from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.access.accounts import Accounts
+from crowd_pipeline.desk.access.limits import Limit, LoginLimit
 from crowd_pipeline.desk.caching import briefly_cached
 from crowd_pipeline.desk.chores import Chores
 from crowd_pipeline.desk.drafts import Drafts
-from crowd_pipeline.desk.limits import Limit, LoginLimit
 from crowd_pipeline.desk.model_jobs import ModelJobs
 from crowd_pipeline.desk.pictures import Pictures
 from crowd_pipeline.errors import InputError

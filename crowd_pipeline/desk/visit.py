@@ -16,9 +16,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import Status
-from crowd_pipeline.desk.accounts import EXPERT, GUEST, LOGIN_SECONDS, REQUESTER, ROLES, WORKER, Person
+from crowd_pipeline.desk.access.accounts import EXPERT, GUEST, LOGIN_SECONDS, REQUESTER, ROLES, WORKER, Person
+from crowd_pipeline.desk.access.limits import MAX_FILES, MAX_FORM, check_size
 from crowd_pipeline.desk.chores import Work
-from crowd_pipeline.desk.limits import MAX_FILES, MAX_FORM, check_size
 from crowd_pipeline.desk.pages import PAGES
 from crowd_pipeline.desk.state import Desk
 from crowd_pipeline.ingest import table_bytes

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from crowd_pipeline.errors import count
 from crowd_pipeline.export.examples import Examples
-from crowd_pipeline.pipeline.result import Result
+from crowd_pipeline.pipeline.results.result import Result
 
 _CHECKSUMS = re.compile(r"\n<!-- crowd-pipeline checksums: (\{.*\}) -->\n")
 _SHOWN_CLASSES = 100

@@ -14,7 +14,7 @@ from crowd_pipeline.errors import InputError
 from crowd_pipeline.export.splits import assign_splits
 from crowd_pipeline.features import image_columns
 from crowd_pipeline.pipeline.columns import read_probabilities
-from crowd_pipeline.pipeline.result import MAX_DENSE_CLASSES, Result
+from crowd_pipeline.pipeline.results.result import MAX_DENSE_CLASSES, Result
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.votes import as_text
 

@@ -27,8 +27,8 @@ from crowd_pipeline.ingest.writers.table_writer import (
     writing_whole,
 )
 from crowd_pipeline.lake.ids import are_among
-from crowd_pipeline.pipeline.provenance import ItemColumns
-from crowd_pipeline.pipeline.result import Result
+from crowd_pipeline.pipeline.results.provenance import ItemColumns
+from crowd_pipeline.pipeline.results.result import Result
 from crowd_pipeline.votes import as_text, require_columns
 
 

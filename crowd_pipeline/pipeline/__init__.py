@@ -1,17 +1,17 @@
 """The chain of stages from votes to corrected labels, as plain functions."""
 
 from crowd_pipeline.pipeline.chain import STAGES, compute, run_chain
-from crowd_pipeline.pipeline.consistency import check_inputs
 from crowd_pipeline.pipeline.correct import correct_labels
-from crowd_pipeline.pipeline.model import Model, load_model
-from crowd_pipeline.pipeline.problem import ROOTS
+from crowd_pipeline.pipeline.inputs.consistency import check_inputs
+from crowd_pipeline.pipeline.inputs.problem import ROOTS
 from crowd_pipeline.pipeline.questions.results import build_result
-from crowd_pipeline.pipeline.result import LABEL_COLUMNS, Result
+from crowd_pipeline.pipeline.results.model import Model, load_model
+from crowd_pipeline.pipeline.results.result import LABEL_COLUMNS, Result
+from crowd_pipeline.pipeline.results.summary import Summary
 from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.stages.gold_labels import gold_labels
 from crowd_pipeline.pipeline.stages.item_features import features_of, item_features
 from crowd_pipeline.pipeline.stages.raw_crowd_labels import raw_crowd_labels
-from crowd_pipeline.pipeline.summary import Summary
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 
 __all__ = [

@@ -19,11 +19,11 @@ from crowd_pipeline.ingest.items import join_features
 from crowd_pipeline.models.aggregators import Aggregator
 from crowd_pipeline.pipeline.chain import lazy_chain
 from crowd_pipeline.pipeline.methods import METHODS
-from crowd_pipeline.pipeline.provenance import Provenance
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
 from crowd_pipeline.pipeline.questions.results import Given, result_for
 from crowd_pipeline.pipeline.questions.roots import gold_table, rows_for, votes_table
-from crowd_pipeline.pipeline.result import Result
+from crowd_pipeline.pipeline.results.provenance import Provenance
+from crowd_pipeline.pipeline.results.result import Result
 from crowd_pipeline.pipeline.stages import corrected_labels
 from crowd_pipeline.pipeline.stages.item_features import item_features
 from crowd_pipeline.progress import Progress, silent

@@ -17,7 +17,7 @@ from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.models.posterior import row_max, shares
 from crowd_pipeline.models.slnc.small_loss import PAPER_NOISE_RATE
 from crowd_pipeline.pipeline.footprints import auto_memory, dense_memory
-from crowd_pipeline.pipeline.problem import Problem
+from crowd_pipeline.pipeline.inputs.problem import Problem
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
 from crowd_pipeline.settings.method import MethodName

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from crowd_pipeline.pipeline.result import Result
+from crowd_pipeline.pipeline.results.result import Result
 from crowd_pipeline.reports.quality import PARENTS, render_quality_report
 
 

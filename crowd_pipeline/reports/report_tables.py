@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.pipeline.columns import TEXT, codes
-from crowd_pipeline.pipeline.result import LABEL_COLUMNS
+from crowd_pipeline.pipeline.results.result import LABEL_COLUMNS
 from crowd_pipeline.pipeline.stages.corrected_labels import error_probabilities
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.reports.statistics import most_confused

@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from crowd_pipeline.campaign import Campaign, import_prelabels, query_prelabels
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.own_instance.instance import open_instance
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake import Lake, refresh
 from crowd_pipeline.lake.ledger.database import Ledger, open_ledger

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from crowd_pipeline import CrowdPipelineError, load_labels
-from crowd_pipeline.defs.instance import end_dead_runs, open_instance
+from crowd_pipeline.defs.own_instance.instance import end_dead_runs, open_instance
 from crowd_pipeline.defs.resources import lock_tags
 from crowd_pipeline.lake import Lake, dataset_names, latest_result, refresh, result_history
 from crowd_pipeline.lake.results import build
@@ -21,7 +21,9 @@ from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline_tests.lakes import command, contents, crowd, csv
 
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload([__name__, "crowd_pipeline.defs.local", "crowd_pipeline.cli.running"])
+processes.set_forkserver_preload(
+    [__name__, "crowd_pipeline.defs.own_instance.local", "crowd_pipeline.cli.runs.running"]
+)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from crowd_pipeline.campaign import Campaign, JobSpec
-from crowd_pipeline.cli.last_run import LastRun
+from crowd_pipeline.cli.runs.last_run import LastRun
 from crowd_pipeline.lake import ban_worker, import_source, latest_result, refresh
 from crowd_pipeline_tests.campaign.shop import work
 from crowd_pipeline_tests.lakes import command, crowd, csv

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import correct_labels, load_labels
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.own_instance.instance import open_instance
 from crowd_pipeline.lake import dataset_names, latest_result, open_dataset, result_history
 from crowd_pipeline_tests.lakes import QUICK, command, contents, crowd, csv
 

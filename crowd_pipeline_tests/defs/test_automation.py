@@ -10,8 +10,8 @@ import pytest
 import yaml
 
 from crowd_pipeline.defs import build_definitions
-from crowd_pipeline.defs.history import quick_history
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.own_instance.history import quick_history
+from crowd_pipeline.defs.own_instance.instance import open_instance
 from crowd_pipeline.lake import import_frames, latest_result, refresh
 from crowd_pipeline.pipeline import STAGES
 from crowd_pipeline_tests import programs

@@ -16,7 +16,7 @@ import pytest
 from upath import UPath
 
 from crowd_pipeline import InputError, correct_labels, load_labels
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.own_instance.instance import open_instance
 from crowd_pipeline.defs.resources import FINGERPRINT_TAG
 from crowd_pipeline.lake import Lake, Outcome, Partition, import_source, result_history
 from crowd_pipeline.pipeline import STAGES

@@ -13,7 +13,7 @@ from dagster._core.scheduler.instigation import TickData, TickStatus
 from crowd_pipeline import InputError
 from crowd_pipeline.defs import build_definitions
 from crowd_pipeline.defs.housekeeping import forget_runs, prune_runs
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.own_instance.instance import open_instance
 from crowd_pipeline.defs.resources import lock_tags
 from crowd_pipeline.lake import Lake
 from crowd_pipeline_tests.lake.ledger.postgres import postgres

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import correct_labels
-from crowd_pipeline.defs.instance import open_instance
+from crowd_pipeline.defs.own_instance.instance import open_instance
 from crowd_pipeline.lake import Lake, latest_result
 from crowd_pipeline_tests.lakes import command, crowd
 

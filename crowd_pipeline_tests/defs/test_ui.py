@@ -9,8 +9,8 @@ from starlette.applications import Starlette
 from starlette.testclient import TestClient
 
 from crowd_pipeline import correct_labels, load_labels
-from crowd_pipeline.defs.instance import open_instance
-from crowd_pipeline.defs.webserver import reports_route
+from crowd_pipeline.defs.own_instance.instance import open_instance
+from crowd_pipeline.defs.own_instance.webserver import reports_route
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.lake import refresh
 from crowd_pipeline_tests import programs

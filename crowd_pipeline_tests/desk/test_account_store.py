@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from crowd_pipeline.desk.accounts import Accounts, Person
+from crowd_pipeline.desk.access.accounts import Accounts, Person
 from crowd_pipeline.errors import InputError
 from crowd_pipeline_tests.lake.ledger.postgres import postgres
 

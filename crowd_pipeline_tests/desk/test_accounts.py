@@ -4,8 +4,8 @@ import pytest
 from starlette.testclient import TestClient
 
 from crowd_pipeline.desk import Options, create_app
-from crowd_pipeline.desk.accounts import INVITATION_SECONDS, LOGIN_SECONDS
-from crowd_pipeline.desk.limits import WINDOW_MINUTES
+from crowd_pipeline.desk.access.accounts import INVITATION_SECONDS, LOGIN_SECONDS
+from crowd_pipeline.desk.access.limits import WINDOW_MINUTES
 from crowd_pipeline_tests.desk.visitors import PASSWORD, Visitor, make_account
 
 

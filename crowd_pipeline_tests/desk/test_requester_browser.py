@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from crowd_pipeline import load_labels
 from crowd_pipeline.campaign import Campaign, JobSpec
-from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.access.accounts import Accounts
 from crowd_pipeline.desk.visit import LOGIN_COOKIE
 from crowd_pipeline.lake import Lake, dataset_names
 from crowd_pipeline_tests import programs

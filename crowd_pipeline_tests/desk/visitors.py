@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from bs4 import BeautifulSoup
 
-from crowd_pipeline.desk.accounts import Accounts
-from crowd_pipeline.desk.credentials import hash_password
+from crowd_pipeline.desk.access.accounts import Accounts
+from crowd_pipeline.desk.access.credentials import hash_password
 from crowd_pipeline_tests import programs
 from crowd_pipeline_tests.campaign.shop import honest, item_of
 

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from crowd_pipeline import InputError, correct_labels
 from crowd_pipeline.campaign import Campaign
-from crowd_pipeline.cli.export import export
+from crowd_pipeline.cli.datasets.export import export
 from crowd_pipeline.export import export_labels, training_table
 from crowd_pipeline.lake import ban_worker, import_source, refresh, revising
 from crowd_pipeline_tests.campaign import shop

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 
 from crowd_pipeline import InputError, load_labels
 from crowd_pipeline.campaign import Campaign
-from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.access.accounts import Accounts
 from crowd_pipeline.ingest import Reading, write_review_sheet
 from crowd_pipeline.lake import (
     Inputs,

@@ -76,7 +76,7 @@ def test_a_rollback_stands_until_the_inputs_change(lake, folder, tmp_path):
 
 def test_dagster_respects_a_rollback_unless_new_labels_are_accepted(lake, folder):
     from crowd_pipeline.defs.automation import survey
-    from crowd_pipeline.defs.local import run_partition
+    from crowd_pipeline.defs.own_instance.local import run_partition
     from crowd_pipeline.defs.scope import Scope
 
     rollback(lake, "pets", 2)

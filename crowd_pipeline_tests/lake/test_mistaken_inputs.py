@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import InputError, correct_labels
-from crowd_pipeline.cli.summary import result_lines
+from crowd_pipeline.cli.runs.summary import result_lines
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import Inputs, Lake, import_source, open_dataset, refresh
 from crowd_pipeline_tests.lakes import command, contents, crowd, csv

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import InputError, Settings, correct_labels, load_labels, pipeline
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of
 from crowd_pipeline.pipeline.methods import METHODS, Run
-from crowd_pipeline.pipeline.stage_inputs import problem_of
 from crowd_pipeline.pipeline.stages.aggregated_labels import first_probabilities
 from crowd_pipeline.pipeline.stages.augmented_sets import slnc_tables
 from crowd_pipeline.progress import silent

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException
 
-from crowd_pipeline.desk import credentials
-from crowd_pipeline.desk.accounts import WORKER
+from crowd_pipeline.desk.access import credentials
+from crowd_pipeline.desk.access.accounts import WORKER
 from crowd_pipeline.desk.pages import ASSETS, plainly
 from crowd_pipeline.desk.visit import GUEST_COOKIE, LOGIN_COOKIE, Anyone, Member, Visit, go, guest_cookie
 from crowd_pipeline.errors import InputError

@@ -5,7 +5,7 @@ from concurrent.futures import wait
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
-from crowd_pipeline.desk.accounts import REQUESTER, WORKER
+from crowd_pipeline.desk.access.accounts import REQUESTER, WORKER
 from crowd_pipeline.desk.routes.datasets import results_by_dataset
 from crowd_pipeline.desk.routes.work import may_work
 from crowd_pipeline.desk.visit import Expert, Member, Requester, Visit

@@ -12,7 +12,7 @@ from crowd_pipeline.campaign import JobSpec
 from crowd_pipeline.campaign.answer_kinds import LEFT, RIGHT, tags_answer
 from crowd_pipeline.campaign.planning.plan import NothingLeft
 from crowd_pipeline.campaign.running.dealing import Step
-from crowd_pipeline.desk.accounts import EXPERT, REQUESTER, Person
+from crowd_pipeline.desk.access.accounts import EXPERT, REQUESTER, Person
 from crowd_pipeline.desk.visit import Expert, Labeller, Visit, go
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.kinds.tags import split_tags

@@ -17,7 +17,7 @@ from crowd_pipeline.lake.datasets.config import DatasetConfig
 from crowd_pipeline.lake.datasets.refused_workers import RefusedWorkers, is_erased
 from crowd_pipeline.lake.datasets.stored_exports import is_stored_export
 from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
-from crowd_pipeline.pipeline.consistency import check_id_spelling
+from crowd_pipeline.pipeline.inputs.consistency import check_id_spelling
 from crowd_pipeline.votes.repeats import needless_repeats
 
 SET_ASIDE = ("file", "row", "reason", "item", "worker", "label")

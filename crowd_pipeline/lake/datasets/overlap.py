@@ -6,7 +6,7 @@ import pandas as pd
 
 from crowd_pipeline.lake.datasets.dataset import RawFile, Role
 from crowd_pipeline.lake.datasets.inputs import Inputs
-from crowd_pipeline.pipeline.consistency import check_id_spelling
+from crowd_pipeline.pipeline.inputs.consistency import check_id_spelling
 
 
 def votes_in(inputs: Inputs, file: RawFile) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.lake.results.published import Published, latest_result
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.table_files import MissingTable
-from crowd_pipeline.pipeline.consistency import check_id_spelling
+from crowd_pipeline.pipeline.inputs.consistency import check_id_spelling
 
 # Unrelated labels have a Cohen's kappa of 0, give or take 1/sqrt(n). Two exports of one project are near 1,
 # and two poor crowds on the same items can be near 0.1, which many pairs still tell from 0.

@@ -17,7 +17,7 @@ from crowd_pipeline.lake.results.truth_scores import truth_by_question
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.pipeline import Table, check_inputs, gold_labels, item_features
-from crowd_pipeline.pipeline.consistency import check_ids
+from crowd_pipeline.pipeline.inputs.consistency import check_ids
 from crowd_pipeline.pipeline.questions.kind_stages import check_roots, gold_table, kind_in
 from crowd_pipeline.pipeline.questions.roots import votes_table
 from crowd_pipeline.pipeline.questions.stacking import of_question

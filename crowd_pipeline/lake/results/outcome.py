@@ -35,7 +35,7 @@ from crowd_pipeline.lake.storage.locks import Busy
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.lake.storage.table_files import MissingTable, TableFile
 from crowd_pipeline.pipeline import STAGES, Result
-from crowd_pipeline.pipeline.problem import ROOTS
+from crowd_pipeline.pipeline.inputs.problem import ROOTS
 from crowd_pipeline.pipeline.questions.stacking import kind_of, of_question
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.progress import Progress, silent

@@ -11,7 +11,7 @@ from crowd_pipeline.features import image_columns, is_remote
 from crowd_pipeline.lake.datasets.config import DatasetConfig, FileEntry
 from crowd_pipeline.lake.datasets.dataset import Dataset, RawFile, open_dataset, role_of
 from crowd_pipeline.lake.datasets.inputs import Inputs
-from crowd_pipeline.pipeline.provenance import ItemColumns, Provenance
+from crowd_pipeline.pipeline.results.provenance import ItemColumns, Provenance
 
 if TYPE_CHECKING:
     from crowd_pipeline.lake.results.published import Published

@@ -30,7 +30,7 @@ from crowd_pipeline.lake.results.published import latest_result
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.lake.storage.table_files import Embeddings, MissingTable
 from crowd_pipeline.pipeline import Table, Tables, gold_labels, item_features, raw_crowd_labels
-from crowd_pipeline.pipeline.consistency import check_id_spelling
+from crowd_pipeline.pipeline.inputs.consistency import check_id_spelling
 from crowd_pipeline.pipeline.questions.roots import gold_table, votes_table
 from crowd_pipeline.pipeline.questions.stacking import unstack
 from crowd_pipeline.settings.crowd import CrowdSettings

@@ -6,7 +6,7 @@ import numpy as np
 
 from crowd_pipeline.models.auto.voters import Voters
 from crowd_pipeline.pipeline.columns import codes
-from crowd_pipeline.pipeline.stage_inputs import problem_of
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.settings import Settings
 

@@ -14,9 +14,9 @@ from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.intervals import wilson
 from crowd_pipeline.kinds import Kind, KindFit, kind_named
 from crowd_pipeline.pipeline.columns import TEXT, joined, vectors
-from crowd_pipeline.pipeline.consistency import check_ids
-from crowd_pipeline.pipeline.problem import ROOTS
-from crowd_pipeline.pipeline.stage_inputs import stream
+from crowd_pipeline.pipeline.inputs.consistency import check_ids
+from crowd_pipeline.pipeline.inputs.problem import ROOTS
+from crowd_pipeline.pipeline.inputs.stage_inputs import stream
 from crowd_pipeline.pipeline.stages import corrected_labels, review_queue
 from crowd_pipeline.pipeline.stages.item_features import features_of
 from crowd_pipeline.pipeline.table import Stage, Table, Tables

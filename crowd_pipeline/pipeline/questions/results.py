@@ -10,16 +10,16 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.kinds import Kind
 from crowd_pipeline.pipeline.columns import matrix
-from crowd_pipeline.pipeline.provenance import Provenance
 from crowd_pipeline.pipeline.questions.kind_stages import kind_in
 from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, of_question, unstack
-from crowd_pipeline.pipeline.result import Result
-from crowd_pipeline.pipeline.summary import Summary
+from crowd_pipeline.pipeline.results.provenance import Provenance
+from crowd_pipeline.pipeline.results.result import Result
+from crowd_pipeline.pipeline.results.summary import Summary
 from crowd_pipeline.pipeline.table import Table, Tables
 from crowd_pipeline.votes.ids import as_given
 
 if TYPE_CHECKING:
-    from crowd_pipeline.pipeline.model import Model
+    from crowd_pipeline.pipeline.results.model import Model
 
 Given = Mapping[str, Sequence["pd.Series[Any]"]]
 """The user's own columns of items, workers and labels, whose types a result gives back."""

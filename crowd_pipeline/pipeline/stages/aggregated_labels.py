@@ -6,9 +6,9 @@ import pyarrow as pa
 from crowd_pipeline.arrays import Floats, Ints
 from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
 from crowd_pipeline.pipeline.columns import TEXT, codes, matrix, names, vectors
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of
 from crowd_pipeline.pipeline.methods import METHODS
-from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from crowd_pipeline.pipeline.columns import TEXT, VECTOR, codes, matrix, names, vectors
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.methods import METHODS, SlncTables
-from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.stages.clean_noisy_partitions import split_of
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress

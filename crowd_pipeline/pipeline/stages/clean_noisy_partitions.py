@@ -7,9 +7,9 @@ from crowd_pipeline.arrays import Ints, Mask
 from crowd_pipeline.models.slnc.small_loss import split_noisy
 from crowd_pipeline.pipeline.checks import covers_the_items_of, one_row_an_item
 from crowd_pipeline.pipeline.columns import TEXT, codes, matrix, names
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.methods import METHODS
-from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.stages.aggregated_labels import first_labels
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress

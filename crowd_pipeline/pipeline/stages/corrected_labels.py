@@ -33,12 +33,12 @@ from crowd_pipeline.pipeline.columns import (
     probability_columns,
     read_probabilities,
 )
-from crowd_pipeline.pipeline.consistency import input_warnings
-from crowd_pipeline.pipeline.fitted import FittedModel
+from crowd_pipeline.pipeline.inputs.consistency import input_warnings
+from crowd_pipeline.pipeline.inputs.model_workers import model_warnings
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.methods import METHODS, Decision, Run, aggregator_method
-from crowd_pipeline.pipeline.model_workers import model_warnings
-from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
+from crowd_pipeline.pipeline.results.fitted import FittedModel
 from crowd_pipeline.pipeline.stages.aggregated_labels import first_probabilities
 from crowd_pipeline.pipeline.stages.augmented_sets import slnc_tables
 from crowd_pipeline.pipeline.stages.item_features import encoder_of

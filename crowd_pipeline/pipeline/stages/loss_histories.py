@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.models.slnc.small_loss import loss_history
 from crowd_pipeline.pipeline.columns import TEXT, VECTOR, names, vectors
+from crowd_pipeline.pipeline.inputs.problem import ROOTS
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.methods import METHODS, step_budget
-from crowd_pipeline.pipeline.problem import ROOTS
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.stages.aggregated_labels import first_labels
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress

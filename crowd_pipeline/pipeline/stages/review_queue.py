@@ -8,8 +8,8 @@ from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.diagnostics.measured_accuracy import MIN_RANDOM_GOLD
 from crowd_pipeline.pipeline.checks import one_row_an_item
 from crowd_pipeline.pipeline.columns import TEXT, joined, names
-from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings

@@ -11,8 +11,8 @@ from crowd_pipeline.features import Features
 from crowd_pipeline.models.auto import Teaching, fit_auto
 from crowd_pipeline.models.candidates import Probabilities
 from crowd_pipeline.pipeline.columns import TEXT, codes, joined, names, read_probabilities
-from crowd_pipeline.pipeline.problem import ROOTS, Problem
-from crowd_pipeline.pipeline.stage_inputs import problem_of, stream
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem
+from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of, stream
 from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress

@@ -11,7 +11,7 @@ from pathlib import Path
 from PIL import Image
 
 from crowd_pipeline.campaign import Campaign, JobSpec
-from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.access.accounts import Accounts
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake import Lake, import_frames, import_source, refresh, revising
 from crowd_pipeline.lake.ledger.database import REVISIONS

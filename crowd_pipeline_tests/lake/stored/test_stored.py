@@ -8,7 +8,7 @@ import pytest
 
 from crowd_pipeline import load_labels
 from crowd_pipeline.campaign import Campaign
-from crowd_pipeline.desk.accounts import Accounts
+from crowd_pipeline.desk.access.accounts import Accounts
 from crowd_pipeline.lake import (
     Inputs,
     Lake,

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from crowd_pipeline.cli import job_launch, options
+from crowd_pipeline.cli import options
+from crowd_pipeline.cli.jobs import job_launch
 from crowd_pipeline.cli.listings import OutOption, show_table
 from crowd_pipeline.cli.options import LakeOption
 
@@ -23,7 +24,7 @@ app.command()(job_launch.launch)
 @app.command("list")
 def list_(dataset: Annotated[str | None, typer.Argument()] = None, lake: LakeOption = None) -> None:
     """The jobs, with their progress and spend."""
-    from crowd_pipeline.cli.job_text import status_text
+    from crowd_pipeline.cli.jobs.job_text import status_text
 
     jobs = _campaign(lake).jobs(dataset)
     typer.echo(
@@ -34,7 +35,7 @@ def list_(dataset: Annotated[str | None, typer.Argument()] = None, lake: LakeOpt
 @app.command()
 def status(job: str, lake: LakeOption = None) -> None:
     """A job's progress, spend, outcomes and, for an audit, the accuracy."""
-    from crowd_pipeline.cli.job_text import statistics_text
+    from crowd_pipeline.cli.jobs.job_text import statistics_text
 
     typer.echo(statistics_text(_campaign(lake).statistics(job)))
 
@@ -49,7 +50,7 @@ def collect(
     reading: "Reading",
 ) -> None:
     """Take in new answers, and ask for those that are now needed, within the budget."""
-    from crowd_pipeline.cli.job_text import counts_text
+    from crowd_pipeline.cli.jobs.job_text import counts_text
 
     campaign = _campaign(lake)
     collected = campaign.collect(job, answers, reading)
@@ -159,6 +160,6 @@ def _resume(campaign: "Campaign", job: str) -> None:
 
 
 def _report(campaign: "Campaign", status: "Status") -> None:
-    from crowd_pipeline.cli.job_text import next_steps, status_text
+    from crowd_pipeline.cli.jobs.job_text import next_steps, status_text
 
     typer.echo(f"{status_text(status)}\n{next_steps(campaign, status)}")

@@ -7,7 +7,7 @@ import typer
 
 from crowd_pipeline.cli import options as shared
 from crowd_pipeline.cli.arguments import DatasetArgument, check_order
-from crowd_pipeline.cli.summary import input_lines
+from crowd_pipeline.cli.runs.summary import input_lines
 from crowd_pipeline.cli.terminal import plain, progress_bars, show
 from crowd_pipeline.errors import InputError
 

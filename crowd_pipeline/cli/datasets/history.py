@@ -7,7 +7,7 @@ import typer
 from crowd_pipeline.cli import options as shared
 from crowd_pipeline.cli.arguments import RESULT_NAMES, DatasetArgument, NoiseModelOption, check_order
 from crowd_pipeline.cli.listings import OutOption, show_table
-from crowd_pipeline.cli.summary import change_sentence
+from crowd_pipeline.cli.runs.summary import change_sentence
 from crowd_pipeline.cli.terminal import plain, show
 from crowd_pipeline.errors import count
 

@@ -8,8 +8,8 @@ from dagster._core.remote_origin import RegisteredCodeLocationOrigin, RemoteJobO
 
 from crowd_pipeline.defs.assets import label_assets
 from crowd_pipeline.defs.factory import resources
-from crowd_pipeline.defs.history import keep_engines, quick_history
-from crowd_pipeline.defs.instance import CODE_LOCATION, end_dead_runs, open_instance
+from crowd_pipeline.defs.own_instance.history import keep_engines, quick_history
+from crowd_pipeline.defs.own_instance.instance import CODE_LOCATION, end_dead_runs, open_instance
 from crowd_pipeline.defs.resources import FINGERPRINT_TAG, OUTCOME_TAG, lock_tags
 from crowd_pipeline.defs.scope import Scope
 from crowd_pipeline.errors import CrowdPipelineError

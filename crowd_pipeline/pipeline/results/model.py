@@ -17,11 +17,11 @@ from crowd_pipeline.ingest.frames import features_from_frame, votes_and_features
 from crowd_pipeline.ingest.items import join_features
 from crowd_pipeline.ingest.labels.spelling import follow
 from crowd_pipeline.models.candidates import Probabilities
-from crowd_pipeline.pipeline.fitted import FittedModel
+from crowd_pipeline.pipeline.inputs.problem import Problem
 from crowd_pipeline.pipeline.methods import Decision, boosted, majority_error
-from crowd_pipeline.pipeline.problem import Problem
-from crowd_pipeline.pipeline.provenance import ItemColumns, Provenance
-from crowd_pipeline.pipeline.result import Result
+from crowd_pipeline.pipeline.results.fitted import FittedModel
+from crowd_pipeline.pipeline.results.provenance import ItemColumns, Provenance
+from crowd_pipeline.pipeline.results.result import Result
 from crowd_pipeline.pipeline.stages import corrected_labels, review_queue, worker_quality
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.settings import Settings

@@ -73,8 +73,8 @@ def run(
     reading: "Reading",
 ) -> None:
     """Correct a dataset's labels and publish them in the lake."""
-    from crowd_pipeline.cli.run_files import Outputs
-    from crowd_pipeline.cli.running import run_source
+    from crowd_pipeline.cli.runs.run_files import Outputs
+    from crowd_pipeline.cli.runs.running import run_source
     from crowd_pipeline.lake import Lake
 
     patterns = None if models is None else [name.strip() for name in models.split(",") if name.strip()]
@@ -104,7 +104,7 @@ def demo(lake: shared.LakeOption = None) -> None:
     """Correct three simulated workers' votes on scikit-learn's digits, under both noise models."""
     from sklearn.datasets import load_digits
 
-    from crowd_pipeline.cli.running import run_source
+    from crowd_pipeline.cli.runs.running import run_source
     from crowd_pipeline.lake import Lake, import_frames
 
     digits, opened = load_digits(as_frame=True), Lake.open(lake)

@@ -4,9 +4,9 @@ import numpy as np
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.memory import require_memory
-from crowd_pipeline.pipeline.consistency import check_inputs
+from crowd_pipeline.pipeline.inputs.consistency import check_inputs
+from crowd_pipeline.pipeline.inputs.problem import ROOTS, Problem, line_up
 from crowd_pipeline.pipeline.methods import METHODS
-from crowd_pipeline.pipeline.problem import ROOTS, Problem, line_up
 from crowd_pipeline.pipeline.table import Stage, Tables
 from crowd_pipeline.settings.method import MethodSettings, SeedSettings
 

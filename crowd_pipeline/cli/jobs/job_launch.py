@@ -101,7 +101,7 @@ def launch(
     """Show what a job would ask and its largest cost, then launch it."""
     from crowd_pipeline.campaign import Campaign, JobSpec
     from crowd_pipeline.campaign.follow_ups import plan_the_rest
-    from crowd_pipeline.cli.job_text import next_steps, plan_text, status_text
+    from crowd_pipeline.cli.jobs.job_text import next_steps, plan_text, status_text
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.ingest import read_export
 

@@ -26,8 +26,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 from starlette.routing import Mount, Route
 
-from crowd_pipeline.defs.instance import CODE_LOCATION
 from crowd_pipeline.defs.metadata import REPORTS_PATH
+from crowd_pipeline.defs.own_instance.instance import CODE_LOCATION
 from crowd_pipeline.errors import CrowdPipelineError, InputError
 from crowd_pipeline.lake import Lake, Partition
 from crowd_pipeline.lake.results.published import report_path

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from crowd_pipeline import ingest
-from crowd_pipeline.cli.last_run import LastRun, Lines, settled_stamp
 from crowd_pipeline.cli.outputs import check_outputs, check_review_path
-from crowd_pipeline.cli.run_files import Outputs, check_kinds, write_outputs
-from crowd_pipeline.cli.summary import change_sentence, hint_lines, result_lines
+from crowd_pipeline.cli.runs.last_run import LastRun, Lines, settled_stamp
+from crowd_pipeline.cli.runs.run_files import Outputs, check_kinds, write_outputs
+from crowd_pipeline.cli.runs.summary import change_sentence, hint_lines, result_lines
 from crowd_pipeline.cli.terminal import progress_bars, show_run
 from crowd_pipeline.errors import CrowdPipelineError
 from crowd_pipeline.lake import Lake, Outcome, Partition, import_source
@@ -83,7 +83,9 @@ def _title(partition: Partition) -> str:
 
 def _run(outcome: Outcome) -> Lines:
     if outcome.is_due:
-        from crowd_pipeline.defs.local import run_partition  # Only now, as Dagster takes seconds to load.
+        from crowd_pipeline.defs.own_instance.local import (
+            run_partition,
+        )  # Only now, as Dagster takes seconds to load.
 
         run_partition(outcome)
     return list(_describe(_as_published(outcome)))

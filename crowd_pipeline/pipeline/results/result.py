@@ -14,20 +14,20 @@ import pandas as pd
 from crowd_pipeline.archives import from_bytes
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import CrowdPipelineError, InputError, some
-from crowd_pipeline.pipeline.fitted import FittedModel
-from crowd_pipeline.pipeline.provenance import Provenance
+from crowd_pipeline.pipeline.results.fitted import FittedModel
+from crowd_pipeline.pipeline.results.provenance import Provenance
+from crowd_pipeline.pipeline.results.summary import Summary
+from crowd_pipeline.pipeline.results.vote_tables import agreement_table, confusion_table, picked_votes
 from crowd_pipeline.pipeline.stages.corrected_labels import error_probabilities, probabilities_of
 from crowd_pipeline.pipeline.stages.worker_quality import MODEL_COLUMNS
-from crowd_pipeline.pipeline.summary import Summary
 from crowd_pipeline.pipeline.table import Table
-from crowd_pipeline.pipeline.vote_tables import agreement_table, confusion_table, picked_votes
 from crowd_pipeline.votes.ids import as_given, as_text
 
 if TYPE_CHECKING:
     from crowd_pipeline.export import Exported
     from crowd_pipeline.export.splits import Split
     from crowd_pipeline.kinds import Kind
-    from crowd_pipeline.pipeline.model import Model
+    from crowd_pipeline.pipeline.results.model import Model
 
 LABEL_COLUMNS = ("item", "label", "confidence", "source", "majority_label", "votes")
 MAX_DENSE_CLASSES = 1_000
@@ -184,7 +184,7 @@ class Result:
     @cached_property
     def model(self) -> "Model":
         """The fitted model, which labels new items and can be saved."""
-        from crowd_pipeline.pipeline.model import Model  # Its predictions are results.
+        from crowd_pipeline.pipeline.results.model import Model  # Its predictions are results.
 
         parts = self.table("corrected_labels").parts
         if "model" not in parts:

@@ -3,7 +3,7 @@
 import re
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.pipeline.problem import Problem
+from crowd_pipeline.pipeline.inputs.problem import Problem
 from crowd_pipeline.settings.method import MethodSettings
 from crowd_pipeline.votes import is_model
 

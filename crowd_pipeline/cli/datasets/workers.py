@@ -6,7 +6,7 @@ import typer
 
 from crowd_pipeline.cli import options as shared
 from crowd_pipeline.cli.arguments import DatasetArgument, check_order
-from crowd_pipeline.cli.housekeeping import YesOption, forget_runs
+from crowd_pipeline.cli.datasets.housekeeping import YesOption, forget_runs
 from crowd_pipeline.cli.listings import OutOption, show_table
 from crowd_pipeline.cli.terminal import plain, progress_bars, show
 from crowd_pipeline.errors import CrowdPipelineError, count
@@ -77,7 +77,7 @@ def erase(
     lake: shared.LakeOption = None,
 ) -> None:
     """Delete a person's id and votes for good, with all earlier results, and make the labels again."""
-    from crowd_pipeline.cli.running import show_new_result
+    from crowd_pipeline.cli.runs.running import show_new_result
     from crowd_pipeline.lake import erase_worker
 
     check_order(lake, dataset, worker)

@@ -1,0 +1,1 @@
+"""The commands that change or read a dataset of the lake."""

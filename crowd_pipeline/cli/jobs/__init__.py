@@ -1,0 +1,1 @@
+"""The commands for labelling jobs, and `replay`."""

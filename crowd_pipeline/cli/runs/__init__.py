@@ -1,0 +1,1 @@
+"""The command `run`: its options, its steps, and what it writes and says."""

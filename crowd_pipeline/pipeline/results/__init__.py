@@ -1,0 +1,1 @@
+"""What a run gives back: its tables, its summary and its model."""
