@@ -244,7 +244,7 @@ def _without_what_is_shared(
     than the usual one, or their answers hardly follow the values.
     """
     say = given / np.maximum(noise, _NOISY * np.median(noise[worker]))
-    follows = np.clip((1 + stretch) / max(_FLAT * (1 + np.median(stretch[worker])), 1e-9), 0.01, 1)
+    follows = np.clip((1 + stretch) / max(_FLAT * (1 + float(np.median(stretch[worker]))), 1e-9), 0.01, 1)
     return bias - np.average(bias, weights=say), stretch - np.average(stretch, weights=say * follows**2)
 
 
