@@ -51,8 +51,11 @@ def changed_in_clean_tables(data: Path) -> pd.Series:
     }
     crowds = [*(load_crowd(data, "real", name) for name in REAL), one_label(data, "news", 0)]
     tables |= {crowd.name: (crowd.features, crowd.truth[["item", "label"]]) for crowd in crowds}
-    summaries = {name: correct_labels(truth, features).summary for name, (features, truth) in tables.items()}
-    return pd.Series({name: 100 * each["labels_changed"] / each["votes"] for name, each in summaries.items()})
+    kept = {
+        name: len(correct_labels(truth, features).labels.merge(truth)) / len(truth)
+        for name, (features, truth) in tables.items()
+    }
+    return 100 - 100 * pd.Series(kept)
 
 
 def gain_on_new_items(crowd: Crowd, seed: int) -> float:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowd_pipeline import InputError
+from crowd_pipeline import InputError, correct_labels
 from crowd_pipeline.ingest import ClassList, agree_spellings, read_classes, read_export
 from crowd_pipeline_tests.ingest.support import as_csv, aside, pairs
 
@@ -44,6 +44,14 @@ def test_spellings_are_one_class(save, habit, accuracy):
 def test_spellings_that_follow_the_items_are_two_classes(save, classes, accuracy):
     export = read_export(save(crowd(classes, accuracy=accuracy, items=200)))
     assert set(export.votes["label"]) == set(classes)
+
+
+def test_with_one_label_an_item_a_capital_inside_a_word_names_another_class(save):
+    typed = ["hid", "hId", "Cat", "cat", "iPhone"] * 10 + ["iphone"] * 3
+    table = pd.DataFrame({"item": range(len(typed)), "label": typed})
+    classes = ["Cat", "hId", "hid", "iPhone"]
+    assert sorted(read_export(save(table.to_csv(index=False))).votes["label"].unique()) == classes
+    assert correct_labels(table, method="majority").summary["classes"] == classes
 
 
 def test_the_commonest_spelling_names_the_class(save):

@@ -1,9 +1,10 @@
 """Make `Cat ` and `cat` one class, inside a file and across the files of a dataset."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import partial
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.opposites import among_batches
-from crowd_pipeline.ingest.labels.twins import Twins
+from crowd_pipeline.ingest.labels.twins import Twins, case_has_a_meaning
 from crowd_pipeline.ingest.tables import Texts, grouped
 
 Spellings = Mapping[str, str | None]
@@ -30,20 +31,21 @@ class Agreed:
 def spellings_of(votes: pd.DataFrame, classes: ClassList | None) -> Spellings:
     """The classes of one file's labels. Without a class list, the commonest spelling names a class.
 
-    Spellings stay apart if the table has `item` and `worker`, and they show that the spellings differ.
+    Spellings stay apart if an item's votes show that they differ. With one label an item, only the spellings
+    themselves can show it.
     """
     counts = votes["label"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if classes is not None:
         return {label: classes.find(label) for label in counts.index}
     groups = grouped(counts.index, fold)
-    twins = Twins(votes) if len(groups) < len(counts) and "worker" in votes.columns else None
+    differ: Callable[[str, str], bool] = partial(case_has_a_meaning, counts)
+    if len(groups) < len(counts) and "worker" in votes.columns and votes["item"].duplicated().any():
+        differ = Twins(votes).differ
     spellings: dict[str, str] = {}
     for group in groups.values():
         names: list[str] = []
         for label in group:
-            spellings[label] = next(
-                (name for name in names if not (twins and twins.differ(name, label))), label
-            )
+            spellings[label] = next((name for name in names if not differ(name, label)), label)
             if spellings[label] == label:
                 names.append(label)
     return spellings

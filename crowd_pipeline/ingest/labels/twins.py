@@ -1,5 +1,7 @@
 """Whether the votes show that two spellings, such as `hid` and `hId`, are two classes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,17 @@ from crowd_pipeline.ingest.labels.folding import fold
 _MIN_Z = 3.0
 _MIN_CORRELATION = 0.2
 _MIN_SHARE_USING_BOTH = 0.25
+
+
+def case_has_a_meaning(counts: "pd.Series[int]", commoner: str, rarer: str) -> bool:
+    """No typist's habit puts a capital inside a word, and no slip is half as common as the right spelling."""
+    inner_capitals = [re.findall(r"(?<=[a-z])[A-Z]", label) for label in (commoner, rarer)]
+    in_capitals = commoner.isupper() or rarer.isupper()
+    return (
+        inner_capitals[0] != inner_capitals[1]
+        and not in_capitals
+        and 2 * counts[rarer] >= counts[commoner] > 2
+    )
 
 
 class Twins:

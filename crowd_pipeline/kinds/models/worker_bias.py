@@ -178,7 +178,7 @@ def _fit(votes: Votes, answers: Floats, weight: Floats, gold: Floats, unit: Floa
     unit_squared = (unit[item] / typical) ** 2
     spread = np.average(start**2, weights=size) + 1
     value, variance = np.where(known, gold, start), np.where(known, 0, (unit / typical) ** 2 / (size + 0.5))
-    bias, stretch, noise = np.zeros(len(given)), np.zeros(len(given)), np.ones(len(given))
+    bias, stretch, noise = 0 * given, 0 * given, np.ones(len(given))
     bias_prior, stretch_prior = 0.5, min(0.05, 0.5 / spread)
     squares = (y - value[item]) ** 2 + variance[item]
 
