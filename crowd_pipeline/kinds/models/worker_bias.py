@@ -209,7 +209,7 @@ def _fit(votes: Votes, answers: Floats, weight: Floats, gold: Floats, unit: Floa
         bias, stretch = _without_what_is_shared(bias, stretch, given, noise, worker)
         say = np.maximum(1 - bias_doubt / bias_prior, 1e-9)
         bias_prior = np.average(bias**2 + bias_doubt, weights=say) + 1e-9
-        stretch_prior = np.average(stretch**2 + stretch_doubt, weights=say) + 1e-12
+        stretch_prior = float(np.average(stretch**2 + stretch_doubt, weights=say)) + 1e-12
 
         slope, centred = 1 + stretch[worker], y - bias[worker]
         total, estimate = by_item(precision * slope**2), by_item(precision * slope * centred)
