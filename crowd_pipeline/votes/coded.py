@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order
+from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.votes.tidy import ANSWERS, tidy_votes
 
@@ -77,7 +77,7 @@ class Votes:
 
         place = item * np.int64(len(workers))
         place += worker
-        order = rising_order(place)
+        order = np.argsort(place, kind="stable")  # Quickest here, as tidy votes are in order but for workers.
         weight = tidy["weight"].to_numpy()
         stated = tidy["confidence"] if "confidence" in tidy.column_names else pa.nulls(0)
         picks, asked = (
