@@ -179,6 +179,15 @@ def test_a_rollback_keeps_its_report_under_a_new_name(lake, folder):
     assert all(words in page for words in ("animals", "were rolled back", "180 votes"))
 
 
+def test_a_rollback_keeps_its_own_counts_though_later_votes_add_items(lake, folder, tmp_path):
+    csv(folder / "annotations-2.csv", "new,p,cat", "new,q,dog")
+    assert refresh(lake, "pets").summary["ties"] == 4
+    rollback(lake, "pets", 1)
+    said = command(lake, "run", "pets", "--out", tmp_path / "labels.csv")
+    assert "3 items had tied votes" in said
+    assert len(pd.read_csv(tmp_path / "labels.csv")) == 60
+
+
 def test_a_rollback_lists_the_rows_that_todays_files_set_aside(lake, folder, tmp_path):
     csv(folder / "annotations-2.csv", "i002,p,fish", "i003,q,")
     rollback(lake, "pets", 1)

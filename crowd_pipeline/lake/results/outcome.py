@@ -28,7 +28,7 @@ from crowd_pipeline.lake.results.published import (
     time_after,
 )
 from crowd_pipeline.lake.results.truth_scores import scored_summary
-from crowd_pipeline.lake.results.vote_facts import vote_facts
+from crowd_pipeline.lake.results.vote_facts import VOTE_FACTS, vote_facts
 from crowd_pipeline.lake.storage.file_io import fingerprint
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.locks import Busy
@@ -175,10 +175,9 @@ class Outcome:
             labels = corrected.frame("item", "label", "majority_label")
             roots.check_truth_ids(build.dataset, truth, labels["item"])
             summary |= score(labels, truth)
-        tables = build.tables((*ROOTS, "corrected_labels"))
         for name, own in summary.get("questions", {LONE: summary}).items():
             if kind_of(own) == "class":
-                own |= vote_facts(of_question(tables, name), build.settings)
+                own |= self._vote_facts(name)
         notes = [table.facts.get("warnings", ()) for table in (votes, gold, features, corrected)]
         if self.rolled_back:
             notes.insert(0, [f"This run's labels are not published. {self.rolled_back.rollback_note}"])
@@ -191,6 +190,14 @@ class Outcome:
             "changes": dict(self.changes.facts) if self.changes else None,
             "trial": self.is_trial,
         }
+
+    def _vote_facts(self, question: str) -> dict[str, Any]:
+        build, restored = self.build, self.rolled_back
+        if restored and restored.manifest.tables["corrected_labels"] == build.fingerprint("corrected_labels"):
+            # A rollback lists today's votes, and its labels were made from earlier ones.
+            own = restored.summary.get("questions", {LONE: restored.summary})[question]
+            return {key: own[key] for key in VOTE_FACTS if key in own}
+        return vote_facts(of_question(build.tables((*ROOTS, "corrected_labels")), question), build.settings)
 
     def result(self) -> Result:
         return result_of(self.build.table, self.summary, self._id_types)

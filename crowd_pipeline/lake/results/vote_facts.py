@@ -10,6 +10,8 @@ from crowd_pipeline.pipeline.inputs.stage_inputs import problem_of
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.settings import Settings
 
+VOTE_FACTS = ("majorities_overruled", "ties", "confidence_workers")
+
 
 def vote_facts(tables: Tables, settings: Settings) -> dict[str, Any]:
     """For the summary of one question of classes. `tables` are its roots and its `corrected_labels`."""
