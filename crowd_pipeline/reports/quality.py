@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.features import ReadImage
 from crowd_pipeline.pipeline.questions.stacking import kind_of
+from crowd_pipeline.pipeline.results.majorities import majorities, picks_of
 from crowd_pipeline.pipeline.stages.item_features import item_features
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.reports import figures
@@ -22,15 +23,14 @@ from crowd_pipeline.reports.report_tables import (
     class_balance,
     confusions,
     corrected_sample,
+    judged_workers,
     language_models,
     likeliest_errors,
     measured_shares,
-    picks_of,
     with_columns,
     workers_to_read,
 )
 from crowd_pipeline.reports.statistics import krippendorff_alpha
-from crowd_pipeline.reports.vote_counts import judged_workers, majorities
 from crowd_pipeline.settings.features import FeatureSettings
 
 PARENTS = (

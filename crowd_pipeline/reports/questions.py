@@ -10,11 +10,11 @@ from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
 from crowd_pipeline.pipeline.questions.kind_stages import kind_in
 from crowd_pipeline.pipeline.questions.stacking import kind_of, of_question
+from crowd_pipeline.pipeline.results.majorities import majorities, picks_of
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.reports import figures
-from crowd_pipeline.reports.report_tables import Rows, picks_of
+from crowd_pipeline.reports.report_tables import Rows, judged_workers
 from crowd_pipeline.reports.statistics import krippendorff_alpha
-from crowd_pipeline.reports.vote_counts import judged_workers, majorities
 
 _SHOWN_ITEMS = 6
 _LISTED = 200

@@ -1,6 +1,5 @@
 """The rows of the report's tables, each cut to a length that a person reads."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,38 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.arrays import Mask
 from crowd_pipeline.pipeline.columns import TEXT, codes
+from crowd_pipeline.pipeline.results.majorities import Picks
 from crowd_pipeline.pipeline.results.result import LABEL_COLUMNS
 from crowd_pipeline.pipeline.stages.corrected_labels import error_probabilities
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.reports.statistics import most_confused
 
 Rows = list[dict[str, Any]]
-
-
-@dataclass(frozen=True)
-class Picks:
-    """The picks among the votes, as positions in the rows and the classes of `corrected_labels`."""
-
-    item: Ints
-    label: Ints
-    weight: Floats
-
-
-def picks_of(votes: Table, corrected: Table) -> Picks:
-    """Leave out the yes and no answers, which name no class."""
-
-    def positions(name: str, among: pa.Array | pa.ChunkedArray) -> Ints:
-        column = votes.rows[name].combine_chunks()
-        places = pc.index_in(column.dictionary.cast(TEXT), among).fill_null(-1)
-        found: Ints = places.to_numpy()[column.indices.to_numpy()]
-        return found
-
-    picked = positions("answer", pa.array(["pick"], TEXT)) == 0
-    item = positions("item", corrected.rows["item"])
-    label = positions("label", pa.array(corrected.facts["classes"], TEXT))
-    return Picks(item[picked], label[picked], votes.rows["weight"].to_numpy()[picked])
 
 
 def class_balance(corrected: Table, limit: int) -> Rows:
@@ -117,3 +93,13 @@ def with_columns(rows: Rows, source: pa.Table, *columns: str) -> Rows:
     wanted = pa.array([row["item"] for row in rows], TEXT)
     found = {row["item"]: row for row in source.filter(pc.is_in(source["item"], wanted)).to_pylist()}
     return [row | found.get(row["item"], dict.fromkeys(columns)) for row in rows]
+
+
+def judged_workers(workers: Table, corrected: Table) -> int:
+    """How many workers had enough votes that could be checked. The others have a reason and no flag."""
+    sources = corrected.facts["sources"]
+    has_check = sources.get("gold") or sources.get("expert") or corrected.facts.get("feature_weights")
+    flag, reason = (workers.rows[name].is_valid().to_numpy() for name in ("flag", "reason"))
+    if not has_check and pc.max(corrected.rows["votes"]).as_py() < 2:
+        return int(flag.sum())
+    return int((flag | ~reason).sum())

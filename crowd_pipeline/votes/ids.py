@@ -102,10 +102,9 @@ def _holds_text(column: "pd.Series[Any]") -> bool:
 
 def distinct_values(column: "pd.Series[Any]") -> tuple[np.ndarray, "pd.Index[Any]"]:
     """Each row's place among the column's distinct values, or -1 for a gap, and those values."""
-    if _is_whole(column) and 0 <= (numbers := column.to_numpy()).min(initial=0) <= numbers.max(
-        initial=0
-    ) < 4 * len(column):
+    if _is_whole(column) and len(column) and column.min() >= 0 and column.max() < 4 * len(column):
         # Small whole numbers can index a table, which is several times as fast as hashing them.
+        numbers = column.to_numpy()
         seen = np.zeros(int(numbers.max()) + 1, dtype=bool)
         seen[numbers] = True
         places = np.cumsum(seen, dtype=np.int32) - 1

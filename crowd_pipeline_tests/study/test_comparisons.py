@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 
 import numpy as np
@@ -6,6 +5,7 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline.study.comparisons import Comparison, comparisons, latex, latex_file
+from crowd_pipeline_tests.programs import require
 
 
 def test_cells_are_means_over_seeds_and_every_best_is_bold():
@@ -57,7 +57,6 @@ def test_the_latex_carries_the_pages_caveats():
         assert caveat in many
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
 @pytest.mark.parametrize("name", ["tables", "paper"])
 def test_the_latex_compiles_alone_and_inside_a_paper(tmp_path, name):
     names = ["my_set", "[a]", "*b", "größe-ę", "数据", r"50% & $1 #2 {x} ~^\\"]
@@ -67,7 +66,7 @@ def test_the_latex_compiles_alone_and_inside_a_paper(tmp_path, name):
     (tmp_path / "paper.tex").write_text(
         r"\documentclass{article}\begin{document}\input{tables}\typeout{paper goes on}\end{document}"
     )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", name]
+    command = [require("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", name]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
     assert (tmp_path / f"{name}.pdf").exists()

@@ -83,9 +83,8 @@ def _title(partition: Partition) -> str:
 
 def _run(outcome: Outcome) -> Lines:
     if outcome.is_due:
-        from crowd_pipeline.defs.own_instance.local import (
-            run_partition,
-        )  # Only now, as Dagster takes seconds to load.
+        # Imported only now, as Dagster takes seconds to load.
+        from crowd_pipeline.defs.own_instance.local import run_partition
 
         run_partition(outcome)
     return list(_describe(_as_published(outcome)))
