@@ -43,7 +43,7 @@ def inspect(
     notes = [("Note", note) for note in joined.facts["warnings"]]
     show(
         [
-            *_count_lines(joined.votes, inputs.are_classes),
+            *_count_lines(joined.votes, inputs.kinds),
             *input_lines(joined.facts),
             *_first_lines(joined.votes),
             *notes,
@@ -55,8 +55,7 @@ def _layout_lines(export: "Export") -> Iterator[tuple[str, str]]:
     yield "Format", export.format
     if export.question:
         yield "Question", export.question
-    if export.kind != "class":
-        yield "Kind", export.kind
+    yield "Kind", export.kind
     yield "Item", export.item_key
     for role in dict.fromkeys(export.roles.values()):
         if role != "item":
@@ -69,12 +68,15 @@ def _layout_lines(export: "Export") -> Iterator[tuple[str, str]]:
         yield "Gold", count(len(export.gold), "label")
 
 
-def _count_lines(votes: "pd.DataFrame", are_classes: bool) -> Iterator[tuple[str, str]]:
+def _count_lines(votes: "pd.DataFrame", kinds: dict[str, str]) -> Iterator[tuple[str, str]]:
+    from crowd_pipeline.kinds import kind_named
+    from crowd_pipeline.pipeline.questions.roots import are_staged
+
     classes = votes["label"].value_counts()
-    are_pairs = "left" in votes.columns and votes["left"].notna().all()
-    items = count(votes["item"].nunique(), "pair" if are_pairs else "item")
+    units = {kind_named(kind).unit for kind in kinds.values()}
+    items = count(votes["item"].nunique(), units.pop() if len(units) == 1 else "item")
     workers = count(votes["worker"].nunique(), "worker")
-    if not are_classes:
+    if not are_staged(kinds):
         yield "Data", f"{items}, {count(len(votes), 'vote')}, {workers}"
         return
     yield (

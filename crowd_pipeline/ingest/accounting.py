@@ -9,7 +9,7 @@ from crowd_pipeline.arrays import Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
-from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
+from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers.choices import listed_choices
 from crowd_pipeline.ingest.answers.confidence import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
@@ -50,13 +50,13 @@ class Accounting:
         rows, anonymous = self._rows(answers)
         notes = _parse_confidence(rows, answers)
         kind, recognition = self._kind(rows, answers, question)
-        reader = READERS[kind]
+        reader = reader_of(kind)
         models = [pattern.removeprefix(f"{answers.format}:") for pattern in self.models]
         if reader.has_one_row_each and not self.reading.item and len(answers.inputs) == len(answers.rows):
             start = _usable(rows.iloc[:20_000])
             others = answers.inputs.iloc[start.index].drop(columns=list(answers.roles), errors="ignore")
             refuse_false_items(start, others, answers.item_key, models)
-        if kind == "class":
+        if reader.has_classes:
             votes, spellings = self._class_votes(rows, answers, anonymous, models)
         else:
             rows = self._with_gaps(reader.rows(rows, answers, self.reading))
@@ -120,7 +120,7 @@ class Accounting:
     ) -> tuple[str, Recognition | None]:
         usable = _usable(rows[["item", "label", "reason"]]).drop(columns="reason")
         kind = self.choice.known(question, usable["label"], answers.question)
-        if self.classes is not None and kind not in (None, "class"):
+        if self.classes is not None and kind and not reader_of(kind).has_classes:
             raise InputError(f"A class list is for classes, and the kind is {kind}. Leave it out.")
         if kind := kind or ("class" if self.classes is not None else answers.kind):
             return kind, None
@@ -156,7 +156,7 @@ class Accounting:
         """The kind itself resolves repeats, once the files are joined."""
         votes = _usable(rows)
         refuse_regions(votes["label"], answers.question or "label")
-        labels = READERS[kind].labels(votes["label"].set_axis(votes["row"]), answers.beside, self.choice)
+        labels = reader_of(kind).labels(votes["label"].set_axis(votes["row"]), answers.beside, self.choice)
         votes = _set_aside(votes.assign(label=labels.array), labels.isna().to_numpy(), rows, "blank")
         votes, typed_times = _completed(votes, rows, answers, anonymous)
         self.choice.check(question, kind, votes.set_index("row"))

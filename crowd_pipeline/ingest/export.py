@@ -9,7 +9,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.accounting import Accounting
 from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice
-from crowd_pipeline.ingest.answer_kinds.readers import READERS
+from crowd_pipeline.ingest.answer_kinds.readers import reader_of
 from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION
 from crowd_pipeline.ingest.answers.questions import SeveralQuestions
 from crowd_pipeline.ingest.checks.suggestions import working_readings
@@ -85,7 +85,7 @@ def read_annotations(
     for note in dict.fromkeys(note for export in exports.values() for note in export.notes):
         warnings.warn(note, stacklevel=2)
     frames = {
-        name: READERS[export.kind].for_users(
+        name: reader_of(export.kind).for_users(
             export.votes.drop(columns=["row", *AS_GIVEN.values()], errors="ignore")
         )
         for name, export in exports.items()

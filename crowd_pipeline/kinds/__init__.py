@@ -1,21 +1,34 @@
-"""The kinds of answer that are not one class: `rating`, `number`, `tags`, `pair` and `text`."""
+"""The kinds of answer: `class`, `rating`, `number`, `tags`, `pair` and `text`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.reading import Recognition
-from crowd_pipeline.kinds.base import Kind, KindFit
+from crowd_pipeline.kinds.base import Kind
+from crowd_pipeline.kinds.classes import Class
 from crowd_pipeline.kinds.number import Number
+from crowd_pipeline.kinds.one_step import KindFit, OneStepKind
 from crowd_pipeline.kinds.pair import Pair
 from crowd_pipeline.kinds.rating import Rating
 from crowd_pipeline.kinds.tags import Tags
 from crowd_pipeline.kinds.text import Text
 
-__all__ = ["KINDS", "Kind", "KindFit", "Recognition", "kind_named", "recognise"]
+__all__ = [
+    "KINDS",
+    "Kind",
+    "KindFit",
+    "OneStepKind",
+    "Recognition",
+    "kind_in",
+    "kind_named",
+    "kinds_that_give",
+    "recognise",
+]
 
-KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Pair, Tags, Number, Rating, Text)}
+KINDS: dict[str, type[Kind]] = {kind.name: kind for kind in (Pair, Tags, Number, Rating, Text, Class)}
 """In the order in which they are tried on a table."""
 
 
@@ -27,7 +40,7 @@ def kind_named(name: str, levels: Iterable[object] = ()) -> Kind:
         levels: A rating's levels, lowest first. Other kinds ignore them.
 
     Returns:
-        The kind, ready to check and fit votes.
+        The kind.
 
     Raises:
         InputError: There is no such kind.
@@ -37,8 +50,18 @@ def kind_named(name: str, levels: Iterable[object] = ()) -> Kind:
         ('bad', 'good')
     """
     if name not in KINDS:
-        raise InputError(f"There is no kind {name!r}. Choose one of {some(['class', *KINDS], 9)}.")
-    return KINDS[name](tuple(map(str, levels)))
+        raise InputError(f"There is no kind {name!r}. Choose one of {some(sorted(KINDS), 9)}.")
+    return KINDS[name](tuple(map(str, levels)) if KINDS[name].has_levels else ())
+
+
+def kind_in(facts: Mapping[str, Any]) -> Kind:
+    """The kind of one question's table or summary. Those of classes need not name it."""
+    return kind_named(facts.get("kind", Class.name), facts.get("levels", ()))
+
+
+def kinds_that_give(table: str) -> list[str]:
+    """The names of the kinds whose `Result` has this table. Every kind gives one that none calls its own."""
+    return [name for name, kind in KINDS.items() if table in kind.tables] or list(KINDS)
 
 
 def recognise(votes: pd.DataFrame) -> Recognition:
@@ -56,10 +79,9 @@ def recognise(votes: pd.DataFrame) -> Recognition:
     """
     hint = None
     for name, kind in KINDS.items():
-        if not {"label", *kind.required} <= set(votes.columns):
-            continue
-        if (verdict := kind.recognises(votes)) == "yes":
-            return Recognition(name)
+        verdict = kind.recognises(votes) if {"label", *kind.required} <= set(votes.columns) else "no"
+        if verdict == "yes":
+            return Recognition(name, hint if kind is Class else None)
         if verdict == "maybe" and hint is None:
             hint = f"The labels are read as classes. If they are {kind.description}, give --kind {name}."
-    return Recognition("class", hint)
+    return Recognition(Class.name, hint)

@@ -13,8 +13,10 @@ from crowd_pipeline.features import Features
 from crowd_pipeline.ingest.answer_kinds.amounts import plain_numbers
 from crowd_pipeline.ingest.tables.cells import is_text
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
-from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
+from crowd_pipeline.kinds.base import Verdict
 from crowd_pipeline.kinds.models.worker_bias import Numbers, estimate_numbers
+from crowd_pipeline.kinds.one_step import Estimate, OneStepKind, fairly_sampled
+from crowd_pipeline.kinds.texts import texts_at
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
 
@@ -22,7 +24,7 @@ MAX_LEVELS = 10
 """Whole numbers with no more distinct values than this may as well be classes."""
 
 
-class Number(Kind):
+class Number(OneStepKind):
     """An estimate with a 90% interval. `confidence` is the share of the items' variance that it resolves."""
 
     name = "number"

@@ -15,8 +15,10 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.ingest.tables.cells import trim
 from crowd_pipeline.kinds.agreement import alpha, one_hot
-from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, arrow_texts, coded_votes, text_series, texts_at
+from crowd_pipeline.kinds.base import Verdict
 from crowd_pipeline.kinds.models.pair_outcomes import OUTCOMES, SAID, estimate_pairs
+from crowd_pipeline.kinds.one_step import Estimate, OneStepKind, coded_votes
+from crowd_pipeline.kinds.texts import arrow_texts, text_series, texts_at
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
 from crowd_pipeline.votes.ids import require_values
@@ -29,7 +31,7 @@ _WORDS = {"left": 0, "a": 0, "right": 1, "b": 1, **dict.fromkeys(_TIES, 2)}
 _CODES = pd.Index(list("012345"), dtype=STRING)
 
 
-class Pair(Kind):
+class Pair(OneStepKind):
     """The winner's id, or `tie`, for each pair, and a ranking of the ids in `tables["scores"]`.
 
     Tidy votes keep the sides as they were shown. In labels and tidy gold, `left` is the id that sorts first.
@@ -40,6 +42,8 @@ class Pair(Kind):
     description = "choices between the columns left and right"
     plain_rule = "majority"
     agreement_statistic = "Krippendorff's alpha (nominal)"
+    unit = "pair"
+    tables = ("scores",)
     key = ("item", "left", "right")
     required = ("left", "right")
     worker_columns = ("accuracy", "side_bias")

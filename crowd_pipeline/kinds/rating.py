@@ -11,16 +11,18 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
-from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, texts_at
+from crowd_pipeline.kinds.base import Verdict
 from crowd_pipeline.kinds.models.worker_types import estimate_ratings
 from crowd_pipeline.kinds.number import MAX_LEVELS, all_numbers, amounts_in, number_texts, read_numbers
+from crowd_pipeline.kinds.one_step import Estimate, OneStepKind, fairly_sampled
+from crowd_pipeline.kinds.texts import texts_at
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
 
 _MOST_LEVELS = 101
 
 
-class Rating(Kind):
+class Rating(OneStepKind):
     """A level, and `score`, the expected level: on the levels' own scale, or from 1 up if they are words."""
 
     name = "rating"
@@ -28,6 +30,7 @@ class Rating(Kind):
     plain_rule = "median"
     agreement_statistic = "Krippendorff's alpha (ordinal)"
     worker_columns = ("accuracy", "harshness", "error")
+    has_levels = True
     uses_features = True
     is_one_class = True
 

@@ -17,8 +17,10 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.ingest.labels.spelling import nearly_spelt
 from crowd_pipeline.kinds.agreement import alpha, by_item
-from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, fairly_sampled, text_of, texts_at
+from crowd_pipeline.kinds.base import Verdict
 from crowd_pipeline.kinds.models.tick_rates import estimate_tags
+from crowd_pipeline.kinds.one_step import Estimate, OneStepKind, fairly_sampled
+from crowd_pipeline.kinds.texts import text_of, texts_at
 from crowd_pipeline.memory import require_memory
 from crowd_pipeline.votes import Votes, as_text, is_model, require_columns
 from crowd_pipeline.votes.tidy import MAX_CLASSES
@@ -29,7 +31,7 @@ _BYTES_A_CELL = 50
 _TICKS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
-class Tags(Kind):
+class Tags(OneStepKind):
     """The tags that apply. `confidence` is the chance that the whole list is right.
 
     A vote with an empty or missing label says that no tag applies; gold must say so with `""` or `[]`.
@@ -43,6 +45,7 @@ class Tags(Kind):
     agreement_statistic = "Krippendorff's alpha (over all tags)"
     confidence_meaning = "the chance that the whole list of tags is right"
     worker_columns = ("missed_ticks", "false_ticks")
+    blank = ""
     uses_features = True
     probabilities_sum_to_one = False
 

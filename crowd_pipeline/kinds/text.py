@@ -11,13 +11,15 @@ from crowd_pipeline.arrays import Mask
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.features import Features
 from crowd_pipeline.kinds.agreement import one_hot
-from crowd_pipeline.kinds.base import Estimate, Kind, Verdict, texts_at
+from crowd_pipeline.kinds.base import Verdict
 from crowd_pipeline.kinds.models.word_voting import estimate_texts, word_errors, words_of
+from crowd_pipeline.kinds.one_step import Estimate, OneStepKind
+from crowd_pipeline.kinds.texts import texts_at
 from crowd_pipeline.kinds.worker_flags import worker_mean
 from crowd_pipeline.votes import Votes, as_text
 
 
-class Text(Kind):
+class Text(OneStepKind):
     """The consensus, word by word. `confidence` is the share of its words that are expected to be right.
 
     Case and punctuation are kept in the label, but count neither as errors nor as changes.

@@ -1,41 +1,20 @@
 """The stages in order. Every interface runs these same functions."""
 
-from collections.abc import Callable
 from functools import partial
 
-from crowd_pipeline.pipeline.questions import kind_checks, kind_stages
-from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, of_question, unstack
+from crowd_pipeline.kinds import kind_in
+from crowd_pipeline.pipeline.questions.chains import chain_for
+from crowd_pipeline.pipeline.questions.stacking import is_stacked, of_question, unstack
+from crowd_pipeline.pipeline.questions.staged_chain import DERIVED
 from crowd_pipeline.pipeline.questions.totals import with_totals
-from crowd_pipeline.pipeline.stages import (
-    aggregated_labels,
-    augmented_sets,
-    clean_noisy_partitions,
-    corrected_labels,
-    gold_labels,
-    item_features,
-    loss_histories,
-    raw_crowd_labels,
-    review_queue,
-    worker_quality,
-)
+from crowd_pipeline.pipeline.stages import gold_labels, item_features, raw_crowd_labels
 from crowd_pipeline.pipeline.table import Check, Lazy, Stage, Table, Tables
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings import Settings
 
-_DERIVED = (
-    aggregated_labels,
-    loss_histories,
-    clean_noisy_partitions,
-    augmented_sets,
-    corrected_labels,
-    worker_quality,
-    review_queue,
-)
 STAGES: dict[str, Stage] = {
-    module.STAGE.name: module.STAGE for module in (raw_crowd_labels, gold_labels, item_features, *_DERIVED)
-}
-_COMPUTE: dict[str, Callable[[Tables, Settings, Progress], Table]] = {
-    module.STAGE.name: module.compute for module in _DERIVED
+    module.STAGE.name: module.STAGE
+    for module in (raw_crowd_labels, gold_labels, item_features, *DERIVED.values())
 }
 
 
@@ -69,16 +48,14 @@ def compute(name: str, tables: Tables, settings: Settings, progress: Progress = 
     """
     parents = Lazy({parent: partial(tables.__getitem__, parent) for parent in STAGES[name].parents})
     votes = parents["raw_crowd_labels"]
-    if (kind := kind_of(votes.facts)) == "class":
-        return _COMPUTE[name](parents, settings, progress)
-    if kind != SEVERAL:
-        return kind_stages.compute(STAGES[name], parents, settings)
+    if not is_stacked(votes.facts):
+        return chain_for(kind_in(votes.facts)).compute(STAGES[name], parents, settings, progress)
     by_auto = settings.model_copy(update={"method": "auto"})  # The other methods are for the classes alone.
     made = {
         question: compute(
             name,
             of_question(parents, question),
-            settings if kind_of(own.facts) == "class" else by_auto,
+            settings if kind_in(own.facts).is_staged else by_auto,
             progress,
         )
         for question, own in unstack(votes).items()
@@ -88,10 +65,8 @@ def compute(name: str, tables: Tables, settings: Settings, progress: Progress = 
 
 def check(name: str, test: Check, table: Table, parents: Tables) -> str | None:
     """What a check finds wrong with a table of any kind. `test` is the check `name` as classes have it."""
-    if (kind := kind_of(table.facts)) == "class":
-        return test(table, parents)
-    if kind != SEVERAL:
-        return kind_checks.check(name, table, parents)
+    if not is_stacked(table.facts):
+        return chain_for(kind_in(table.facts)).check(name, test, table, parents)
     found = {key: check(name, test, own, of_question(parents, key)) for key, own in unstack(table).items()}
     return " ".join(f"{question}: {problem}" for question, problem in found.items() if problem) or None
 

@@ -16,12 +16,13 @@ from crowd_pipeline.ingest.frames import (
     questions_and_features,
 )
 from crowd_pipeline.ingest.items import join_features
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.models.aggregators import Aggregator
 from crowd_pipeline.pipeline.chain import lazy_chain
 from crowd_pipeline.pipeline.methods import METHODS
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
 from crowd_pipeline.pipeline.questions.results import Given, result_for
-from crowd_pipeline.pipeline.questions.roots import gold_table, rows_for, votes_table
+from crowd_pipeline.pipeline.questions.roots import are_staged, gold_table, rows_for, votes_table
 from crowd_pipeline.pipeline.results.provenance import Provenance
 from crowd_pipeline.pipeline.results.result import Result
 from crowd_pipeline.pipeline.stages import corrected_labels
@@ -67,8 +68,7 @@ def correct_labels(
     own = method if callable(method) else None
     chosen = _merged(settings, method=method, seed=seed)
     questions, beside_votes = questions_and_features(votes, chosen.models, kind_choice(chosen))
-    are_classes = LONE in questions and questions[LONE].kind == "class"
-    if own and not are_classes:
+    if own and not are_staged({name: question.kind for name, question in questions.items()}):
         raise InputError("Your own aggregator is for one question that is answered with classes.")
     known = {name: _gold_for(name, questions, gold) for name in questions}
     found = [beside_votes, None if features is None else features_from_frame(features)]
@@ -94,9 +94,10 @@ def _gold_for(name: str, questions: Mapping[str, Question], gold: pd.DataFrame |
     if gold is None:
         return []
     question, what = questions[name], "gold labels"
-    if name != LONE or question.kind != "class":
+    is_staged = kind_named(question.kind).is_staged
+    if name != LONE or not is_staged:
         gold = rows_for(answers_from_frame(gold, what), name, list(questions), what)
-    if question.kind == "class":
+    if is_staged:
         gold = labels_from_frame(gold, what, question.votes["label"].dropna().unique())
     return [gold]
 

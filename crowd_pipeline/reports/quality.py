@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowd_pipeline.features import ReadImage
-from crowd_pipeline.pipeline.questions.stacking import kind_of
+from crowd_pipeline.pipeline.questions.stacking import is_staged
 from crowd_pipeline.pipeline.results.majorities import majorities, picks_of
 from crowd_pipeline.pipeline.stages.item_features import item_features
 from crowd_pipeline.pipeline.table import Tables
@@ -91,7 +91,7 @@ def render_quality_report(
         "previous_time": since and _in_utc(since["previous_time"]),
         "differences": [] if changes is None else shown(pa.table(changes.head(SHOWN_ITEMS // 2)).to_pylist()),
     }
-    if kind_of(summary) != "class":
+    if not is_staged(summary):
         sections = question_sections(tables, summary, shown)
         return templates().get_template("questions.html").render(**common, sections=sections)
 

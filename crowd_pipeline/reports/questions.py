@@ -8,8 +8,8 @@ import pandas as pd
 
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
-from crowd_pipeline.pipeline.questions.kind_stages import kind_in
-from crowd_pipeline.pipeline.questions.stacking import kind_of, of_question
+from crowd_pipeline.kinds import kind_in
+from crowd_pipeline.pipeline.questions.stacking import of_question
 from crowd_pipeline.pipeline.results.majorities import majorities, picks_of
 from crowd_pipeline.pipeline.table import Tables
 from crowd_pipeline.reports import figures
@@ -44,13 +44,11 @@ def _section(
     skill = workers[next(iter(measures))].fillna(np.inf)
     weakest = np.lexsort((skill, workers["reason"].notna(), workers["flag"].isna()))
     queue = tables["review_queue"].rows.slice(0, 10 * _SHOWN_ITEMS).to_pandas()
-    led, meaning = None, ""
-    if kind_of(summary) != "class":
-        meaning = kind_in(summary).confidence_meaning
-    else:
+    led, kind = None, kind_in(summary)
+    if kind.is_staged:  # A kind that is fitted in one step has its agreement in its summary.
         picks = picks_of(tables["raw_crowd_labels"], corrected) if "raw_crowd_labels" in tables else None
         alpha = picks and krippendorff_alpha(picks.item, picks.label, picks.weight)
-        summary = {**summary, "agreement_statistic": "Krippendorff's alpha (nominal)", "agreement": alpha}
+        summary = {**summary, "agreement_statistic": kind.agreement_statistic, "agreement": alpha}
         led = picks and majorities(picks, corrected)
     confidence = corrected.rows["confidence"].to_numpy()
     ranking = corrected.parts.get("scores")
@@ -60,7 +58,7 @@ def _section(
         "flagged": int(workers["flag"].count()),
         "judged": judged_workers(tables["worker_quality"], corrected),
         "majorities": led,
-        "confidence_meaning": meaning,
+        "confidence_meaning": kind.confidence_meaning,
         "measures": measures,
         "workers": _rows(workers.take(weakest[:_LISTED])),
         "confidence": confidence,

@@ -89,7 +89,7 @@ def test_bad_answers_are_named(name, levels, votes, message):
         kind_named(name, levels).tidy_votes(votes)
 
 
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", simulated.CROWDS)
 def test_tidy_votes_are_read_back_unchanged(name):
     kind = kind_named(name)
     tidy = kind.tidy_votes(simulated.CROWDS[name](items=50)[0])
@@ -112,3 +112,7 @@ def test_small_moves_and_punctuation_are_no_change():
     assert kind_named("number").changed(table(["5", "5"]), after).tolist() == [False, True]
     changed = kind_named("text").changed(table(["hi there", "-5"]), table(["Hi, there!", "5"]))
     assert changed.tolist() == [False, True]
+
+
+def test_every_kind_with_a_model_of_its_own_has_a_simulated_crowd():
+    assert set(simulated.CROWDS) == {name for name, kind in KINDS.items() if not kind.is_staged}

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline.features import encode_features
-from crowd_pipeline.kinds import KINDS, kind_named
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.settings import Settings
 from crowd_pipeline_tests.kinds import simulated_answers as simulated
 
-every_kind = pytest.mark.parametrize("name", KINDS)
+every_kind = pytest.mark.parametrize("name", simulated.CROWDS)
 
 
 def fit(name, votes, gold=None, features=None):

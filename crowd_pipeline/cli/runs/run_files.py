@@ -10,6 +10,7 @@ from crowd_pipeline import ingest
 from crowd_pipeline.cli.outputs import check_review_path, write_output
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
+from crowd_pipeline.kinds import kinds_that_give
 from crowd_pipeline.lake import Build, Outcome
 from crowd_pipeline.lake.datasets.gold_files import sheet_stamp
 from crowd_pipeline.pipeline import Result
@@ -27,14 +28,15 @@ class Outputs:
 
 def check_kinds(outputs: Outputs, build: Build) -> None:
     """Refuse, before anything is published, a file that these answers cannot give."""
-    for option, path, kind, instead in (
-        ("--issues", outputs.issues, "class", "--review sheet.xlsx lists the least sure labels first"),
-        ("--scores", outputs.scores, "pair", "--out FILE has the labels"),
+    for table, path, instead in (
+        ("issues", outputs.issues, "--review sheet.xlsx lists the least sure labels first"),
+        ("scores", outputs.scores, "--out FILE has the labels"),
     ):
-        if path and kind not in (kinds := sorted(set(build.inputs.kinds.values()))):
+        wanted = kinds_that_give(table)
+        if path and (kinds := set(build.inputs.kinds.values())).isdisjoint(wanted):
             raise InputError(
-                f"{option} is for the kind {kind}, and {build.dataset.name} has {some(kinds)}. Nothing was "
-                f"published. Leave it out: {instead}."
+                f"--{table} is for the kind {' or '.join(wanted)}, and {build.dataset.name} has "
+                f"{some(sorted(kinds))}. Nothing was published. Leave it out: {instead}."
             )
 
 

@@ -11,11 +11,15 @@ from crowd_pipeline.models import constants
 def result_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Headings and sentences about a result."""
     counts = [count(summary[f"{noun}s"], noun) for noun in ("item", "vote", "worker")]
-    if (kind := summary.get("kind", "class")) == "class":
-        about = count(len(summary["classes"]), "class", "classes")
-    else:
-        about = count(len(summary["questions"]), "question") if "questions" in summary else f"kind {kind}"
+    if "questions" in summary or "plain_rule" in summary:  # Not one question of classes.
+        about = (
+            count(len(summary["questions"]), "question")
+            if "questions" in summary
+            else f"kind {summary['kind']}"
+        )
         counts[0] = count(summary["items"], "label")
+    else:
+        about = count(len(summary["classes"]), "class", "classes")
     yield "Data", ", ".join([*counts, about])
     yield from input_lines(summary)
     yield from _other_input_lines(summary)

@@ -14,8 +14,10 @@ Roles = Mapping[str, Sequence[str]]
 
 
 class KindReader:
-    """Takes one answer a row as it is typed, which suits classes and transcripts."""
+    """Takes one answer a row as it is typed, which suits a kind that has no reader of its own."""
 
+    has_classes = False
+    """Whether the labels name classes, whose spellings are agreed and which a class list can check."""
     has_gold = True
     """Whether a platform's test questions give the whole answer."""
     has_features = True
@@ -42,3 +44,7 @@ class KindReader:
     def for_users(self, votes: pd.DataFrame) -> pd.DataFrame:
         """The votes of an `Export`, as `correct_labels` takes them."""
         return votes
+
+
+class ClassReader(KindReader):
+    has_classes = True

@@ -6,7 +6,7 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answer_kinds.amounts import NumberReader, RatingReader, are_amounts, plain_numbers
-from crowd_pipeline.ingest.answer_kinds.base import KindReader
+from crowd_pipeline.ingest.answer_kinds.base import ClassReader, KindReader
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import PairReader
 from crowd_pipeline.ingest.answer_kinds.tags import TagsReader
@@ -18,10 +18,13 @@ READERS: dict[str, KindReader] = {
     "tags": TagsReader(),
     "number": NumberReader(),
     "rating": RatingReader(),
-    "text": KindReader(),
-    "class": KindReader(),
+    "class": ClassReader(),
 }
 """In the order in which they are tried on a table."""
+
+
+def reader_of(kind: str) -> KindReader:
+    return READERS.get(kind, KindReader())
 
 
 def recognised(votes: pd.DataFrame, choice: KindChoice) -> Recognition:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from crowd_pipeline.errors import InputError, count
+from crowd_pipeline.ingest.answer_kinds.readers import reader_of
 from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
 from crowd_pipeline.ingest.checks.roles import likely_roles
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER
@@ -62,7 +63,7 @@ def describe(export: Export, more_questions: int) -> str:
     votes = export.votes
     workers = "no worker ids" if export.anonymous else count(votes["worker"].nunique(), "worker")
     classes = count(votes["label"].nunique(), "class", "classes")
-    answers = classes if export.kind == "class" else f"the kind {export.kind}"
+    answers = classes if reader_of(export.kind).has_classes else f"the kind {export.kind}"
     answers += f", and {count(more_questions, 'more question')}" if more_questions else ""
     return f"{count(len(votes), 'vote')}, {count(votes['item'].nunique(), 'item')}, {workers}, {answers}"
 
@@ -72,7 +73,7 @@ def _may_be_votes(export: Export) -> bool:
     votes = export.votes
     if export.format == "counts":
         return votes["item"].nunique() < 3 or votes.groupby(["item", "label"]).size().nunique() > 1
-    if export.format == "survey" and export.kind == "class" and len(votes) > 12:
+    if export.format == "survey" and reader_of(export.kind).has_classes and len(votes) > 12:
         return bool(votes[["item", "label"]].drop_duplicates()["label"].duplicated().mean() > 0.2)
     return votes["worker"].nunique() > 1
 

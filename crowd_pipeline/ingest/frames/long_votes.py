@@ -9,7 +9,7 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
-from crowd_pipeline.ingest.answer_kinds.readers import READERS, recognised
+from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.confidence import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
@@ -39,7 +39,7 @@ def long_votes(
         return None
     kind = "class" if frame.columns.has_duplicates else choice.known(question, table.frame[label])
     for name in [kind] if kind else READERS:
-        if roles := READERS[name].frame_roles(table, label, is_asked=bool(kind)):
+        if roles := reader_of(name).frame_roles(table, label, is_asked=bool(kind)):
             kind, votes = name, with_usual_names(frame, "votes", roles).rename(columns={label: "label"})
             break
     else:
@@ -51,21 +51,22 @@ def long_votes(
         if long.is_judged_text(table, label, votes["item"]):
             return None
         kind = kind or (recognition := recognised(votes[["item", "label"]], choice)).kind
-    own = votes[votes.columns.intersection(["item", "worker", "label"] if kind == "class" else _ROLES)]
+    reader = reader_of(kind)
+    own = votes[votes.columns.intersection(["item", "worker", "label"] if reader.has_classes else _ROLES)]
     rest = as_table(votes).without(*own.columns)
     try:
         others = rest.without(*TIME, "batch", "confidence")
-        if READERS[kind].has_one_row_each and not rest.find("question"):
+        if reader.has_one_row_each and not rest.find("question"):
             refuse_false_items(own, others.frame, "item", models)
-        if kind == "class":
+        if reader.has_classes:
             own = _checked_classes(own.copy(deep=False), rest, others)
     except Unclear:
         read_questions(frame, Reading(), None, models, choice)  # It refuses too, with the options for Python.
         raise
     for note in long.gold_notes(rest):
         warnings.warn(note, stacklevel=4)
-    if kind != "class" and is_text(own["label"]):
-        own = own.assign(label=READERS[kind].labels(to_text(own["label"]), table, choice))
+    if not reader.has_classes and is_text(own["label"]):
+        own = own.assign(label=reader.labels(to_text(own["label"]), table, choice))
     if batch := rest.find("batch"):
         own = own.assign(batch=rest.frame[batch].array)
     if time := rest.find(*TIME):

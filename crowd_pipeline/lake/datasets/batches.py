@@ -13,6 +13,7 @@ from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.ingest import ClassList, Export, agree_spellings
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.lake.datasets.config import DatasetConfig
 from crowd_pipeline.lake.datasets.refused_workers import RefusedWorkers, is_erased
 from crowd_pipeline.lake.datasets.stored_exports import is_stored_export
@@ -49,7 +50,7 @@ def join_batches(
             f"No vote{asked} is left without the banned and erased workers. Add other workers' votes."
         )
     # Any other kind has its own rules for spellings and repeats.
-    are_classes = batches[0][1].kind == "class"
+    are_classes = kind_named(batches[0][1].kind).is_staged
     was_read_before = batches[0][0].entry.exact or is_stored_export(batches[0][0].path)
     if are_classes and (len(frames) > 1 or (classes is not None and was_read_before)):
         agreed = agree_spellings(frames, [], classes).votes

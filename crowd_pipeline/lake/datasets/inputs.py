@@ -17,6 +17,7 @@ from crowd_pipeline.ingest.frames import Question
 from crowd_pipeline.ingest.gold import as_given_gold
 from crowd_pipeline.ingest.items import join_features, read_feature_file
 from crowd_pipeline.ingest.tables import key
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.lake.datasets.batches import Joined, join_batches, join_questions
 from crowd_pipeline.lake.datasets.config import CONFIG
 from crowd_pipeline.lake.datasets.dataset import Dataset, RawFile
@@ -27,7 +28,7 @@ from crowd_pipeline.lake.datasets.stored_frames import frame_exports, read_frame
 from crowd_pipeline.lake.datasets.worker_names import Batch, NamedVotes, with_worker_names
 from crowd_pipeline.lake.ids import are_among
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
-from crowd_pipeline.pipeline.questions.roots import rows_for
+from crowd_pipeline.pipeline.questions.roots import are_staged, rows_for
 from crowd_pipeline.settings import Settings
 from crowd_pipeline.votes import is_model, latest_gold, tidy_gold
 
@@ -67,12 +68,12 @@ class Inputs:
     @property
     def are_classes(self) -> bool:
         """Whether there is one question, which is answered with classes."""
-        return self.kinds == {LONE: "class"}
+        return are_staged(self.kinds)
 
     def require_classes(self, what: str) -> None:
         """Refuse any other kind, for `what`, such as "A job", which takes only classes."""
         kept = self.dataset.kept_kinds if self.settings.kind == "auto" else {}  # That reads no file.
-        if (kinds := kept or self.kinds) != {LONE: "class"}:
+        if not are_staged(kinds := kept or self.kinds):
             has = f"the kind {kinds[LONE]}" if LONE in kinds else "several questions"
             raise InputError(
                 f"{what} takes one question that is answered with classes, and {self.dataset.name} has "
@@ -153,7 +154,7 @@ class Inputs:
         given = [self.rows_for(frame, question, list(self.kinds), "gold labels") for frame in given]
         read = (self.exports(file).get(question) for file in self.dataset.of("annotations"))
         tests = [export.gold for export in read if export and len(export.gold)]
-        if self.kinds[question] != "class":
+        if not kind_named(self.kinds[question]).is_staged:
             return [as_given_gold(frame) for frame in (*tests, *given) if len(frame)], warnings
         frames, outside = self._in_classes([*tests, *given], question)
         if len(outside):
@@ -216,10 +217,8 @@ class Inputs:
 
     def labels_set_aside(self, file: RawFile) -> list[str]:
         """The labels in a gold file that are none of the dataset's classes."""
-        labels, questions = (
-            self.labels_in(file),
-            [name for name, kind in self.kinds.items() if kind == "class"],
-        )
+        labels = self.labels_in(file)
+        questions = [name for name, kind in self.kinds.items() if kind_named(kind).is_staged]
         own = {name: self.rows_for(labels, name, list(self.kinds), "gold labels") for name in questions}
         return [label for name, rows in own.items() for label in self._in_classes([rows], name)[1].unique()]
 

@@ -15,6 +15,7 @@ from crowd_pipeline.ingest.answer_kinds.choice import LONE, KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
 from crowd_pipeline.ingest.frames import Question, answers_from_frame
 from crowd_pipeline.ingest.tables.cells import verbatim
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.lake.datasets.dataset import RawFile, Role
 from crowd_pipeline.votes import as_text
 from crowd_pipeline.votes.workers import lacks_workers, made_up_workers
@@ -69,8 +70,8 @@ def _as_texts(frame: pd.DataFrame, *more: str) -> pd.DataFrame:
 def _votes_as_text(question: Question) -> pd.DataFrame:
     given = question.votes.reset_index(drop=True)
     votes = _as_texts(given).join(given[given.columns.intersection(list(_OPTIONAL))])
-    if question.kind == "tags":
-        votes["label"] = votes["label"].fillna("")
+    if (blank := kind_named(question.kind).blank) is not None:
+        votes["label"] = votes["label"].fillna(blank)
     return votes.assign(worker=made_up_workers(votes)) if lacks_workers(votes) else votes
 
 
@@ -108,7 +109,7 @@ def frame_exports(file: RawFile, choice: KindChoice) -> dict[str, Export]:
         return {LONE: _export(votes, choice.known(LONE, votes["label"]) or "class")}
     exports = {}
     for name, kind in kinds.items():
-        others = ["question"] if kind == "pair" else ["question", "left", "right", "prompt"]
+        others = ["question"] if "left" in kind_named(kind).key else ["question", "left", "right", "prompt"]
         rows = votes[votes["question"] == name].drop(columns=others, errors="ignore")
         exports[name] = _export(rows, choice.known(name, rows["label"]) or kind)
     return exports

@@ -18,6 +18,7 @@ from crowd_pipeline.lake.importing.revision import revising
 from crowd_pipeline.lake.importing.sources import claim
 from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.pipeline.questions.recognition import kind_choice
+from crowd_pipeline.pipeline.questions.roots import are_staged
 
 
 def import_frames(
@@ -91,7 +92,7 @@ def stored_contents(
 ) -> dict[Role, bytes]:
     """A file for each frame that has rows. Features beside the votes join the others."""
     questions, beside_votes = ({}, None) if votes is None else questions_and_features(votes, models, choice)
-    are_classes = all(name == LONE and own.kind == "class" for name, own in questions.items())
+    are_classes = not questions or are_staged({name: own.kind for name, own in questions.items()})
     files: dict[Role, bytes] = {}
     if questions:
         files["annotations"] = (

@@ -7,7 +7,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.evaluation.scoring import score
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
-from crowd_pipeline.kinds import kind_named
+from crowd_pipeline.kinds import kind_in, kind_named
 from crowd_pipeline.lake.datasets.inputs import Inputs
 from crowd_pipeline.lake.datasets.overlap import check_file_ids
 from crowd_pipeline.lake.importing.identity import check_name_reuse
@@ -18,7 +18,8 @@ from crowd_pipeline.lake.storage.layout import Lake
 from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.pipeline import Table, check_inputs, gold_labels, item_features
 from crowd_pipeline.pipeline.inputs.consistency import check_ids
-from crowd_pipeline.pipeline.questions.kind_stages import check_roots, gold_table, kind_in
+from crowd_pipeline.pipeline.questions.chains import chain_for
+from crowd_pipeline.pipeline.questions.one_step_chain import check_labelled_ids
 from crowd_pipeline.pipeline.questions.roots import votes_table
 from crowd_pipeline.pipeline.questions.stacking import of_question
 from crowd_pipeline.settings import Settings
@@ -68,28 +69,25 @@ def _validate_questions(inputs: Inputs, settings: Settings) -> None:
         "item_features": _feature_ids(inputs.features, settings),
     }
     truth = truth_by_question(inputs, list(inputs.kinds))
-    for name, kind in inputs.kinds.items():
+    for name in inputs.kinds:
         own = of_question(tables, name)
-        if kind == "class":
-            check_inputs(own)
-            continue
-        check_roots(own)
+        kind = kind_in(own["raw_crowd_labels"].facts)
+        chain_for(kind).check_roots(own)
         if name in truth and "label" in truth[name].columns:
-            as_gold = gold_table(kind_in(own["gold_labels"].facts), [truth[name]])
-            check_roots(own | {"gold_labels": as_gold}, "true labels")
+            as_gold = chain_for(kind).gold_table([truth[name]])
+            check_labelled_ids(kind, own | {"gold_labels": as_gold}, "true labels")
 
 
 def _validate_before_votes(inputs: Inputs, settings: Settings) -> None:
     """Ratings, tags or pairs that will come from jobs. The class list has the levels or the tags."""
     if inputs.features is None or inputs.classes is None:
         raise _nothing_to_label(inputs)
-    name = inputs.kinds[LONE]
-    kind = kind_named(name, (settings.levels or inputs.classes.names) if name == "rating" else ())
+    kind = kind_named(inputs.kinds[LONE], settings.levels or inputs.classes.names)
     items = _feature_ids(inputs.features, settings).rows["item"].combine_chunks()
     truth = [rows for rows in truth_by_question(inputs, [LONE]).values() if "label" in rows.columns]
     for what, batches in {"gold labels": gold_in_files(inputs, kind), "true labels": truth}.items():
-        labels = gold_table(kind, batches)
-        if name != "pair":  # A pair's row has more than one id.
+        labels = chain_for(kind).gold_table(batches)
+        if kind.key == ("item",):  # A pair's row has more than one id.
             check_ids(what, labels.rows["item"].combine_chunks(), items)
 
 

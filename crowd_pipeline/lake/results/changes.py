@@ -10,14 +10,15 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
+from crowd_pipeline.kinds import kind_in
+from crowd_pipeline.kinds.classes import Class
 from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.dataset import Dataset, title_of
 from crowd_pipeline.lake.results.build import Build
 from crowd_pipeline.lake.results.published import Published
 from crowd_pipeline.lake.storage.table_files import MissingTable
 from crowd_pipeline.pipeline import STAGES
-from crowd_pipeline.pipeline.questions.kind_stages import kind_in
-from crowd_pipeline.pipeline.questions.stacking import kind_of, unstack
+from crowd_pipeline.pipeline.questions.stacking import unstack
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.settings import Settings
 
@@ -87,10 +88,9 @@ def _side_by_side(old: Table, new: Table) -> pd.DataFrame:
     )
     before = before[["item", "label"]].astype(STRING).rename(columns={"label": "before"})
     both = before.merge(after.astype({"item": STRING, "label": STRING}), on="item")
-    if kind_of(old.facts) == kind_of(new.facts) != "class":
-        differs = kind_in(new.facts).changed(both["before"].to_frame("label"), both)
-    else:
-        differs = (both["before"] != both["label"]).to_numpy()
+    # Across a change of kind, labels are compared as they are written.
+    kind = kind_in(new.facts) if old.facts.get("kind") == new.facts.get("kind") else Class()
+    differs = kind.changed(both["before"].to_frame("label"), both)
     return both[["item", "before"]].assign(after=both["label"], differs=differs)
 
 

@@ -12,7 +12,7 @@ from crowd_pipeline.ingest.answer_kinds.pairs import with_pair_names
 from crowd_pipeline.ingest.gold import as_given_gold
 from crowd_pipeline.kinds import Kind, kind_named
 from crowd_pipeline.lake.datasets.inputs import Inputs
-from crowd_pipeline.pipeline.questions.kind_stages import gold_table
+from crowd_pipeline.pipeline.questions.chains import chain_for
 from crowd_pipeline.pipeline.table import Table
 
 
@@ -53,8 +53,8 @@ def gold_with_experts(inputs: Inputs, facts: Mapping[str, Any], experts: pd.Data
     """`gold_labels`, from the files and then from the ledger's experts."""
     name = kind_of_answers(inputs, facts)
     kind = kind_named(name, inputs.settings.levels if name == "rating" else ())
-    table = gold_table(
-        kind, [*gold_in_files(inputs, kind), _with_sides(experts) if name == "pair" else experts]
+    table = chain_for(kind).gold_table(
+        [*gold_in_files(inputs, kind), _with_sides(experts) if name == "pair" else experts]
     )
     warnings = list(table.facts["warnings"])
     if inputs.dataset.of("annotations"):

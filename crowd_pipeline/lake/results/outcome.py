@@ -36,7 +36,7 @@ from crowd_pipeline.lake.storage.names import Partition
 from crowd_pipeline.lake.storage.table_files import MissingTable, TableFile
 from crowd_pipeline.pipeline import STAGES, Result
 from crowd_pipeline.pipeline.inputs.problem import ROOTS
-from crowd_pipeline.pipeline.questions.stacking import kind_of, of_question
+from crowd_pipeline.pipeline.questions.stacking import is_staged, of_question
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.progress import Progress, silent
 
@@ -169,14 +169,14 @@ class Outcome:
             for name in ("corrected_labels", "raw_crowd_labels", "gold_labels", "item_features")
         )
         summary = dict(corrected.facts)
-        if kind_of(summary) != "class":
+        if not is_staged(summary):
             summary = scored_summary(corrected, build.inputs)
         elif (truth := build.inputs.truth_among(summary["classes"])) is not None:
             labels = corrected.frame("item", "label", "majority_label")
             roots.check_truth_ids(build.dataset, truth, labels["item"])
             summary |= score(labels, truth)
         for name, own in summary.get("questions", {LONE: summary}).items():
-            if kind_of(own) == "class":
+            if is_staged(own):
                 own |= self._vote_facts(name)
         notes = [table.facts.get("warnings", ()) for table in (votes, gold, features, corrected)]
         if self.rolled_back:

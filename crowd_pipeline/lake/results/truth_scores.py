@@ -9,9 +9,9 @@ from crowd_pipeline.ingest import NoLabels
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.gold import as_given_gold
 from crowd_pipeline.ingest.labels.spelling import follow
+from crowd_pipeline.kinds import OneStepKind, kind_in
 from crowd_pipeline.lake.datasets.inputs import Inputs
-from crowd_pipeline.pipeline.questions.kind_stages import kind_in
-from crowd_pipeline.pipeline.questions.stacking import kind_of, unstack
+from crowd_pipeline.pipeline.questions.stacking import unstack
 from crowd_pipeline.pipeline.table import Table
 
 
@@ -39,7 +39,6 @@ def _figures(table: Table, truth: pd.DataFrame) -> dict[str, Any]:
     labels = table.frame(
         *(name for name in table.rows.column_names if name not in ("probabilities", "candidates"))
     )
-    if kind_of(table.facts) == "class":
+    if not isinstance(kind := kind_in(table.facts), OneStepKind):
         return score(labels, truth.assign(label=follow(truth["label"], table.facts["classes"], None)))
-    ranking = {"scores": table.parts["scores"].to_pandas()} if "scores" in table.parts else {}
-    return kind_in(table.facts).score(labels, truth, **ranking)
+    return kind.score(labels, truth, **{name: table.parts[name].to_pandas() for name in kind.tables})

@@ -1,1 +1,1 @@
-"""Questions that are not answered with one class, and several questions in one result."""
+"""A question of any kind as tables, and several questions in one result."""

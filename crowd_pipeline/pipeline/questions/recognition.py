@@ -24,7 +24,11 @@ def kind_choice(settings: KindSettings, kept: Mapping[str, str] | None = None) -
 def class_hint(question: Question) -> str | None:
     """Advice for votes that are read as classes, and may be something else."""
     kind, hint = question.recognition or _recognise(question.votes)
-    return hint if kind == "class" else f"The labels are read as classes, but look like --kind {kind}."
+    return (
+        hint
+        if kinds.kind_named(kind).is_staged
+        else f"The labels are read as classes, but look like --kind {kind}."
+    )
 
 
 def _recognise(votes: pd.DataFrame) -> kinds.Recognition:

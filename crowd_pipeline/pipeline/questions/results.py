@@ -8,10 +8,9 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.kinds import Kind
+from crowd_pipeline.kinds import kind_in, kinds_that_give
 from crowd_pipeline.pipeline.columns import matrix
-from crowd_pipeline.pipeline.questions.kind_stages import kind_in
-from crowd_pipeline.pipeline.questions.stacking import SEVERAL, kind_of, of_question, unstack
+from crowd_pipeline.pipeline.questions.stacking import is_stacked, is_staged, of_question, unstack
 from crowd_pipeline.pipeline.results.provenance import Provenance
 from crowd_pipeline.pipeline.results.result import Result
 from crowd_pipeline.pipeline.results.summary import Summary
@@ -29,8 +28,9 @@ def result_for(
     table: Callable[[str], Table], given: Given | None = None, provenance: Provenance | None = None
 ) -> Result:
     """The result that suits the kind of `corrected_labels`."""
-    kind = kind_of(table("corrected_labels").facts)
-    return {"class": Result, SEVERAL: SeveralQuestionsResult}.get(kind, KindResult)(table, given, provenance)
+    facts = table("corrected_labels").facts
+    make = Result if is_staged(facts) else SeveralQuestionsResult if is_stacked(facts) else KindResult
+    return make(table, given, provenance)
 
 
 def build_result(tables: Tables) -> Result:
@@ -87,16 +87,8 @@ class KindResult(_WithoutClasses):
     def model(self) -> "Model":
         self._refuse("A model for new items", "Add their votes to the others, and run again.")
 
-    @property
-    def is_one_class(self) -> bool:
-        return self._kind.is_one_class
-
     def __repr__(self) -> str:
         return "<Result of kind {kind}: items {items:,}, changed {labels_changed:,}>".format_map(self.summary)
-
-    @property
-    def _kind(self) -> Kind:
-        return kind_in(self.table("corrected_labels").facts)
 
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
         frame = self._with_ids(self.table(stage).frame())
@@ -136,16 +128,16 @@ class SeveralQuestionsResult(_WithoutClasses):
 
     @cached_property
     def issues(self) -> pd.DataFrame:
-        issues = self._stacked("issues", "class")
+        issues = self._stacked("issues")
         return issues.sort_values("error_probability", ascending=False, kind="stable", ignore_index=True)
 
     @cached_property
     def shares(self) -> pd.DataFrame:
-        return self._stacked("shares", "class")
+        return self._stacked("shares")
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return self._stacked("scores", "pair")
+        return self._stacked("scores")
 
     @cached_property
     def worker_agreement(self) -> pd.DataFrame:
@@ -195,18 +187,19 @@ class SeveralQuestionsResult(_WithoutClasses):
     def _frame(self, stage: str, *columns: str) -> pd.DataFrame:
         frame = self._with_ids(self.table(stage).frame())
         for name, facts in self.table(stage).facts["questions"].items():
-            if kind_of(facts) != "class":
-                for column in frame.columns.intersection(["label", "majority_label"]):
-                    frame[column] = frame[column].mask(
-                        frame["question"] == name, kind_in(facts).written(frame[column])
-                    )
+            own, kind = frame["question"] == name, kind_in(facts)
+            for column in frame.columns.intersection(["label", "majority_label"]):
+                frame[column] = frame[column].mask(own, kind.written(frame[column]))
         return frame
 
-    def _stacked(self, attribute: str, kind: str | None = None) -> pd.DataFrame:
-        """That table of each question of a kind, or of any, under a `question` column."""
-        names = [name for name, own in self.summary["questions"].items() if kind in (None, kind_of(own))]
+    def _stacked(self, attribute: str) -> pd.DataFrame:
+        """That table of each question that gives it, under a `question` column."""
+        kinds = kinds_that_give(attribute)
+        names = [name for name, own in self.summary["questions"].items() if kind_in(own).name in kinds]
         if not names:
-            raise InputError(f"result.{attribute} is for the kind {kind}, which no question has.")
+            raise InputError(
+                f"result.{attribute} is for the kind {' or '.join(kinds)}, which no question has."
+            )
         tables = {name: getattr(self.question(name), attribute) for name in names}
         stacked: pd.DataFrame = pd.concat(tables, names=["question"]).reset_index(0)
         return stacked.reset_index(drop=True)

@@ -1,7 +1,6 @@
 """The root tables of votes and gold, for one question or several, of any kind."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -10,14 +9,10 @@ from crowd_pipeline.ingest.answer_kinds.choice import LONE, has_levels
 from crowd_pipeline.ingest.frames import Question
 from crowd_pipeline.ingest.tables import to_text
 from crowd_pipeline.kinds import Kind, kind_named
-from crowd_pipeline.pipeline.questions import kind_stages
-from crowd_pipeline.pipeline.questions.recognition import class_hint
+from crowd_pipeline.pipeline.questions.chains import chain_for
 from crowd_pipeline.pipeline.questions.stacking import stack, unstack
-from crowd_pipeline.pipeline.stages.gold_labels import gold_labels
-from crowd_pipeline.pipeline.stages.raw_crowd_labels import raw_crowd_labels
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.settings import Settings
-from crowd_pipeline.votes import latest_gold
 
 
 def votes_table(questions: Mapping[str, Question], settings: Settings, earlier: Table | None = None) -> Table:
@@ -26,15 +21,13 @@ def votes_table(questions: Mapping[str, Question], settings: Settings, earlier: 
         raise InputError(
             f"The setting kind names {some(sorted(unknown))}, but the questions are {some(questions, 40)}."
         )
-    tables, before = {}, unstack(earlier) if earlier else {}
-    for name, question in questions.items():
-        if question.kind != "class":
-            kind = _kind(name, question, settings)
-            tables[name] = kind_stages.votes_table(kind, question.votes, settings.models)
-            continue
-        table = raw_crowd_labels(question.votes, before.get(name), settings.models)
-        hint = None if settings.kind_of(name) else class_hint(question)
-        tables[name] = replace(table, facts={**table.facts, "hint": hint}) if hint else table
+    before = unstack(earlier) if earlier else {}
+    tables = {
+        name: chain_for(_kind(name, question, settings)).votes_table(
+            name, question, settings, before.get(name)
+        )
+        for name, question in questions.items()
+    }
     counts = ("votes", "blank_or_repeated")
     return stack(tables, {key: sum(table.facts[key] for table in tables.values()) for key in counts})
 
@@ -45,13 +38,16 @@ def gold_table(
     """`gold_labels`, from each question's batches of gold, the earliest first."""
     tables = {}
     for name, question in questions.items():
-        own = batches[name]
-        if question.kind == "class":
-            tables[name] = gold_labels(own[0] if len(own) == 1 else latest_gold(own)[0])
-        else:
-            kind = _kind(name, question, settings)
-            tables[name] = kind_stages.gold_table(kind, [kind.spelt_as(each, question.votes) for each in own])
+        kind = _kind(name, question, settings)
+        tables[name] = chain_for(kind).gold_table(
+            [kind.spelt_as(each, question.votes) for each in batches[name]]
+        )
     return stack(tables)
+
+
+def are_staged(kinds: Mapping[str, str]) -> bool:
+    """Whether these questions, each with its kind, are one that runs through every stage."""
+    return LONE in kinds and kind_named(kinds[LONE]).is_staged
 
 
 def rows_for(labels: pd.DataFrame, question: str, questions: Sequence[str], what: str) -> pd.DataFrame:
@@ -71,6 +67,6 @@ def rows_for(labels: pd.DataFrame, question: str, questions: Sequence[str], what
 
 def _kind(name: str, question: Question, settings: Settings) -> Kind:
     """Of several ratings, only some may use the levels."""
-    is_rating = question.kind == "rating" and bool(settings.levels)
-    uses_levels = is_rating and (name == LONE or has_levels(question.votes["label"], settings.levels))
+    may = kind_named(question.kind).has_levels and bool(settings.levels)
+    uses_levels = may and (name == LONE or has_levels(question.votes["label"], settings.levels))
     return kind_named(question.kind, settings.levels if uses_levels else ())

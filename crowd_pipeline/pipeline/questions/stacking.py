@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
+from crowd_pipeline.kinds import kind_in
 from crowd_pipeline.pipeline.columns import TEXT
 from crowd_pipeline.pipeline.table import LazyParts, Table, Tables
 
@@ -15,9 +16,14 @@ SEVERAL = "several"
 """The fact `kind` of a stacked table."""
 
 
-def kind_of(facts: Mapping[str, Any]) -> str:
-    """The kind of a table or a summary. Those of classes need not name it."""
-    return str(facts.get("kind", "class"))
+def is_stacked(facts: Mapping[str, Any]) -> bool:
+    """Whether a table or a summary is of several questions."""
+    return facts.get("kind") == SEVERAL
+
+
+def is_staged(facts: Mapping[str, Any]) -> bool:
+    """Whether it is of one question, which runs through every stage."""
+    return not is_stacked(facts) and kind_in(facts).is_staged
 
 
 def stack(tables: Tables, facts: Mapping[str, Any] | None = None) -> Table:
@@ -42,7 +48,7 @@ def stack(tables: Tables, facts: Mapping[str, Any] | None = None) -> Table:
 
 def unstack(table: Table) -> dict[str, Table]:
     """Undo `stack`."""
-    if kind_of(table.facts) != SEVERAL:
+    if not is_stacked(table.facts):
         return {LONE: table}
     if unstack not in table.memo:
         table.memo[unstack] = {

@@ -14,6 +14,8 @@ import pandas as pd
 from crowd_pipeline.archives import from_bytes
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import CrowdPipelineError, InputError, some
+from crowd_pipeline.kinds import Kind, kind_in
+from crowd_pipeline.pipeline.questions.stacking import is_staged
 from crowd_pipeline.pipeline.results.fitted import FittedModel
 from crowd_pipeline.pipeline.results.provenance import Provenance
 from crowd_pipeline.pipeline.results.summary import Summary
@@ -26,7 +28,6 @@ from crowd_pipeline.votes.ids import as_given, as_text
 if TYPE_CHECKING:
     from crowd_pipeline.export import Exported
     from crowd_pipeline.export.splits import Split
-    from crowd_pipeline.kinds import Kind
     from crowd_pipeline.pipeline.results.model import Model
 
 LABEL_COLUMNS = ("item", "label", "confidence", "source", "majority_label", "votes")
@@ -179,7 +180,7 @@ class Result:
     @property
     def is_one_class(self) -> bool:
         """Whether each label is one of `summary["classes"]`, as it is for classes and ratings."""
-        return True
+        return self._kind.is_one_class
 
     @cached_property
     def model(self) -> "Model":
@@ -317,7 +318,7 @@ class Result:
         given = self._given
         if given is not None:
             # A lake's mapping fills itself as it is read.
-            keys = ["item", "worker", *given, *["label"] * (self.summary["kind"] == "class")]
+            keys = ["item", "worker", *given, *["label"] * is_staged(self.summary)]
             given = {key: given[key] for key in keys}
         table = (whole | shown).__getitem__
         return {"table": table, "_given": given, "provenance": self.provenance, "summary": self.summary}
@@ -328,9 +329,8 @@ class Result:
         return inline_report(self)
 
     @property
-    def _kind(self) -> "Kind | None":
-        """None for classes."""
-        return None
+    def _kind(self) -> Kind:
+        return kind_in(self.table("corrected_labels").facts)
 
     @cached_property
     def _votes(self) -> pd.DataFrame:

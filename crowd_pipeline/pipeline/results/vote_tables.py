@@ -6,7 +6,6 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.diagnostics.worker_pairs import pairwise_agreement
 from crowd_pipeline.kinds import Kind
-from crowd_pipeline.kinds.agreement import one_hot
 from crowd_pipeline.pipeline.columns import TEXT
 from crowd_pipeline.pipeline.table import Table
 
@@ -18,12 +17,11 @@ def picked_votes(raw: Table) -> pd.DataFrame:
     return Table(rows.filter(pc.field("answer") == "pick") if "answer" in rows.column_names else rows).frame()
 
 
-def agreement_table(votes: pd.DataFrame, kind: Kind | None) -> pd.DataFrame:
-    """`worker_a, worker_b, items, agreement, kappa`. `kind` is None for classes."""
-    item = (kind.row_ids(votes) if kind else votes["item"]).factorize()[0]
+def agreement_table(votes: pd.DataFrame, kind: Kind) -> pd.DataFrame:
+    """`worker_a, worker_b, items, agreement, kappa`."""
+    item = kind.row_ids(votes).factorize()[0]
     (worker, names), answer = votes["worker"].factorize(sort=True), votes["label"].factorize()[0]
-    points = kind.points(votes) if kind else one_hot(answer)
-    pairs = pairwise_agreement(item, worker, answer, votes["weight"].to_numpy(), points)
+    pairs = pairwise_agreement(item, worker, answer, votes["weight"].to_numpy(), kind.points(votes))
     return pairs.assign(**{side: names[pairs[side].to_numpy()] for side in ("worker_a", "worker_b")})
 
 

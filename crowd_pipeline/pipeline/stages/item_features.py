@@ -22,6 +22,7 @@ from crowd_pipeline.features import (
     encode_features,
 )
 from crowd_pipeline.features.columns import NAMES_TRUTH
+from crowd_pipeline.pipeline.questions.stacking import is_staged
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.progress import Progress, silent
 from crowd_pipeline.settings.features import FeatureSettings
@@ -84,8 +85,7 @@ def item_features(
     if features is None:
         facts = {"skipped": "There are no features.", "items": 0, "blocks": [], "columns": {}, "warnings": []}
         return Table(STAGE.schema.empty_table(), facts)
-    are_classes = votes is not None and "kind" not in votes.facts
-    leaks = columns_made_from_votes(features, votes.rows) if votes and are_classes else []
+    leaks = columns_made_from_votes(features, votes.rows) if votes and is_staged(votes.facts) else []
     leaks = [name for name in leaks if name not in settings.ignore_columns]
     settings = settings.model_copy(update={"ignore_columns": (*settings.ignore_columns, *leaks)})
     encoded = encode_features(features, settings, read_image=read_image, cache=cache, progress=progress)

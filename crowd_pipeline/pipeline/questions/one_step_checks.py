@@ -1,16 +1,11 @@
-"""The stages' checks, under the same names, for a question that is not answered with one class."""
+"""The stages' checks, under the same names, for a kind that is fitted in one step."""
 
 import numpy as np
 import pyarrow.compute as pc
 
+from crowd_pipeline.kinds import kind_in
 from crowd_pipeline.pipeline.columns import matrix
-from crowd_pipeline.pipeline.questions.kind_stages import kind_in
 from crowd_pipeline.pipeline.table import Check, Table, Tables
-
-
-def check(name: str, table: Table, parents: Tables) -> str | None:
-    """What is wrong, or None. A stage that the kind skips has nothing to check."""
-    return None if "skipped" in table.facts or name not in _CHECKS else _CHECKS[name](table, parents)
 
 
 def _has_its_keys(table: Table, parents: Tables) -> str | None:
@@ -53,7 +48,7 @@ def _probabilities_hold(table: Table, parents: Tables) -> str | None:
     return None if holds.all() else f"Items whose probabilities are impossible: {(~holds).sum():,}."
 
 
-_CHECKS: dict[str, Check] = {
+CHECKS: dict[str, Check] = {
     "schema_matches": _has_its_keys,
     "one_row_an_item": _one_row_each,
     "no_item_is_lost": _none_is_lost,

@@ -1,7 +1,7 @@
-"""The stages' tables for a question that is not answered with one class. Every label in them is text."""
+"""The stages' tables for a kind that is fitted in one step. Every label in them is text."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,58 +11,79 @@ import pyarrow as pa
 from crowd_pipeline.diagnostics.measured_accuracy import MIN_RANDOM_GOLD
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, count
+from crowd_pipeline.ingest.frames import Question
 from crowd_pipeline.intervals import wilson
-from crowd_pipeline.kinds import Kind, KindFit, kind_named
+from crowd_pipeline.kinds import Kind, KindFit, OneStepKind
 from crowd_pipeline.pipeline.columns import TEXT, joined, vectors
 from crowd_pipeline.pipeline.inputs.consistency import check_ids
 from crowd_pipeline.pipeline.inputs.problem import ROOTS
 from crowd_pipeline.pipeline.inputs.stage_inputs import stream
+from crowd_pipeline.pipeline.questions.one_step_checks import CHECKS
 from crowd_pipeline.pipeline.stages import corrected_labels, review_queue
 from crowd_pipeline.pipeline.stages.item_features import features_of
-from crowd_pipeline.pipeline.table import Stage, Table, Tables
+from crowd_pipeline.pipeline.table import Check, Stage, Table, Tables
+from crowd_pipeline.progress import Progress
 from crowd_pipeline.settings import Settings
 from crowd_pipeline.votes import latest_gold
 
 _SHOWN_ANSWERS = 10
 
 
-def kind_in(facts: Mapping[str, Any]) -> Kind:
-    """The kind that a table's facts name."""
-    return kind_named(facts["kind"], facts["levels"])
+@dataclass(frozen=True)
+class OneStepChain:
+    kind: OneStepKind
+
+    def votes_table(self, name: str, question: Question, settings: Settings, earlier: Table | None) -> Table:
+        tidy = self.kind.tidy_votes(question.votes, settings.models)
+        counted = round(float(tidy["weight"].to_numpy().sum(dtype=float)))
+        facts = {
+            "votes": counted,
+            "items": self.kind.row_ids(tidy).nunique(),
+            "workers": tidy["worker"].nunique(),
+            "blank_or_repeated": len(question.votes) - counted,
+        }
+        return _table(self.kind, tidy, facts)
+
+    def gold_table(self, batches: Sequence[pd.DataFrame]) -> Table:
+        kind = self.kind
+        tidied = [kind.tidy_gold(batch) for batch in batches]
+        latest, conflicts = latest_gold([t.assign(own=t["item"], item=kind.row_ids(t)) for t in tidied])
+        gold = (
+            kind.tidy_gold(None) if latest is None else latest.assign(item=latest["own"]).drop(columns="own")
+        )
+        gold, known = gold.sort_values(list(kind.key)), gold["label"].notna()
+        disagree = f"Gold labels disagree about {count(len(conflicts), 'item')}. The latest counts."
+        facts = {
+            "gold": int(known.sum()),
+            "random_gold": int((known & (gold["sample"] == "random")).sum()),
+            "unsolvable": int((~known).sum()),
+            "warnings": [disagree] if conflicts else [],
+        }
+        return _table(kind, gold, facts)
+
+    def check_roots(self, tables: Tables) -> None:
+        check_labelled_ids(self.kind, tables, "gold labels")
+
+    def compute(self, stage: Stage, tables: Tables, settings: Settings, progress: Progress) -> Table:
+        kind = self.kind
+        if settings.method != "auto":
+            raise InputError(
+                f"The method {settings.method} is for classes, and the kind is {kind.name}. Use the method "
+                "auto, whose column majority_label has the plain rule's answer, or give --kind class."
+            )
+        if stage.name in _STAGES:
+            return _STAGES[stage.name](kind, tables, settings)
+        skipped = stage.skipped(f"The kind {kind.name} is fitted in one step, in corrected_labels.")
+        return replace(skipped, facts={**skipped.facts, "kind": kind.name})
+
+    def check(self, name: str, test: Check, table: Table, parents: Tables) -> str | None:
+        """A stage that the kind skips has nothing to check."""
+        return None if "skipped" in table.facts or name not in CHECKS else CHECKS[name](table, parents)
 
 
-def votes_table(kind: Kind, votes: pd.DataFrame, models: Iterable[str]) -> Table:
-    tidy = kind.tidy_votes(votes, models)
-    counted = round(float(tidy["weight"].to_numpy().sum(dtype=float)))
-    facts = {
-        "votes": counted,
-        "items": kind.row_ids(tidy).nunique(),
-        "workers": tidy["worker"].nunique(),
-        "blank_or_repeated": len(votes) - counted,
-    }
-    return _table(kind, tidy, facts)
-
-
-def gold_table(kind: Kind, batches: Sequence[pd.DataFrame]) -> Table:
-    """Of two labels for one item, that of the later batch counts."""
-    tidied = [kind.tidy_gold(batch) for batch in batches]
-    latest, conflicts = latest_gold([t.assign(own=t["item"], item=kind.row_ids(t)) for t in tidied])
-    gold = kind.tidy_gold(None) if latest is None else latest.assign(item=latest["own"]).drop(columns="own")
-    gold, known = gold.sort_values(list(kind.key)), gold["label"].notna()
-    disagree = f"Gold labels disagree about {count(len(conflicts), 'item')}. The latest counts."
-    facts = {
-        "gold": int(known.sum()),
-        "random_gold": int((known & (gold["sample"] == "random")).sum()),
-        "unsolvable": int((~known).sum()),
-        "warnings": [disagree] if conflicts else [],
-    }
-    return _table(kind, gold, facts)
-
-
-def check_roots(tables: Tables, what: str = "gold labels") -> None:
-    """Refuse features or gold whose ids are not those of the votes."""
+def check_labelled_ids(kind: Kind, tables: Tables, what: str) -> None:
+    """Refuse features, or the labels in `gold_labels`, whose ids are not those of the votes."""
     raw, gold, features = (tables[name] for name in ROOTS)
-    kind = kind_in(raw.facts)
     if len(gold.rows) or len(features.rows):
         voted, known = (pa.array(kind.row_ids(t.frame(*kind.key)).unique(), TEXT) for t in (raw, gold))
         described = features.rows["item"].combine_chunks()
@@ -71,21 +92,8 @@ def check_roots(tables: Tables, what: str = "gold labels") -> None:
         check_ids(what, known, pa.concat_arrays([voted, described]))
 
 
-def compute(stage: Stage, tables: Tables, settings: Settings) -> Table:
-    kind = kind_in(tables["raw_crowd_labels"].facts)
-    if settings.method != "auto":
-        raise InputError(
-            f"The method {settings.method} is for classes, and the kind is {kind.name}. Use the method auto, "
-            "whose column majority_label has the plain rule's answer, or give --kind class."
-        )
-    if stage.name in _STAGES:
-        return _STAGES[stage.name](kind, tables, settings)
-    skipped = stage.skipped(f"The kind {kind.name} is fitted in one step, in corrected_labels.")
-    return replace(skipped, facts={**skipped.facts, "kind": kind.name})
-
-
-def _corrected(kind: Kind, tables: Tables, settings: Settings) -> Table:
-    check_roots(tables)
+def _corrected(kind: OneStepKind, tables: Tables, settings: Settings) -> Table:
+    check_labelled_ids(kind, tables, "gold labels")
     votes, gold = tables["raw_crowd_labels"].frame(), tables["gold_labels"].frame()
     described = tables["item_features"]
     features = features_of(described) if described.facts["blocks"] else None
@@ -119,7 +127,7 @@ def _corrected(kind: Kind, tables: Tables, settings: Settings) -> Table:
 
 
 def _measurement(
-    kind: Kind, random: pd.DataFrame, waiting: int, blind: Callable[[], KindFit]
+    kind: OneStepKind, random: pd.DataFrame, waiting: int, blind: Callable[[], KindFit]
 ) -> dict[str, Any]:
     """The figures of the random gold, against a fit that has not seen it."""
     needed = min(max(MIN_RANDOM_GOLD - len(random), 0), waiting)
