@@ -1,6 +1,5 @@
 """Take up the items that a job left open."""
 
-from crowd_pipeline.campaign.answer_kinds import job_rows
 from crowd_pipeline.campaign.engine import Campaign
 from crowd_pipeline.campaign.planning.plan import Plan
 from crowd_pipeline.campaign.spec import JobSpec
@@ -31,9 +30,7 @@ def _items_left(campaign: Campaign, job: str, spec: JobSpec) -> list[str]:
             update={"answer_kind": later.spec.answer_kind}
         ) and later.state in ("launching", "running")
         if later.settled and (alike or later.spec.kind == "relabel") and not repeat:
-            results = campaign.results(later.name)
-            if later.spec.answer_kind == "pair":
-                results = job_rows("pair", results)
+            results = later.spec.asks_for.job_rows(campaign.results(later.name))
             items -= set(results["item"][results["outcome"] != "open"])
     if not items:
         raise InputError(f"{job} has no open item that a later job has not settled.")

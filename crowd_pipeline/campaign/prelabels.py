@@ -8,9 +8,8 @@ from sqlalchemy import URL
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.pool import NullPool
 
-from crowd_pipeline.campaign.answer_kinds import SIDES
+from crowd_pipeline.campaign.answer_kinds import answer_kind_named
 from crowd_pipeline.campaign.class_descriptions import Classes, class_file
-from crowd_pipeline.campaign.spec import ANSWER_KINDS
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.features import ReadImage
 from crowd_pipeline.ingest import read_classes
@@ -205,17 +204,16 @@ def import_items(
     features = table.drop(columns=["label", "confidence"])
     if features.shape[1] == 1 or features.empty:
         raise InputError("The items have nothing to show. Add a column of text, or of paths to pictures.")
-    if kind not in ANSWER_KINDS:
-        raise InputError(f"A job cannot ask for the kind {kind!r}. Choose from {', '.join(ANSWER_KINDS)}.")
-    classes = SIDES if kind == "pair" else classes
-    names = read_classes(classes).names if isinstance(classes, Path | str) else set(map(str, classes))
-    if len(names) < 2:
-        options = {"rating": "levels", "tags": "tags"}.get(kind, "classes")
-        raise InputError(f"Give at least two {options} for people to choose from.")
-    _store(lake, name, source, None, features, classes, images)
-    if kind != "class":
+    asks_for = answer_kind_named(kind)
+    listed: Classes | None = classes
+    if asks_for.own_options is not None:
+        listed = asks_for.own_options or None
+    elif len(read_classes(classes).names if isinstance(classes, Path | str) else set(map(str, classes))) < 2:
+        raise InputError(f"Give at least two {asks_for.words.options} for people to choose from.")
+    _store(lake, name, source, None, features, listed, images)
+    if settings := asks_for.settings():
         with revising(lake, name) as revision:
-            revision.configure(settings=revision.dataset.config.settings | {"kind": kind})
+            revision.configure(settings=revision.dataset.config.settings | settings)
             revision.commit(check=False)
     return open_dataset(lake, name)
 

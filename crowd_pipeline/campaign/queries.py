@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 
 import pandas as pd
 
-from crowd_pipeline.campaign.answer_kinds import with_winners
 from crowd_pipeline.campaign.reporting import Record, Statistics, Status, status_of, worker_table
 from crowd_pipeline.campaign.running.job_store import JobStore
 from crowd_pipeline.campaign.terms import Terms
@@ -86,8 +85,7 @@ class JobQueries:
             {'open'}
         """
         record = self._record(job)
-        found = record.verdicts(aggregation)
-        return with_winners(found) if record.terms.spec.answer_kind == "pair" else found
+        return record.terms.spec.asks_for.dataset_rows(record.verdicts(aggregation))
 
     def open_items(self, job: str) -> list[str]:
         """List the items for which a job still lacks answers.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -16,15 +16,14 @@ from pydantic import (
     model_validator,
 )
 
+from crowd_pipeline.campaign.answer_kinds import ANSWER_KINDS
+from crowd_pipeline.campaign.answer_kinds.base import AnswerKind
 from crowd_pipeline.campaign.money import Money
 from crowd_pipeline.errors import InputError
 
 MAX_ANSWERS = 15
 MAX_LEVELS = 101
 MAX_CODE = 500
-
-AnswerKind = Literal["class", "rating", "tags", "pair"]
-ANSWER_KINDS: tuple[str, ...] = get_args(AnswerKind)
 
 Quality = Annotated[float, Field(gt=0, lt=1)]
 AnswerCount = Annotated[int, Field(ge=1, le=MAX_ANSWERS)]
@@ -72,7 +71,7 @@ class JobSpec(_Model):
     guidelines: str = Field(default="", max_length=100_000)
     question: Literal["yes-no", "choice"] = "yes-no"
     """Label and relabel jobs always offer a choice."""
-    answer_kind: AnswerKind = "class"
+    answer_kind: Literal[*ANSWER_KINDS] = "class"  # type: ignore[valid-type]
     """What an answer is: one class, a rating, any of the class list's tags, or the better of a pair.
     Unset, it is the dataset's kind. For a dataset without votes, the first job decides it."""
     levels: tuple[str, ...] = Field(default=(), max_length=MAX_LEVELS)
@@ -226,18 +225,20 @@ class JobSpec(_Model):
         return self
 
     def _kind_problems(self) -> dict[str, bool]:
-        kind, other = self.answer_kind, self.answer_kind != "class"
+        name, kind = self.answer_kind, self.asks_for
         distinct = len({level.casefold() for level in self.levels})
         return {
-            "Levels go with the kind of answer `rating`": bool(self.levels) and kind != "rating",
+            "Levels go with the kind of answer `rating`": bool(self.levels) and not kind.has_levels,
             "Give at least two levels, and each once": distinct == 1 or distinct < len(self.levels),
-            f"A job that filters or audits takes classes. For the kind {kind}, choose label or relabel": other
-            and self.kind in ("filter", "audit"),
-            f"For the kind {kind}, give a number of answers or rules, not an assignment": other
-            and self.assignment in ("plan", "sequential"),
-            f"Items of the kind {kind} cannot be chosen by one class": kind in ("tags", "pair")
-            and self.label is not None,
-            "Pairs are sampled at random, or the least sure first": kind == "pair"
+            f"A job that filters or audits takes classes. For the kind {name}, choose label or relabel": (
+                self.kind not in kind.jobs
+            ),
+            f"For the kind {name}, give a number of answers or rules, not an assignment": (
+                self.assignment in ("plan", "sequential") and not kind.has_posterior
+            ),
+            f"Items of the kind {name} cannot be chosen by one class": self.label is not None
+            and not kind.label_filter,
+            "Pairs are sampled at random, or the least sure first": kind.has_sides
             and self.sampling in ("clusters", "topics"),
         }
 
@@ -258,6 +259,11 @@ class JobSpec(_Model):
             "The platform model cannot take rules, an assignment or hidden tests. Give a number of "
             "--answers": self.assignment != "fixed" or self.hidden_share > 0,
         }
+
+    @property
+    def asks_for(self) -> AnswerKind:
+        """All that depends on `answer_kind`."""
+        return ANSWER_KINDS[self.answer_kind]
 
     @property
     def most_answers(self) -> int:

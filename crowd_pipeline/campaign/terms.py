@@ -4,10 +4,8 @@ from functools import cached_property
 
 from pydantic import BaseModel
 
-from crowd_pipeline.campaign.answer_kinds import is_close, tags_answer
 from crowd_pipeline.campaign.money import to_units
 from crowd_pipeline.campaign.spec import JobSpec
-from crowd_pipeline.kinds.tags import split_tags
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE
 
 YES, NO = "yes", "no"
@@ -52,13 +50,11 @@ class Terms(BaseModel, frozen=True):
     def allows(self, value: str) -> bool:
         if value == UNSOLVABLE:
             return self.spec.kind == "relabel"
-        if self.spec.answer_kind == "tags":
-            return value == tags_answer(value) and self._option_set.issuperset(split_tags(value))
-        return value in self._option_set
+        return self.spec.asks_for.allows(self._option_set, value)
 
     def agree(self, answer: str, other: str) -> bool:
         """Whether an answer passes for another, such as that of a golden task."""
-        return is_close(self.spec.answer_kind, self.options, answer, other)
+        return self.spec.asks_for.agree(self.options, answer, other)
 
     def price(self, worker: str, role: str = "regular") -> int:
         return 0 if role == "qualification" else self.prices.get(worker, self.top_price)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.campaign.answer_kinds import combined
 from crowd_pipeline.campaign.planning.assignment import posterior
 from crowd_pipeline.campaign.planning.consensus import apply_rules
 from crowd_pipeline.campaign.spec import JobSpec
@@ -47,9 +46,9 @@ def verdicts(
     if terms.spec.kind == "relabel":
         found = answers.drop_duplicates("question", keep="last").set_index("question")
         found = found.assign(confidence=1.0, sure=True)
-    elif terms.spec.answer_kind != "class" and aggregation is not None:
+    elif not terms.spec.asks_for.has_posterior and aggregation is not None:
         raise InputError(f"Aggregators are for classes, and the kind is {terms.spec.answer_kind}.")
-    elif terms.spec.answer_kind != "class" and not terms.spec.rules:
+    elif not terms.spec.asks_for.has_posterior and not terms.spec.rules:
         found = _by_plain_rule(terms, regular, answers)
     elif aggregation is None and _by_share_alone(terms.spec):
         found = _by_share(answers)
@@ -92,7 +91,7 @@ def out_of_reach(terms: Terms, questions: pd.DataFrame, quality: float) -> int:
     by_share = spec.aggregation in _SHARES and spec.assignment != "sequential"
     if (
         spec.kind == "relabel"
-        or spec.answer_kind != "class"
+        or not spec.asks_for.has_posterior
         or spec.rules
         or by_share
         or _by_share_alone(spec)
@@ -156,11 +155,11 @@ def _by_rules(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> p
 
 
 def _by_plain_rule(terms: Terms, questions: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    """For ratings, tags and pairs. The confidence is the share of the answers that agree with the verdict."""
+    """The confidence is the share of the answers that agree with the verdict."""
     rows: list[tuple[str | None, float]] = []
     for pairs in _given(questions, answers):
         if values := [value for value, _ in pairs]:
-            verdict = combined(terms.spec.answer_kind, terms.options, values)
+            verdict = terms.spec.asks_for.combined(terms.options, values)
             rows.append((verdict, sum(terms.agree(value, verdict) for value in values) / len(values)))
         else:
             rows.append((None, np.nan))

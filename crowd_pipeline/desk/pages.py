@@ -10,6 +10,7 @@ from typing import Any
 from markupsafe import Markup
 
 from crowd_pipeline.campaign import JobSpec, Status
+from crowd_pipeline.campaign.answer_kinds import ANSWER_KINDS
 from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.campaign.planning.golden_tasks import fails_qualification
 from crowd_pipeline.errors import count
@@ -98,6 +99,9 @@ PAGES.auto_reload = False
 PAGES.filters.update({each.__name__: each for each in (money, duration, moment, in_order, with_keys, twice)})
 PAGES.filters.update(to_pass=to_pass, plainly=plainly, size_of=size_of, described=described)
 PAGES.tests["out_of_budget"] = out_of_budget
+PAGES.globals.update(
+    ANSWER_KINDS=ANSWER_KINDS, ANSWER_CARDS={name: kind.words.card for name, kind in ANSWER_KINDS.items()}
+)
 
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript"}
 ASSETS = {

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from crowd_pipeline.campaign import Campaign, JobSpec
+from crowd_pipeline.campaign.answer_kinds.base import AnswerKind
 from crowd_pipeline.campaign.planning.dataset_kind import with_dataset_kind
 from crowd_pipeline.campaign.platforms.model.endpoint import ModelServer
 from crowd_pipeline.campaign.running.job_store import JobStore
@@ -68,6 +69,6 @@ class Desk:
         )
         """A job's settings."""
 
-    def answer_kind(self, dataset: str) -> str:
+    def asks_for(self, dataset: str) -> AnswerKind:
         """What the dataset's jobs ask for. Raises `InputError` if no job can."""
-        return with_dataset_kind(self.job_store, JobSpec(dataset=dataset, kind="label")).answer_kind
+        return with_dataset_kind(self.job_store, JobSpec(dataset=dataset, kind="label")).asks_for

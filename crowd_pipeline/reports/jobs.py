@@ -1,6 +1,5 @@
 """The figures of IDLE's data reporter: what a job's answers came to, and how the model has fared."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,9 +7,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from crowd_pipeline.campaign import Statistics, Status
-from crowd_pipeline.campaign.answer_kinds import TIE
 from crowd_pipeline.campaign.terms import NO, YES
-from crowd_pipeline.kinds.tags import split_tags
 from crowd_pipeline.reports.charts import COLOURS, Axis, Chart, axis
 from crowd_pipeline.reports.pages import percent, templates
 
@@ -69,19 +66,14 @@ def outcomes(statistics: Statistics) -> Shares:
 
 def answer_distribution(statistics: Statistics) -> Shares:
     """Yes against no, a rating's levels in order, winners against ties, or the commonest classes or tags."""
-    answers, spec = statistics.answers, statistics.status.spec
+    spec = statistics.status.spec
+    answers = spec.asks_for.tally(statistics.answers)
     if spec.question == "yes-no":
         return Shares([("Yes", answers.get(YES, 0), GREEN), ("No", answers.get(NO, 0), ORANGE)])
-    if spec.answer_kind == "pair":
-        ties = answers.get(TIE, 0)
-        return Shares([("One is better", sum(answers.values()) - ties, BLUE), ("About the same", ties, GREY)])
-    if spec.answer_kind == "rating" and len(levels := statistics.status.options) <= MOST_LEVELS:
+    if spec.asks_for.has_sides:
+        return Shares(list(zip(answers, answers.values(), (BLUE, GREY), strict=True)))
+    if spec.asks_for.has_levels and len(levels := statistics.status.options) <= MOST_LEVELS:
         return Shares([(level, answers.get(level, 0), BLUE) for level in levels], divided=False)
-    if spec.answer_kind == "tags":
-        ticks: Counter[str] = Counter()
-        for answer, count in answers.items():
-            ticks.update(dict.fromkeys(split_tags(answer) or ["No tag"], count))
-        answers = dict(ticks.most_common())
     parts = [(label, count, BLUE) for label, count in answers.items()]
     if len(parts) > MOST_BARS:
         rest = parts[MOST_BARS - 1 :]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from pathlib import PureWindowsPath
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -22,6 +23,9 @@ from crowd_pipeline.pipeline.stages.item_features import features_of
 from crowd_pipeline.settings import parse_settings
 from crowd_pipeline.votes import as_text, tidy_gold
 
+if TYPE_CHECKING:
+    from crowd_pipeline.campaign.spec import JobSpec
+
 _SHOWN_COLUMNS = 30
 _HEADINGS = ("name", "title", "caption", "prompt", "question")
 _ALWAYS_SHOWN = (*_HEADINGS, "text", "description")
@@ -31,7 +35,7 @@ _ALWAYS_SHOWN = (*_HEADINGS, "text", "description")
 @dataclass(frozen=True)
 class Catalogue:
     lake: Lake
-    dataset: str
+    spec: "JobSpec"
     published: Published | None
     """Only a label job can do without."""
 
@@ -42,11 +46,13 @@ class Catalogue:
 
     @cached_property
     def inputs(self) -> Inputs:
-        return Inputs(open_dataset(self.lake, self.dataset))
+        return Inputs(open_dataset(self.lake, self.spec.dataset))
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
         """The result's, and any more on the class list: an expert may need one that nobody voted for."""
+        if (own := self.spec.asks_for.own_options) is not None:
+            return own
         known, listed = self.published.summary["classes"] if self.published else (), self.inputs.classes
         return tuple(sorted({*map(str, known), *(listed.names if listed else ())}))
 
@@ -81,7 +87,7 @@ class Catalogue:
         if not ledger.exists(self.lake.ledger_url):
             return self.labels
         with open_ledger(self.lake.ledger_url).read() as session:
-            given = records.prelabels(session, self.dataset).set_index("item")
+            given = records.prelabels(session, self.spec.dataset).set_index("item")
         given = given.reindex(self.labels["item"]).set_axis(self.labels.index)
         alone = (given["label"] == self.labels["majority_label"]) & (self.labels["votes"] <= 1)
         return self.labels.assign(
@@ -93,7 +99,7 @@ class Catalogue:
     def gold(self) -> pd.DataFrame:
         """`item, label`, as the files and the experts have it now. Unsolvable items have no label."""
         url = self.lake.ledger_url
-        _, experts, _ = ledger.contributions(url, self.dataset, ledger.position(url, self.dataset))
+        _, experts, _ = ledger.contributions(url, self.spec.dataset, ledger.position(url, self.spec.dataset))
         both = pd.concat([tidy_gold(self.inputs.gold), experts])[["item", "label"]]
         return both.astype(STRING).drop_duplicates("item", keep="last", ignore_index=True)
 

@@ -3,8 +3,9 @@
 The first job decides it if no vote has.
 """
 
+from crowd_pipeline.campaign.answer_kinds import ANSWER_KINDS
 from crowd_pipeline.campaign.running.job_store import JobStore
-from crowd_pipeline.campaign.spec import ANSWER_KINDS, JobSpec
+from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
@@ -28,7 +29,7 @@ def with_dataset_kind(store: JobStore, spec: JobSpec) -> JobSpec:
         )
     if spec.levels:
         _check_levels(store, dataset, spec.levels)
-    if kind == "class":
+    if kind == spec.answer_kind:
         return spec
     return JobSpec(**spec.model_dump(exclude_unset=True) | {"answer_kind": kind})
 
@@ -37,14 +38,13 @@ def save_dataset_kind(store: JobStore, terms: Terms) -> None:
     """Before a launch, save what the dataset's runs must know to read the job's answers."""
     spec = terms.spec
     with_dataset_kind(store, spec.model_copy(update={"answer_kind": spec.answer_kind}))
-    if spec.answer_kind == "class":
+    if not (settings := spec.asks_for.settings(terms.options)):
         return
     with revising(store.lake, spec.dataset) as revision:
         dataset = revision.dataset
         if dataset.of("annotations") and not spec.levels:
             return
-        levels = {"levels": list(terms.options)} if spec.answer_kind == "rating" else {}
-        revision.configure(settings={**dataset.config.settings, "kind": spec.answer_kind, **levels})
+        revision.configure(settings=dataset.config.settings | settings)
         revision.commit(check=False)
 
 

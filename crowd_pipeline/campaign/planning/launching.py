@@ -11,7 +11,6 @@ import pandas as pd
 from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.campaign.planning.cascade import allowance, claim, sample_warning
 from crowd_pipeline.campaign.planning.catalogue import Catalogue
-from crowd_pipeline.campaign.planning.kind_catalogues import open_catalogue
 from crowd_pipeline.campaign.planning.plan import Plan, check_names, choose_items, make_plan
 from crowd_pipeline.campaign.platforms import platform_class
 from crowd_pipeline.campaign.platforms.model.completions import NOT_AN_OPTION, REFUSED
@@ -105,7 +104,16 @@ def _catalogue(store: JobStore, spec: JobSpec, progress: Progress) -> Catalogue:
         renew = behind
     else:
         renew = result is None and bool(open_dataset(lake, spec.dataset).of("annotations"))
-    return open_catalogue(lake, spec, refresh(lake, spec.dataset, progress=progress) if renew else result)
+    kind = spec.asks_for
+    catalogue = kind.catalogue(
+        lake, spec, refresh(lake, spec.dataset, progress=progress) if renew else result
+    )
+    if spec.kind == "label" and kind.own_options is None and len(catalogue.classes) < 2:
+        raise InputError(
+            f"A label job needs a list of at least two {kind.words.options}. Give it: "
+            f"crowd-pipeline add {spec.dataset} FILE --as classes"
+        )
+    return catalogue
 
 
 def find_twin(store: JobStore, terms: Terms) -> Job | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from crowd_pipeline.campaign.answer_kinds import Shown, read_pair_text
+from crowd_pipeline.campaign.answer_kinds.base import Shown
 from crowd_pipeline.campaign.running import tokens
 from crowd_pipeline.campaign.running.job_state import JobState
 from crowd_pipeline.campaign.spec import JobSpec
@@ -213,9 +213,7 @@ class Dealer:
         return Step("done", worker.answers, code=code, may_return=may_return, passed=passed)
 
     def _task(self, lease: Lease, question: Question) -> Task:
-        text, sides = question.text, tuple[Shown, ...]()
-        if self._spec.answer_kind == "pair":
-            text, sides = read_pair_text(question.text or "")
+        text, sides = self._spec.asks_for.shown(question.text)
         return Task(
             lease.token,
             question.item,

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from crowd_pipeline.campaign.answer_kinds import other_side, tags_answer
+from crowd_pipeline.campaign.answer_kinds.pair import other_side
 from crowd_pipeline.campaign.platforms import platform_class
 from crowd_pipeline.campaign.platforms.base import Reply
 from crowd_pipeline.campaign.running.batching import Batcher
@@ -81,8 +81,8 @@ class Serving:
         `tie`, for the task's `sides`. Experts may give `UNSOLVABLE` and a reason.
         """
         terms = self._check(job, worker)
-        if terms.spec.answer_kind == "tags" and value != UNSOLVABLE:
-            value = tags_answer(value)
+        if value != UNSOLVABLE:
+            value = terms.spec.asks_for.written(value)
         if not terms.allows(value):
             raise InputError(f"{value[:60]!r} is not one of this question's answers.")
         # One text that the database refuses would fail everyone who shares the transaction.

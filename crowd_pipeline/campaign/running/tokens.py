@@ -33,7 +33,7 @@ def read(secret: str, token: str) -> Dealt | None:
 
 def swaps_sides(token: str, spec: JobSpec) -> bool:
     """Half of the workers see a pair the other way round, so that a liking for one side cancels out."""
-    return spec.answer_kind == "pair" and spec.kind == "label" and token.endswith(tuple("01234567"))
+    return spec.asks_for.has_sides and spec.kind == "label" and token.endswith(tuple("01234567"))
 
 
 def _signed(secret: str, body: str) -> str:

@@ -158,12 +158,14 @@ def import_(
 ) -> None:
     """Make a dataset of items, with or without labels, from a file or a read-only query."""
     from crowd_pipeline.campaign import import_items, import_prelabels, query_prelabels, read_prelabels
+    from crowd_pipeline.campaign.answer_kinds import answer_kind_named
     from crowd_pipeline.cli.terminal import progress_bars
     from crowd_pipeline.lake import Lake
     from crowd_pipeline.lake.datasets.media import beside
 
     listed = _classes(classes) if classes else None
-    need_labels = not classes and answer_kind == "class"
+    takes_prelabels = "filter" in answer_kind_named(answer_kind).jobs
+    need_labels = takes_prelabels and not classes
     if file and not query:
         prelabels, source = read_prelabels(file, need_labels=need_labels), f"prelabels in {file.resolve()}"
     elif query and database and not file:
@@ -180,7 +182,7 @@ def import_(
         return find(path.strip()).read_bytes()
 
     opened = Lake.open(lake)
-    if answer_kind != "class" or not prelabels["label"].count():
+    if not takes_prelabels or not prelabels["label"].count():
         import_items(opened, dataset, prelabels, listed or (), source, read_image, kind=answer_kind)
         typer.echo(f"{dataset}: {count(len(prelabels), 'item')} to label.")
         typer.echo(f"Next: crowd-pipeline job launch label {dataset}")

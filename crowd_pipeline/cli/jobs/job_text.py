@@ -18,7 +18,7 @@ def plan_text(plan: Plan) -> str:
     if plan.repeats:
         return f"These settings launched {plan.repeats} already. For another job, give it a --name."
     spec = plan.spec
-    items = count(plan.items, "pair" if spec.answer_kind == "pair" else "item")
+    items = count(plan.items, spec.asks_for.unit)
     lines = [f"{spec.kind.capitalize()} job on {spec.dataset}, through {spec.platform}: {items}."]
     if spec.model:
         lines.append(

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import SAMPLERS, JobSpec, Plan
-from crowd_pipeline.campaign.answer_kinds import read_pair_text
 from crowd_pipeline.campaign.follow_ups import plan_the_rest
 from crowd_pipeline.campaign.planning.launching import enter_job
+from crowd_pipeline.campaign.platforms import platform_class
 from crowd_pipeline.campaign.platforms.model.endpoint import using
 from crowd_pipeline.desk.job_form import QUESTIONS, SAMPLE, asks_model, fitted_to_kind, spec_of
 from crowd_pipeline.desk.pages import plainly
@@ -30,21 +30,21 @@ def sample(visit: Requester) -> Response:
     if not (dataset := visit.get("dataset")):
         return go("new")
     desk = visit.desk
-    answer_kind, jobs = desk.answer_kind(dataset), desk.campaign.jobs(dataset)
+    asks_for, jobs = desk.asks_for(dataset), desk.campaign.jobs(dataset)
     result = latest_result(desk.lake, dataset)
-    kinds = ["filter", "relabel", "audit", "label"] if answer_kind == "class" else ["label", "relabel"]
+    kinds = list(asks_for.jobs)
     has_votes = result is not None or any(job.answers for job in jobs)
     if result is None:
         kinds = ["label", "relabel"] if has_votes else ["label"]
-    unfit = {"least-sure": not has_votes} | dict.fromkeys(("clusters", "topics"), answer_kind == "pair")
+    unfit = {"least-sure": not has_votes} | dict.fromkeys(("clusters", "topics"), asks_for.has_sides)
     if rest_of := visit.get("rest_of"):
         kinds = [desk.spec(rest_of).kind]
     return visit.page(
         "new_sample.html",
         summary=result and result.summary,
-        answer_kind=answer_kind,
+        asks_for=asks_for,
         kinds=kinds,
-        has_models=bool(desk.options.endpoints) and answer_kind == "class",
+        has_models=desk.options.endpoints and asks_for.name in platform_class("model").abilities.answer_kinds,
         still_open=len(desk.campaign.open_items(rest_of)) if rest_of else None,
         filters=[job.name for job in jobs if job.spec.kind in ("filter", "label")],
         samplers=[name for name in SAMPLERS if not unfit.get(name)],
@@ -128,7 +128,7 @@ def _questions(visit: Visit, error: str | None = None) -> Response:
         400 if error else 200,
         error=error,
         defaults=JobSpec(dataset=dataset, kind=visit.get("kind") or "filter"),
-        answer_kind=desk.answer_kind(dataset),
+        asks_for=desk.asks_for(dataset),
         guidelines=(source and desk.spec(source).guidelines) or desk.campaign.guidelines(dataset),
         endpoints=desk.options.endpoints if asks_model(visit.form) else {},
         carried=(*SAMPLE, "filled_for"),
@@ -139,9 +139,8 @@ def _preview(visit: Visit, plan: Plan, changed: bool) -> Response:
     regular = plan.questions[plan.questions["role"] == "regular"]
     rows = regular.head(QUESTIONS_CHECKED).astype(object)
     first = rows.where(rows.notna(), None).to_dict("records")
-    is_pair = plan.spec.answer_kind == "pair"
     for row in first:
-        row["text"], row["sides"] = read_pair_text(row["text"]) if is_pair else (row["text"], ())
+        row["text"], row["sides"] = plan.spec.asks_for.shown(row["text"])
     pictures = [
         path for row in first for path in (row["image"], *(side.image for side in row["sides"])) if path
     ]

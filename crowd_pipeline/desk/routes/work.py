@@ -9,13 +9,12 @@ from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
 from crowd_pipeline.campaign import JobSpec
-from crowd_pipeline.campaign.answer_kinds import LEFT, RIGHT, tags_answer
+from crowd_pipeline.campaign.answer_kinds.tags import tags_answer
 from crowd_pipeline.campaign.planning.plan import NothingLeft
 from crowd_pipeline.campaign.running.dealing import Step
 from crowd_pipeline.desk.access.accounts import EXPERT, REQUESTER, Person
 from crowd_pipeline.desk.visit import Expert, Labeller, Visit, go
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.kinds.tags import split_tags
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE
 
 MOST_UNDONE = 20
@@ -37,8 +36,7 @@ def answer(visit: Labeller, job: str) -> Response:
     if ticked and visit.get("value"):
         raise InputError("Some tags are ticked. Save them, or untick them to say that none applies.")
     if not (value := visit.get("value") or (ticked and tags_answer(ticked))):
-        is_tags = visit.desk.spec(job).answer_kind == "tags"
-        raise InputError("Tick a tag, or choose “None of these”." if is_tags else "Choose an answer.")
+        raise InputError(visit.desk.spec(job).asks_for.words.unanswered)
     return _submit(visit, job, value)
 
 
@@ -97,22 +95,16 @@ def _show(visit: Visit, job: str, step: Step, history: list[str], last: Last | N
         "step": step,
         "history": history,
         "last": last,
-        "stored": _in_words(step.stored, spec),
+        "stored": spec.asks_for.in_words(step.stored) if step.stored else "unsolvable",
         "picture": partial(desk.pictures.data_uri, spec.dataset),
         "link": _completion_link(step.code or ""),
     }
     if "x-part" in visit.request.headers:
         return visit.page("step.html", **values)
     guidelines = spec.guidelines or (desk.campaign.guidelines(spec.dataset) if spec.review else "")
-    return visit.page("work.html", status=desk.campaign.status(job), guidelines=guidelines, **values)
-
-
-def _in_words(answer: str | None, spec: JobSpec) -> str:
-    if not answer:
-        return "unsolvable"
-    if spec.answer_kind == "tags":
-        return ", ".join(split_tags(answer)) or "none of these"
-    return {LEFT: "A", RIGHT: "B"}.get(answer, "about the same") if spec.answer_kind == "pair" else answer
+    return visit.page(
+        spec.asks_for.template, status=desk.campaign.status(job), guidelines=guidelines, **values
+    )
 
 
 def _completion_link(code: str) -> dict[str, str] | None:

@@ -159,7 +159,7 @@ function answering(form) {
       const control = all("[aria-keyshortcuts]", answers).find((each) => shortcuts(each).includes(name));
       if (control) return () => control.click();
     }
-    const steps = typing ? { ArrowDown: 1, ArrowUp: -1 } : answers.matches(".kind-rating") && { ArrowRight: 1, ArrowLeft: -1 };
+    const steps = typing ? { ArrowDown: 1, ArrowUp: -1 } : answers.matches(".ordered") && { ArrowRight: 1, ArrowLeft: -1 };
     if (steps[key]) return () => options.move(steps[key]);
     if (key === "Enter" && !target.matches("button, a, summary")) {
       return () => (options.highlighted() ?? (typing ? null : save))?.click();
@@ -171,7 +171,7 @@ function answering(form) {
   document.addEventListener("keydown", (event) => {
     const action = event.isComposing || !event.key ? null : actionOf(event);
     if (action || (event.repeat && event.target.matches("button"))) event.preventDefault();
-    const movesOnly = event.key?.startsWith("Arrow") && !answers.matches(".kind-pair");
+    const movesOnly = event.key?.startsWith("Arrow") && !answers.querySelector('[aria-keyshortcuts*="Arrow"]');
     if (action && (!event.repeat || movesOnly)) action();
   });
 }

@@ -41,15 +41,15 @@ def position(url: str, dataset: str) -> int:
 def contributions(url: str, dataset: str, position: int) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
     """The votes and gold that jobs had given a dataset at a position, and facts about them.
 
-    Votes are `item, worker, label, answer, time, confidence`, less those of excluded workers and of audits.
-    A worker's name begins with their platform, as in `model:NAME`. Gold is `item, label, sample, origin`,
-    one row an item: the latest expert's. A position always reads the same.
+    Votes are `item, worker, label, answer, time, confidence, swapped`, less those of excluded workers and of
+    audits. A worker's name begins with their platform, as in `model:NAME`. Gold is `item, label, sample,
+    origin`, one row an item: the latest expert's. A position always reads the same.
 
-    For ratings, tags and pairs, the facts name the `answer_kind`, and the votes on pairs have `swapped`.
+    The facts name the `answer_kind`, unless it is `class`.
     """
     if position == 0:
         votes = pd.DataFrame(
-            columns=["item", "worker", "label", "answer", "time", "confidence"], dtype=STRING
+            columns=["item", "worker", "label", "answer", "time", "confidence", "swapped"], dtype=STRING
         )
         return votes, pd.DataFrame(columns=["item", "label", "sample", "origin"], dtype=STRING), {}
     from crowd_pipeline.lake.ledger.database import open_ledger

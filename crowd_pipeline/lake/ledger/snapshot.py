@@ -28,12 +28,13 @@ def contributions_at(
     # Read in Python: Postgres refuses to look inside JSON that holds a NUL.
     terms = session.scalar(select(Job.terms).where(Job.dataset == dataset).order_by(Job.id).limit(1))
     kind = terms["spec"].get("answer_kind", "class") if terms else "class"
-    sides = [(Answer.note == SWAPPED).label("swapped")] if kind == "pair" else []
     answers = frame(
         session,
         select(Question.item, Question.proposed, Question.sample, Job.kind, Job.question, Job.platform)
-        .add_columns(Answer.worker, Answer.value, Answer.time, Answer.confidence, *sides)
-        .add_columns((Worker.excluded <= position).label("excluded"))
+        .add_columns(Answer.worker, Answer.value, Answer.time, Answer.confidence)
+        .add_columns(
+            (Answer.note == SWAPPED).label("swapped"), (Worker.excluded <= position).label("excluded")
+        )
         .select_from(Answer)
         .join(Job, Job.id == Answer.job_id)
         .join(Question, Question.id == Answer.question_id)
@@ -51,8 +52,7 @@ def contributions_at(
         "excluded_workers": sorted(answers.loc[excluded, "worker"].unique()),
         "expert_conflicts": disputed,
     }
-    crowd = counted[counted["kind"] != "relabel"]
-    votes = _votes(crowd).assign(swapped=crowd["swapped"].eq(True).to_numpy()) if sides else _votes(crowd)
+    votes = _votes(counted[counted["kind"] != "relabel"])
     return votes, gold, facts if kind == "class" else facts | {"answer_kind": kind}
 
 
@@ -65,6 +65,7 @@ def _votes(answers: pd.DataFrame) -> pd.DataFrame:
             answer=answers["value"].mask(picks, "pick"),
             time=pd.to_datetime(answers["time"].astype(float), unit="s", utc=True).dt.as_unit("us"),
             confidence=answers["confidence"].astype(float),
+            swapped=answers["swapped"].eq(True),
         )
         .reset_index(drop=True)
     )

@@ -1,4 +1,4 @@
-"""Jobs' answers as a dataset's votes and gold, where they are ratings, tags or pairs."""
+"""Jobs' answers as a dataset's votes and gold."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -19,7 +19,7 @@ from crowd_pipeline.pipeline.table import Table
 def kind_of_answers(inputs: Inputs, facts: Mapping[str, Any]) -> str:
     """The kind that the jobs asked for, by the ledger's facts. Refuses to read the votes as another."""
     asked = str(facts.get("answer_kind", "class"))
-    if asked == "class":
+    if kind_named(asked).is_staged:
         inputs.require_classes("Using the answers to jobs")
     read_as = inputs.kinds.get(LONE) if inputs.dataset.of("annotations") else inputs.settings.kind_of(LONE)
     if read_as not in (None, asked):
@@ -32,14 +32,14 @@ def kind_of_answers(inputs: Inputs, facts: Mapping[str, Any]) -> str:
 
 def as_votes(kind: str, answers: pd.DataFrame) -> pd.DataFrame:
     """The ledger's votes as the readers give those of files. A pair keeps its sides as they were shown."""
-    if kind != "pair":
-        return answers
-    pairs, swapped = _with_sides(answers), answers["swapped"]
+    pairs, swapped = with_keys(kind_named(kind), answers.drop(columns="swapped")), answers["swapped"]
+    if "left" not in pairs:
+        return pairs
     shown = {
         "left": pairs["left"].mask(swapped, pairs["right"]),
         "right": pairs["right"].mask(swapped, pairs["left"]),
     }
-    return with_pair_names(pairs.assign(**shown).drop(columns="swapped"))
+    return with_pair_names(pairs.assign(**shown))
 
 
 def gold_in_files(inputs: Inputs, kind: Kind) -> list[pd.DataFrame]:
@@ -51,11 +51,8 @@ def gold_in_files(inputs: Inputs, kind: Kind) -> list[pd.DataFrame]:
 
 def gold_with_experts(inputs: Inputs, facts: Mapping[str, Any], experts: pd.DataFrame) -> Table:
     """`gold_labels`, from the files and then from the ledger's experts."""
-    name = kind_of_answers(inputs, facts)
-    kind = kind_named(name, inputs.settings.levels if name == "rating" else ())
-    table = chain_for(kind).gold_table(
-        [*gold_in_files(inputs, kind), _with_sides(experts) if name == "pair" else experts]
-    )
+    kind = kind_named(kind_of_answers(inputs, facts), inputs.settings.levels)
+    table = chain_for(kind).gold_table([*gold_in_files(inputs, kind), with_keys(kind, experts)])
     warnings = list(table.facts["warnings"])
     if inputs.dataset.of("annotations"):
         warnings += inputs.gold_batches_of(LONE)[1]
@@ -64,8 +61,11 @@ def gold_with_experts(inputs: Inputs, facts: Mapping[str, Any], experts: pd.Data
     return replace(table, facts={**table.facts, "warnings": warnings})
 
 
-def _with_sides(rows: pd.DataFrame) -> pd.DataFrame:
-    """In the ledger, one text names a pair, and its label is `left`, `right` or `tie`."""
-    keys, side = kind_named("pair").keys_of(pd.Index(rows["item"])).set_axis(rows.index), rows["label"]
-    winner = side.mask(side == "left", keys["left"]).mask(side == "right", keys["right"])
-    return rows.assign(item=keys["item"], left=keys["left"], right=keys["right"], label=winner)
+def with_keys(kind: Kind, rows: pd.DataFrame) -> pd.DataFrame:
+    """In the ledger one text names a row, and a label that names a side stands for the id on that side."""
+    keys = kind.keys_of(pd.Index(rows["item"])).set_axis(rows.index)
+    named = rows.assign(**{name: keys[name] for name in kind.key})
+    for column in rows.columns.intersection(["proposed", "label"]):
+        for side in keys.columns.drop("item"):
+            named[column] = named[column].mask(rows[column] == side, keys[side])
+    return named

@@ -1,91 +1,35 @@
-"""The catalogues of datasets whose answers are ratings, tags or pairs."""
+"""An answer is `left`, `right` or `tie`, where the left is the id that sorts first.
 
-from dataclasses import dataclass
+A pair's item is its `Pair.row_ids`. Its question's text is JSON: the prompt, the left and the right.
+"""
+
+import json
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.campaign.answer_kinds import SIDES, Shown, job_rows, pair_text
-from crowd_pipeline.campaign.planning.catalogue import Catalogue, contents
-from crowd_pipeline.campaign.spec import JobSpec
+from crowd_pipeline.campaign.answer_kinds.base import AnswerKind, Shown, Words
+from crowd_pipeline.campaign.planning.catalogue import contents
+from crowd_pipeline.campaign.planning.kind_catalogue import KindCatalogue
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError
 from crowd_pipeline.features.columns import image_columns
 from crowd_pipeline.ingest.tables import to_text
-from crowd_pipeline.kinds import Kind, kind_named
-from crowd_pipeline.lake import Lake, Published, ledger
-from crowd_pipeline.lake.results.job_answers import gold_in_files
+from crowd_pipeline.kinds.pair import Pair
+from crowd_pipeline.lake.results.job_answers import with_keys
 from crowd_pipeline.votes import as_text
+
+LEFT, RIGHT, TIE = SIDES = ("left", "right", "tie")
 
 RIVALS = 6
 """Where no pairs are given, each item meets this many others."""
 
 
-def open_catalogue(lake: Lake, spec: JobSpec, published: Published | None) -> Catalogue:
-    """The catalogue for a job's kind of answer. Raises `InputError` if there is too little to choose from."""
-    if spec.answer_kind == "class":
-        catalogue = Catalogue(lake, spec.dataset, published)
-    else:
-        make = PairCatalogue if spec.answer_kind == "pair" else KindCatalogue
-        catalogue = make(lake, spec.dataset, published, spec)
-    if spec.kind == "label" and len(catalogue.classes) < 2:
-        what = {"rating": "levels", "tags": "tags"}.get(spec.answer_kind, "classes")
-        raise InputError(
-            f"A label job needs a list of at least two {what}. Give it: "
-            f"crowd-pipeline add {spec.dataset} FILE --as classes"
-        )
-    return catalogue
+def other_side(answer: str) -> str:
+    return {LEFT: RIGHT, RIGHT: LEFT}.get(answer, answer)
 
 
-@dataclass(frozen=True)
-class KindCatalogue(Catalogue):
-    """Its items and labels are written as `answer_kinds` says."""
-
-    spec: JobSpec
-
-    @cached_property
-    def kind(self) -> Kind:
-        return kind_named(self.spec.answer_kind, self.classes)
-
-    @cached_property
-    def classes(self) -> tuple[str, ...]:
-        known = tuple(map(str, self.published.summary["classes"])) if self.published else ()
-        listed = tuple(self.inputs.classes.names) if self.inputs.classes else ()
-        if self.spec.answer_kind == "tags":
-            return tuple(sorted({*known, *listed}))
-        return self.spec.levels or self.inputs.settings.levels or known or listed
-
-    @cached_property
-    def labels(self) -> pd.DataFrame:
-        return self._rows_of("corrected_labels", "confidence")
-
-    def prelabelled(self) -> pd.DataFrame:
-        return self.labels
-
-    @cached_property
-    def gold(self) -> pd.DataFrame:
-        url = self.lake.ledger_url
-        _, experts, _ = ledger.contributions(url, self.dataset, ledger.position(url, self.dataset))
-        given = [self.kind.tidy_gold(batch) for batch in gold_in_files(self.inputs, self.kind)]
-        # Gold that settles only some of an item's tags leaves the others to be asked.
-        whole = (batch[batch["checked"].isna()] if "checked" in batch else batch for batch in given)
-        both = pd.concat([*(job_rows(self.kind.name, batch) for batch in whole), experts])
-        return both[["item", "label"]].astype(STRING).drop_duplicates("item", keep="last", ignore_index=True)
-
-    def review_queue(self) -> pd.DataFrame:
-        return self._rows_of("review_queue", "sample").drop(columns="label")
-
-    def _rows_of(self, table: str, column: str) -> pd.DataFrame:
-        return job_rows(self.kind.name, self.result.table(table).frame(*self.kind.key, "label", column))
-
-
-@dataclass(frozen=True)
 class PairCatalogue(KindCatalogue):
-    @cached_property
-    def classes(self) -> tuple[str, ...]:
-        return SIDES
-
     @cached_property
     def every_item(self) -> pd.DataFrame:
         """The pairs that have votes, and those that the table of items lists or implies."""
@@ -124,7 +68,7 @@ class PairCatalogue(KindCatalogue):
             for prompt, left, right in zip(prompts, keys["left"], keys["right"], strict=True)
         ]
         return items.assign(
-            text=[pair_text(*row) for row in rows],
+            text=[json.dumps(row, ensure_ascii=False) for row in rows],
             image=pd.array([prompt.image for prompt in prompts], dtype=STRING),
         )
 
@@ -144,3 +88,38 @@ def _ring_of_pairs(features: pd.DataFrame) -> pd.DataFrame:
     steps = [1, *(rng.permutation(max(len(ids) // 2 - 1, 0))[: RIVALS // 2 - 1] + 2)]
     right = np.concatenate([np.roll(ids, step) for step in steps])
     return pd.DataFrame({"item": None, "left": np.tile(ids, len(steps)), "right": right}, dtype=STRING)
+
+
+class PairAnswers(AnswerKind):
+    kind = Pair()
+    words = Words(
+        title="Pairs",
+        prompt="Which is better?",
+        task="two items at a time, and say which is better",
+        crowd="picks the better of each pair",
+        card=("The better of two", "Each row's left and right columns, or else items paired at random."),
+    )
+    template = "work_pair.html"
+    catalogue = PairCatalogue
+    own_options = SIDES
+    has_sides = True
+
+    def in_words(self, answer: str) -> str:
+        return {LEFT: "A", RIGHT: "B"}.get(answer, "about the same")
+
+    def tally(self, answers: dict[str, int]) -> dict[str, int]:
+        ties = answers.get(TIE, 0)
+        return {"One is better": sum(answers.values()) - ties, "About the same": ties}
+
+    def shown(self, text: str | None) -> tuple[str | None, tuple[Shown, ...]]:
+        prompt, left, right = json.loads(text or "")
+        return prompt, (Shown(*left), Shown(*right))
+
+    def job_rows(self, rows: pd.DataFrame) -> pd.DataFrame:
+        label, first = rows["label"], rows["left"].where(rows["left"] <= rows["right"], rows["right"])
+        side = pd.Series(RIGHT, rows.index, STRING).mask(label == first, LEFT).mask(label == TIE, TIE)
+        rest = rows.drop(columns=["left", "right"])
+        return rest.assign(item=self.kind.row_ids(rows), label=side.where(label.notna()))
+
+    def dataset_rows(self, results: pd.DataFrame) -> pd.DataFrame:
+        return with_keys(self.kind, results)[[*self.kind.key, *results.columns.drop("item")]]
