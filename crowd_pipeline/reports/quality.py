@@ -108,7 +108,7 @@ def render_quality_report(
         expected_fixes=next_review["expected_fix"].to_numpy().sum(),
         random_sample=pc.equal(next_review["sample"], "random").to_numpy().sum(),
         doubtful=shown(
-            next_review.filter(pc.field("sample") != "random").slice(0, SHOWN_ITEMS // 2).to_pylist()
+            next_review.sort_by([("expected_fix", "descending")]).slice(0, SHOWN_ITEMS // 2).to_pylist()
         ),
         has_votes=picks is not None,
         majorities=led,

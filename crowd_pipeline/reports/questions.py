@@ -63,7 +63,7 @@ def _section(
         "workers": _rows(workers.take(weakest[:_LISTED])),
         "confidence": confidence,
         "confidence_chart": figures.confidence_histogram(confidence),
-        "doubtful": shown(_rows(with_pair_names(queue[queue["sample"] != "random"].head(_SHOWN_ITEMS)))),
+        "doubtful": shown(_rows(with_pair_names(queue.nlargest(_SHOWN_ITEMS, "expected_fix")))),
         "ranking": ranking.slice(0, _LISTED).to_pylist() if ranking else [],
         "ranked": len(ranking) if ranking else 0,
     }
