@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
+import pandas as pd
+
 from crowd_pipeline.campaign.spec import JobSpec
 from crowd_pipeline.campaign.terms import Terms
 from crowd_pipeline.errors import CrowdPipelineError, InputError
@@ -127,5 +129,8 @@ class Platform(Protocol):
     def stop(self, order: Order) -> None:
         """Ask nothing more, and keep the answers."""
 
-    def retrieve(self, order: Order) -> Iterable[Reply]:
-        """Every answer that the ledger may lack. It ignores those that it has."""
+    def retrieve(self, order: Order) -> Iterable[Reply] | pd.DataFrame:
+        """Every answer that the ledger may lack. It ignores those that it has.
+
+        Many are quicker as a table, whose columns are the first fields of `Reply`.
+        """

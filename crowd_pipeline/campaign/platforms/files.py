@@ -1,17 +1,21 @@
 """Any vendor, by file: a CSV of questions for each round, and answers in any format that we read."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import ClassVar
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from crowd_pipeline.campaign.platforms.base import CANNOT_LABEL, Abilities, Order, Reply
 from crowd_pipeline.campaign.platforms.pictures import jpeg_reader
 from crowd_pipeline.campaign.running.bans import Bans
+from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest import ClassList, Reading, read_export, table_bytes
 from crowd_pipeline.ingest.tables import FilePath
+from crowd_pipeline.kinds.texts import arrow_texts
 from crowd_pipeline.lake import Lake
 from crowd_pipeline.lake.ledger.exchange import JobFolder
 
@@ -55,14 +59,17 @@ class FilePlatform:
     def stop(self, order: Order) -> None:
         """Nothing goes out by itself, so there is nothing to call back."""
 
-    def retrieve(self, order: Order) -> Iterator[Reply]:
+    def retrieve(self, order: Order) -> Iterable[Reply] | pd.DataFrame:
         folder = JobFolder(self._lake, order.job)
-        for name in folder.names("answers-"):
-            answers = folder.table(name)
-            for task, worker, value in zip(*(answers[column].tolist() for column in answers), strict=True):
-                stem, question, _ = task.split("-")
-                if stem == _stem(order):  # The folder may hold the answers to another job of this name.
-                    yield Reply(int(question), worker, f"{task}/{worker}", value)
+        if not (names := folder.names("answers-")):
+            return ()
+        answers = pd.concat(map(folder.table, names), ignore_index=True).astype(STRING)
+        answers["question"] = _task_parts(answers["item"], order)["question"]
+        answers["key"] = answers.pop("item") + "/" + answers["worker"]
+        # The folder may hold the answers to another job of this name.
+        return answers.dropna(subset="question").astype(
+            {"question": int, "worker": "category", "value": "category"}
+        )
 
     def receive(self, order: Order, last_question: int, path: FilePath, reading: Reading) -> dict[str, int]:
         """Check a vendor's file and keep its answers. Returns the rows that are none, counted by reason."""
@@ -76,8 +83,8 @@ class FilePlatform:
                 f"{stray['row'].iloc[0]}), and the options are {some(choices, 20)}. Correct or empty them."
             )
         tasks = votes["item"].drop_duplicates()
-        parts = tasks.str.extract(rf"^{_stem(order)}-([1-9]\d{{0,8}})-([1-9]\d{{0,8}})$").astype(float)
-        if not (ours := (parts[0] <= last_question) & (parts[1] <= order.round)).all():
+        parts = _task_parts(tasks, order)
+        if not (ours := (parts["question"] <= last_question) & (parts["round"] <= order.round)).all():
             raise InputError(
                 f"{path.name} answers {some(tasks[~ours])}, which are no tasks of "
                 f"{order.job}. Check that it is for this job, or name the column of our `task` with --item."
@@ -98,6 +105,15 @@ class FilePlatform:
         if not any(name.endswith(ending) for name in kept):
             folder.put(f"answers-{len(kept) + 1:05}{ending}", content)
         return {str(reason): int(count) for reason, count in counts.items() if count}
+
+
+def _task_parts(tasks: "pd.Series[str]", order: Order) -> pd.DataFrame:
+    """The `question` and `round` that each task names. They are NaN if it is not one of this job's."""
+    pattern = rf"^{_stem(order)}-(?P<question>[1-9]\d{{0,8}})-(?P<round>[1-9]\d{{0,8}})$"
+    parts = pa.table(pc.extract_regex(arrow_texts(tasks), pattern).flatten(), ["question", "round"])
+    return pd.DataFrame(
+        {name: parts[name].cast(pa.int64()).to_numpy() for name in parts.schema.names}, tasks.index
+    )
 
 
 def _stem(order: Order) -> str:

@@ -4,6 +4,7 @@ import secrets
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from crowd_pipeline.campaign.money import to_money
 from crowd_pipeline.campaign.planning.golden_tasks import fails_hidden_tests, fails_qualification
@@ -11,9 +12,9 @@ from crowd_pipeline.campaign.planning.policy import need
 from crowd_pipeline.campaign.platforms.base import Reply
 from crowd_pipeline.campaign.running.bans import Bans
 from crowd_pipeline.campaign.terms import Terms
-from crowd_pipeline.lake.ledger.book import Book
+from crowd_pipeline.lake.ledger.book import AnswerRow, Book
 from crowd_pipeline.lake.ledger.erasure import BANNED
-from crowd_pipeline.lake.ledger.schema import NO_TURN, UNSOLVABLE, Answer, Job, Question, Worker
+from crowd_pipeline.lake.ledger.schema import NO_TURN, UNSOLVABLE, Job, Question, Worker
 
 ACTIVE = ("launching", "running")
 
@@ -25,7 +26,7 @@ FAILED_ATTEMPT, SERVER_ERROR = "failed attempt", "server error"
 
 _NEWCOMER = dict.fromkeys(["answers", "qualifiers", "qualifiers_right", "tests", "tests_right", "turn"], 0)
 
-Given = dict[int, list[tuple[Answer, Worker]]]
+Given = dict[int, list[AnswerRow]]
 
 
 def state_of(job: Job, terms: Terms) -> str:
@@ -41,9 +42,13 @@ class JobState:
     now: float
     bans: Bans
 
+    def __post_init__(self) -> None:
+        # A delivery asks these for each of its answers.
+        self._price, self._allows = cache(self.terms.price), cache(self.terms.allows)
+
     def reserve(self, question: Question, count: int, worker: str) -> int:
         """Set money aside for up to `count` answers. Returns how many the budget allows."""
-        job, price = self.book.job, self.terms.price(worker, question.role)
+        job, price = self.book.job, self._price(worker, question.role)
         if price:
             count = min(count, (job.budget - job.spent - job.reserved) // price)
         self._await(question, count, worker)
@@ -74,10 +79,11 @@ class JobState:
         self, question: Question, reply: Reply, cost: int, confidence: float | None, set_aside: str | None
     ) -> None:
         """Store what a request to a model gave, and charge it. A failed attempt leaves the answer wanted."""
-        job, worker = self.book.job, self.workers([reply.worker])[reply.worker]
+        job = self.book.job
+        self.workers([reply.worker])
         if cost > (left := job.budget - job.spent - job.reserved):  # The server ignored the limit on tokens.
             reply, cost = reply._replace(note=f"It cost {to_money(cost - left)} more than was left."), left
-        self._add(question, reply, worker, cost, set_aside).confidence = confidence
+        self._add([self._answer(question, reply, set_aside, cost, confidence)], {question.id: question})
         if set_aside != FAILED_ATTEMPT:
             self._want(question, 0 if set_aside else question.wanted - 1, "")
 
@@ -95,19 +101,25 @@ class JobState:
         return found
 
     def record(self, replies: Sequence[tuple[Question, Reply]]) -> Counter[str]:
-        """Store new answers, exclude who fails, and decide what their questions need. Counts each fate."""
+        """Store new answers, exclude who fails, and decide what their questions need. Counts each fate.
+
+        No two replies may have the same key.
+        """
         questions = {question.id: question for question, _ in replies}
         given = self.book.given(questions.values())
-        workers = self.workers(reply.worker for _, reply in replies if reply.worker)
-        fates: Counter[str] = Counter()
+        workers = self.workers({reply.worker for _, reply in replies} - {""})
+        answers, fates, given_up = [], [], set()
         for question, reply in replies:
             if reply.worker:
-                fates[self._store(question, reply, workers[reply.worker], given[question.id])] += 1
+                answer, fate = self._judge(question, reply, given[question.id])
+                answers.append(answer)
+                fates.append(fate)
             else:
                 self._await(question, -question.awaited, question.only_for)
                 self._want(question, 0, "")
-                questions.pop(question.id, None)
-        self._reconsider(questions.values(), given)
+                given_up.add(question.id)
+        self._add(answers, questions)
+        self._reconsider((each for each in questions.values() if each.id not in given_up), given)
         for worker in workers.values():
             if fails_qualification(worker.qualifiers_right, worker.qualifiers, self.terms.spec):
                 self.exclude(
@@ -115,13 +127,12 @@ class JobState:
                 )
             elif fails_hidden_tests(worker.tests_right, worker.tests, self.terms.spec):
                 self.exclude(worker, f"{worker.tests_right} of {worker.tests} hidden tests right")
-        return fates
+        return Counter(fates)
 
-    def withdraw(self, answer: Answer, question: Question, worker: Worker) -> None:
+    def withdraw(self, answer: AnswerRow, question: Question) -> None:
         """Take an answer back, with its cost. Its row stays."""
         self.book.withdraw(answer)
-        self.book.job.spent -= answer.cost
-        self._count(question, answer, worker, -1)
+        self._count([answer], {question.id: question}, -1)
 
     def reopen(self, question: Question) -> None:
         self._reconsider([question], self.book.given([question]))
@@ -157,89 +168,92 @@ class JobState:
                     questions.append(question)
         self._reconsider(questions, self.book.given(questions))
 
-    def _store(
-        self, question: Question, reply: Reply, worker: Worker, given: list[tuple[Answer, Worker]]
-    ) -> str:
-        earlier, repeated = None, False
-        for answer, author in given:
-            if answer.key == reply.key:
+    def _judge(self, question: Question, reply: Reply, given: list[AnswerRow]) -> tuple[AnswerRow, str]:
+        """The answer to store and its fate. It joins those `given`, in place of any that it revises."""
+        _, worker, key, value, _, _, _ = reply
+        earlier, fault = None, None
+        for answer in given:
+            if answer.key == key:
                 earlier = answer
-            elif author is worker and not answer.set_aside:
-                repeated = True
-        ordered = question.awaited > 0 and question.only_for in ("", reply.worker)
-        cost = 0
+            elif answer.worker == worker and not answer.set_aside:
+                fault = "repeated"
+        if value is None:
+            fault = "declined"
+        elif not self._allows(value):
+            fault = "not an option"
         if earlier:
-            cost = earlier.cost
-            self.withdraw(earlier, question, worker)
-            given.remove((earlier, worker))
-        elif ordered:
-            self._await(question, -1, reply.worker)
-            cost = 0 if reply.value is None else self.terms.price(reply.worker, question.role)
-        answer = self._add(question, reply, worker, cost, self._fault(reply, repeated))
-        given.append((answer, worker))
-        return answer.set_aside or ("revised" if earlier else "answered" if ordered else "not asked for")
+            self.withdraw(earlier, question)
+            given.remove(earlier)
+            fate, cost = "revised", earlier.cost
+        elif question.awaited > 0 and question.only_for in ("", worker):
+            price = self._await(question, -1, worker)
+            fate, cost = "answered", 0 if value is None else price
+        else:
+            fate, cost = "not asked for", 0
+        given.append(answer := self._answer(question, reply, fault, cost))
+        return answer, fault or fate
 
-    def _add(
-        self, question: Question, reply: Reply, worker: Worker, cost: int, set_aside: str | None
-    ) -> Answer:
-        job = self.book.job
-        answer = self.book.add_answer(
-            question_id=question.id,
-            worker=reply.worker,
-            key=reply.key,
-            value=reply.value or UNSOLVABLE,
-            note=reply.note,
-            set_aside=set_aside,
-            cost=cost,
-            time=self.now if reply.time is None else reply.time,
-            seconds=reply.seconds,
+    def _answer(
+        self, question: Question, reply: Reply, fault: str | None, cost: int, confidence: float | None = None
+    ) -> AnswerRow:
+        _, worker, key, value, note, time, seconds = reply
+        time = self.now if time is None else time
+        return AnswerRow(
+            question.id, worker, key, value or UNSOLVABLE, note, fault, cost, time, seconds, confidence
         )
-        job.spent += cost
-        job.last_answer = self.now
-        self._count(question, answer, worker, 1)
-        return answer
 
-    def _fault(self, reply: Reply, repeated: bool) -> str | None:
-        if reply.value is None:
-            return "declined"
-        if not self.terms.allows(reply.value):
-            return "not an option"
-        return "repeated" if repeated else None
+    def _add(self, answers: Sequence[AnswerRow], questions: dict[int, Question]) -> None:
+        if answers:
+            self.book.add_answers(answers)
+            self.book.job.last_answer = self.now
+            self._count(answers, questions, 1)
 
-    def _count(self, question: Question, answer: Answer, worker: Worker, step: int) -> None:
-        if answer.set_aside:
-            return
-        right = step * (question.expected is not None and self.terms.agree(answer.value, question.expected))
-        if question.role == "qualification":
-            worker.qualifiers += step
-            worker.qualifiers_right += right
-            return
-        worker.answers += step
-        self.book.job.answers += step
-        if question.role == "hidden":
-            worker.tests += step
-            worker.tests_right += right
+    def _count(self, answers: Sequence[AnswerRow], questions: dict[int, Question], step: int) -> None:
+        """Add answers to the totals of the job and of their workers, or with a `step` of -1 take them off."""
+        job, agree = self.book.job, self.terms.agree
+        job.spent += step * sum([answer.cost for answer in answers])
+        alike = Counter(
+            (
+                answer.worker,
+                question.role,
+                question.expected is not None and agree(answer.value, question.expected),
+            )
+            for answer in answers
+            if not answer.set_aside and (question := questions[answer.question_id])
+        )
+        workers = self.book.named({name for name, _, _ in alike})
+        for (name, role, is_right), times in alike.items():
+            worker, count = workers[name], step * times
+            if role == "qualification":
+                worker.qualifiers += count
+                worker.qualifiers_right += count * is_right
+                continue
+            worker.answers += count
+            job.answers += count
+            if role == "hidden":
+                worker.tests += count
+                worker.tests_right += count * is_right
 
     def _reconsider(self, questions: Iterable[Question], given: Given) -> None:
-        terms = self.terms
+        terms, has_named = self.terms, bool(self.terms.spec.workers)
         barred: set[str] = set()
-        if terms.spec.workers:
+        if has_named:
             barred = {w.name for w in self.book.workers() if w.excluded is not None}
             barred.update(filter(self.bans.cover, terms.prices))
         quality = {
-            w: terms.quality(w.name, w.qualifiers_right + w.tests_right, w.qualifiers + w.tests)
-            for w in {worker for answers in given.values() for _, worker in answers}
+            name: terms.quality(name, w.qualifiers_right + w.tests_right, w.qualifiers + w.tests)
+            for name, w in self.book.named({each.worker for its in given.values() for each in its}).items()
             if w.excluded is None
         }
         for question in questions:
             if question.role != "regular" or question.awaited:
                 continue
             answers = [
-                (answer.value, quality[worker])
-                for answer, worker in given[question.id]
-                if not answer.set_aside and worker in quality
+                (answer.value, quality[answer.worker])
+                for answer in given[question.id]
+                if not answer.set_aside and answer.worker in quality
             ]
-            spent = barred | {answer.worker for answer, _ in given[question.id]}
+            spent = barred | {answer.worker for answer in given[question.id]} if has_named else ()
             count, only_for = need(
                 terms,
                 question.proposed,
@@ -263,7 +277,10 @@ class JobState:
             job.settled += (count == 0) - question.settled
             question.settled = count == 0
 
-    def _await(self, question: Question, count: int, worker: str) -> None:
+    def _await(self, question: Question, count: int, worker: str) -> int:
+        """Returns the price of each."""
+        job, price = self.book.job, self._price(worker, question.role)
         question.awaited += count
-        self.book.job.awaited += count
-        self.book.job.reserved += count * self.terms.price(worker, question.role)
+        job.awaited += count
+        job.reserved += count * price
+        return price

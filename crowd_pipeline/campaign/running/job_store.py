@@ -76,17 +76,19 @@ class JobStore:
         return bool(behind)
 
     @contextmanager
-    def reading(self, name: str, *, bulk: bool = False) -> Iterator[tuple[Book, Terms]]:
-        """With `bulk`, thousands of questions load quickly. It is for platforms that have rounds."""
+    def reading(self, name: str) -> Iterator[tuple[Book, Terms]]:
         with self.holding(name).read() as session:
-            book = (BulkBook if bulk else Book)(session, name, lock=False)
+            book = Book(session, name, lock=False)
             yield book, self.terms(book.job)
 
     @contextmanager
     def changing(self, name: str, *, bulk: bool = False) -> Iterator[JobState]:
-        """All changes are on disk when the block ends, and nobody else changes the job meanwhile."""
+        """All changes are on disk when the block ends, and nobody else changes the job meanwhile.
+
+        With `bulk`, thousands of questions change quickly. It is for platforms that have rounds.
+        """
         with self.holding(name).write() as session:
-            book = (BulkBook if bulk else Book)(session, name, lock=True)
+            book = BulkBook(session, name) if bulk else Book(session, name, lock=True)
             terms = self.terms(book.job)
             yield JobState(book, terms, self.clock(), self.bans(terms))
             if isinstance(book, BulkBook):

@@ -7,12 +7,15 @@ killed in between is sent again, and platforms know a round that they have seen.
 import gc
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
+from typing import Any
 
+import numpy as np
+import pandas as pd
 from upath import UPath
 
 from crowd_pipeline.campaign.platforms import platform_class
@@ -20,13 +23,14 @@ from crowd_pipeline.campaign.platforms.base import Ask, Order, Platform, Reply
 from crowd_pipeline.campaign.platforms.files import FilePlatform
 from crowd_pipeline.campaign.running.job_state import JobState
 from crowd_pipeline.campaign.running.job_store import JobStore
+from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest import Reading
 from crowd_pipeline.lake.ledger.book import Book
 from crowd_pipeline.lake.ledger.receipts import check_ledger
 from crowd_pipeline.lake.ledger.schema import UNSOLVABLE, Question
 
-_REPLIES_AT_ONCE = 20_000
+_REPLIES_AT_ONCE = 40_000
 """In one transaction, so that people at the desk never wait long for the ledger."""
 
 
@@ -91,24 +95,24 @@ def send(store: JobStore, name: str, platform: Platform) -> int:
 
 def receive(store: JobStore, name: str, platform: Platform) -> Counter[str]:
     """Record the answers that the ledger lacks, and count what became of them."""
-    with store.reading(name, bulk=True) as (book, terms):
-        awaited = [] if platform.abilities.delivers else book.awaited()
+    with store.reading(name) as (book, terms):
+        awaited = [] if platform.abilities.delivers else book.asks(None)
         order = _order(store, book, book.job.round_sent, awaited)
         order = replace(order, collected_until=book.latest_answer_times())
         known, ids = book.values_by_key(), book.ids_by_number()
-    latest = {reply.key: reply for reply in platform.retrieve(order)}
-    erased = set(filter(store.bans(terms).have_erased, {reply.worker for reply in latest.values()}))
-    new = [
-        reply
-        for key, reply in latest.items()
-        if known.get(key) != (reply.value or UNSOLVABLE)
-        and reply.question in ids
-        and reply.worker not in erased
-    ]
-    new.sort(key=lambda reply: ids[reply.question])  # Each page of the ledger is then written about once.
+    replies = _latest(platform.retrieve(order))
+    erased = filter(store.bans(terms).have_erased, set(replies["worker"].tolist()))
+    replies = replies.assign(id=replies["question"].map(pd.Series(ids)))
+    new = replies[replies["id"].notna() & ~replies["worker"].isin(list(erased))]
+    if known:
+        keys, values = new["key"].tolist(), new["value"].tolist()
+        new = new.loc[
+            [known.get(key) != (value or UNSOLVABLE) for key, value in zip(keys, values, strict=True)]
+        ]
+    new = new.sort_values("id", kind="stable")  # Each page of the ledger is then written about once.
     fates: Counter[str] = Counter()
     for start in range(0, len(new), _REPLIES_AT_ONCE):
-        fates += _record(store, name, new[start : start + _REPLIES_AT_ONCE])
+        fates += _record(store, name, new.iloc[start : start + _REPLIES_AT_ONCE])
     return fates
 
 
@@ -118,17 +122,29 @@ def describe(store: JobStore, name: str) -> Order:
         return _order(store, book, book.job.round_sent, [])
 
 
-def _record(store: JobStore, name: str, replies: Sequence[Reply]) -> Counter[str]:
+def _latest(retrieved: Iterable[Reply] | pd.DataFrame) -> pd.DataFrame:
+    """The last reply under each key, in the place of the first."""
+    if not isinstance(retrieved, pd.DataFrame):
+        retrieved = pd.DataFrame(list(retrieved), columns=Reply._fields, dtype=object)
+    keys, distinct = retrieved["key"].astype(STRING).factorize()
+    last = np.zeros(len(distinct), np.intp)
+    np.maximum.at(last, keys, np.arange(len(keys)))
+    return retrieved.take(last)
+
+
+def _record(store: JobStore, name: str, new: pd.DataFrame) -> Counter[str]:
+    ids = new["id"].astype(int).tolist()
+    replies = map(Reply, *(new[field].tolist() for field in Reply._fields if field in new))
     with store.changing(name, bulk=True) as state:
-        questions = state.book.numbered(reply.question for reply in replies)
-        return state.record([(questions[reply.question], reply) for reply in replies])
+        questions = state.book.with_ids(ids)
+        return state.record(list(zip(map(questions.__getitem__, ids), replies, strict=True)))
 
 
 def _send_unsent(store: JobStore, name: str, platform: Platform) -> int:
-    with store.reading(name, bulk=True) as (book, _):
+    with store.reading(name) as (book, _):
         if book.job.round == book.job.round_sent:
             return 0
-        order = _order(store, book, book.job.round, book.in_round(book.job.round), launch=True)
+        order = _order(store, book, book.job.round, book.asks(book.job.round))
     platform.launch(order)
     with store.changing(name) as state:
         state.book.job.round_sent = order.round
@@ -164,23 +180,23 @@ def _put_in_round(state: JobState, question: Question, count: int) -> int:
     return count
 
 
-def _order(
-    store: JobStore, book: Book, number: int, questions: Sequence[Question], *, launch: bool = False
-) -> Order:
-    terms, answered = store.terms(book.job), book.who_answered(questions)
+def _order(store: JobStore, book: Book, number: int, rows: Sequence[Sequence[Any]]) -> Order:
+    """`rows` are from `Book.asks`."""
+    terms, answered = store.terms(book.job), book.who_answered(row[0] for row in rows)
+    yes_no = terms.spec.question == "yes-no"
     asks = [
         Ask(
-            question.number,
-            question.item,
-            question.text,
-            question.image,
-            question.proposed if terms.spec.question == "yes-no" else None,
-            answers=question.ordered if launch else question.awaited,
-            answered_by=frozenset(answered[question.id]),
-            total=len(answered[question.id]) + question.awaited,
-            only_for=question.only_for,
+            question,
+            item,
+            text,
+            image,
+            proposed if yes_no else None,
+            answers=count,
+            answered_by=frozenset(answered[question_id]),
+            total=len(answered[question_id]) + awaited,
+            only_for=only_for,
         )
-        for question in questions
+        for question_id, question, item, text, image, proposed, count, awaited, only_for in rows
     ]
     excluded = {worker.name for worker in book.workers() if worker.excluded is not None}
     kept_out = store.bans(terms).names.union(excluded, terms.spec.blocked)

@@ -104,10 +104,11 @@ class Serving:
             if answer and person and answer.worker == expert and person.excluded is None:
                 dealer, question = Dealer(state, book.leases([expert])), book.question(answer.question_id)
                 dealer.put_back(person)
-                state.withdraw(answer, question, person)
+                state.withdraw(answer, question)
                 question.asked -= 1
                 state.reopen(question)
-                dealer.hand(question, person)
+                with book.saving_later():  # The old lease is deleted before the new one is stored.
+                    dealer.hand(question, person)
                 return replace(dealer.steps([person])[0], stored=answer.value)
         return self.next(job, expert)
 

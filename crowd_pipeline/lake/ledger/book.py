@@ -3,17 +3,32 @@
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import Integer, bindparam, exists, func, literal_column, select
+from sqlalchemy import Integer, Row, bindparam, exists, func, insert, literal_column, select, update
 from sqlalchemy.orm import Session
 
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.lake.ledger.schema import TEXT, Answer, Base, DatasetRow, Job, Lease, Question, Worker
+from crowd_pipeline.lake.ledger.statements import chunks, covering, for_each_row
 
 Held = tuple[Lease, Question]
 
-_CHUNK = 10_000
+
+class AnswerRow(NamedTuple):
+    """An `Answer` as a tuple, which is far quicker to make and to store."""
+
+    question_id: int
+    worker: str
+    key: str
+    value: str
+    note: str | None
+    set_aside: str | None
+    cost: int
+    time: float
+    seconds: float | None
+    confidence: float | None
+
 
 # These run for every answer, and building a statement costs more than running it. Partial indexes serve only
 # conditions that are written out, not bound.
@@ -41,13 +56,8 @@ _ANY_RETURNED = _QUEUE.where(Question.turn == 0).limit(1)
 _TESTS = select(Question.id).where(
     Question.job_id == _JOB, _GOLDEN, Question.role == bindparam("role"), _UNSEEN
 )
-_BY_KEY = select(Answer).where(Answer.job_id == _JOB, Answer.key == bindparam("key"), _NOT_WITHDRAWN)
-_GIVEN = (
-    select(Answer, Worker)
-    .join(Worker, (Worker.job_id == Answer.job_id) & (Worker.name == Answer.worker))
-    .where(Answer.question_id.in_(bindparam("ids", expanding=True)), _NOT_WITHDRAWN)
-    .order_by(Answer.id)
-)
+_ANSWERS = select(*(getattr(Answer, name) for name in AnswerRow._fields)).where(_NOT_WITHDRAWN)
+_ADD_ANSWER = insert(Answer)
 
 
 class NoJob(InputError):
@@ -84,19 +94,25 @@ class Book:
     def add(self, row: Base) -> None:
         self.session.add(row)
 
-    def add_answer(self, **columns: Any) -> Answer:
-        self.add(answer := Answer(job_id=self.job.id, position=self.position, **columns))
-        return answer
+    def add_answers(self, answers: Sequence[AnswerRow]) -> None:
+        if not answers:
+            return
+        columns = {"job_id": (self.job.id,) * len(answers), "position": (self.position,) * len(answers)}
+        for name, values in zip(AnswerRow._fields, zip(*answers, strict=True), strict=True):
+            if values[0] is not None or values.count(None) < len(values):  # SQLite is slow to take a None.
+                columns[name] = values
+        for_each_row(self.session.connection(), _ADD_ANSWER, columns)
 
-    def withdraw(self, answer: Answer) -> None:
-        answer.withdrawn = self.position
+    def withdraw(self, answer: AnswerRow) -> None:
+        change = update(Answer).where(Answer.job_id == self.job.id, Answer.key == answer.key, _NOT_WITHDRAWN)
+        self.session.connection().execute(change.values(withdrawn=self.position))
 
     def end(self, lease: Lease) -> None:
         self.session.delete(lease)
 
     def named(self, names: Collection[str]) -> dict[str, Worker]:
         """Those of these workers that the job has."""
-        if missing := [name for name in names if name not in self._workers]:
+        for missing in chunks([name for name in names if name not in self._workers]):
             found = self.session.scalars(_NAMED, {"job": self.job.id, "names": missing})
             self._workers |= {worker.name: worker for worker in found}
         return {name: self._workers[name] for name in names if name in self._workers}
@@ -132,9 +148,8 @@ class Book:
         query = select(Question).where(Question.id.in_(mine), Question.id.not_in(used_up), _WANTED, _UNSEEN)
         return self.session.scalar(query.order_by(Question.id).limit(1), {"worker": worker})
 
-    def answer_by(self, worker: str, question: Question) -> Answer | None:
-        mine = select(Answer).where(Answer.question_id == question.id, Answer.worker == worker)
-        return self.session.scalar(mine.where(_NOT_WITHDRAWN).limit(1))
+    def answer_by(self, worker: str, question: Question) -> AnswerRow | None:
+        return self._answer(Answer.question_id == question.id, Answer.worker == worker)
 
     def unseen_tests(self, worker: str, role: str) -> list[int]:
         return sorted(self.session.scalars(_TESTS, {"job": self.job.id, "worker": worker, "role": role}))
@@ -153,8 +168,20 @@ class Book:
         query = select(Question.item).where(Question.job_id == self.job.id, ~Question.settled)
         return sorted(self.session.scalars(query))
 
-    def in_round(self, number: int) -> Sequence[Question]:
-        return self._questions(Question.round == number)
+    def asks(self, in_round: int | None) -> Sequence[Row[*tuple[Any, ...]]]:
+        """A round's questions, or else all that await answers, each with how many it asks for."""
+        count, which = (Question.ordered, Question.round == in_round)
+        if in_round is None:
+            count, which = Question.awaited, Question.awaited > 0
+        query = select(Question.id, Question.number, Question.item, Question.text, Question.image)
+        query = query.add_columns(Question.proposed, count, Question.awaited, Question.only_for)
+        query = query.where(Question.job_id == self.job.id, which).order_by(Question.number)
+        return self.session.connection().execute(query).all()
+
+    def with_ids(self, ids: Iterable[int]) -> dict[int, Question]:
+        """These questions, and perhaps others."""
+        found = (self._questions(among, order=()) for among in covering(Question.id, ids))
+        return {question.id: question for questions in found for question in questions}
 
     def numbered(self, numbers: Iterable[int]) -> dict[int, Question]:
         found = (self._questions(Question.number.in_(chunk)) for chunk in chunks(sorted(set(numbers))))
@@ -173,17 +200,18 @@ class Book:
         mine = select(Answer.question_id).where(Answer.job_id == self.job.id, Answer.worker == worker)
         return self._questions(Question.id.in_(mine), order=(Question.id,))
 
-    def given(self, questions: Iterable[Question]) -> dict[int, list[tuple[Answer, Worker]]]:
+    def given(self, questions: Iterable[Question]) -> dict[int, list[AnswerRow]]:
         """Each question's current answers, oldest first, by the question's id."""
-        answers: dict[int, list[tuple[Answer, Worker]]] = {question.id: [] for question in questions}
-        for chunk in chunks(list(answers)):
-            for answer, worker in self.session.execute(_GIVEN, {"ids": chunk}):
-                answers[answer.question_id].append((answer, worker))
+        answers: dict[int, list[AnswerRow]] = {question.id: [] for question in questions}
+        for among in covering(Answer.question_id, answers):
+            for row in self.session.connection().execute(_ANSWERS.where(among).order_by(Answer.id)).all():
+                if (its := answers.get(row[0])) is not None:
+                    its.append(AnswerRow._make(row))
         return answers
 
-    def who_answered(self, questions: Iterable[Question]) -> dict[int, list[str]]:
+    def who_answered(self, question_ids: Iterable[int]) -> dict[int, list[str]]:
         """The worker of each current answer, by the question's id."""
-        workers: dict[int, list[str]] = {question.id: [] for question in questions}
+        workers: dict[int, list[str]] = {question_id: [] for question_id in question_ids}
         for chunk in chunks(list(workers)):
             query = select(Answer.question_id, Answer.worker).where(
                 Answer.question_id.in_(chunk), _NOT_WITHDRAWN
@@ -192,9 +220,9 @@ class Book:
                 workers[question_id].append(worker)
         return workers
 
-    def answer(self, key: str) -> Answer | None:
+    def answer(self, key: str) -> AnswerRow | None:
         """The current answer that was given with a lease's token."""
-        return self.session.scalar(_BY_KEY, {"job": self.job.id, "key": key}) if key.isalnum() else None
+        return self._answer(Answer.job_id == self.job.id, Answer.key == key) if key.isalnum() else None
 
     def values_by_key(self) -> dict[str, str]:
         rows = self.session.connection().execute(
@@ -207,11 +235,10 @@ class Book:
         query = select(Question.number, func.max(Answer.time)).join(Answer).group_by(Question.number)
         return dict(self.session.execute(query.where(Answer.job_id == self.job.id)).all())
 
+    def _answer(self, *conditions: Any) -> AnswerRow | None:
+        row = self.session.connection().execute(_ANSWERS.where(*conditions).limit(1)).first()
+        return AnswerRow._make(row) if row else None
+
     def _questions(self, *conditions: Any, order: tuple[Any, ...] = (Question.number,)) -> Sequence[Question]:
         query = select(Question).where(Question.job_id == self.job.id, *conditions).order_by(*order)
         return self.session.scalars(query).all()
-
-
-def chunks(values: list[int]) -> Iterable[list[int]]:
-    """Databases limit the number of values in one statement."""
-    return (values[start : start + _CHUNK] for start in range(0, len(values), _CHUNK))

@@ -132,3 +132,6 @@ def _prepare_sqlite(connection: Any, record: Any) -> None:
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA cache_size = -65536")  # In kB. A large delivery touches all of an index.
+    connection.execute(
+        "PRAGMA temp_store = MEMORY"
+    )  # Or each insert of many rows writes a journal of its own.

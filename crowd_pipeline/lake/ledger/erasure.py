@@ -209,6 +209,7 @@ def _rewrite(ledger: Ledger) -> None:
             for table in Base.metadata.tables:
                 connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {table}")
             return
+        connection.exec_driver_sql("PRAGMA temp_store = FILE")  # The copy may not fit in memory.
         connection.exec_driver_sql("VACUUM")
         if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             raise CrowdPipelineError(

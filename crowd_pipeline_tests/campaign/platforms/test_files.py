@@ -113,6 +113,30 @@ def test_a_worker_who_answers_a_question_again_in_a_later_round_counts_once(camp
     assert (collected.answers, collected.asked, collected.status.answers) == ({"repeated": 1}, 1, 2)
 
 
+@pytest.mark.parametrize("step", [1, 2, 5])
+def test_a_delivery_in_bulk_reaches_only_its_own_questions(campaign, tmp_path, monkeypatch, step):
+    monkeypatch.setattr("crowd_pipeline.campaign.running.rounds._REPLIES_AT_ONCE", 7)
+    monkeypatch.setattr("crowd_pipeline.lake.ledger.statements._CHUNK", 30)
+    monkeypatch.setattr("crowd_pipeline.lake.ledger.statements._FEW", 0)
+    job = campaign.launch(campaign.plan(spec(platform="files", size=20, rules="[2,2],[3,2]"))).name
+    asked = questions(campaign, job)
+    tasks, split = asked["task"].tolist(), set(asked["task"][::step])
+
+    def collect(rows):
+        pd.DataFrame(rows, columns=["task", "worker", "label"]).to_csv(tmp_path / "answers.csv", index=False)
+        return campaign.collect(job, tmp_path / "answers.csv")
+
+    assert collect([(task, "a", "yes") for task in tasks]).answers == {"answered": 20}
+    second = collect([(task, "b", "no") for task in split])
+    assert (second.answers, second.asked) == ({"answered": len(split)}, len(split))
+    third = collect([(task, "b", "yes") for task in tasks])
+    assert Counter(third.answers) == Counter(revised=len(split), answered=20 - len(split))
+    assert campaign.statistics(job).answers == {"yes": 40}
+    assert campaign.workers(job)["answers"].tolist() == [20, 20]
+    status = check_books(campaign, job)
+    assert (status.spent, status.settled, status.awaited) == (2, 20 - len(split), len(split))
+
+
 def test_pictures_go_out_small_and_under_neutral_names(campaign):
     make_gallery(campaign.lake)
     job = campaign.launch(campaign.plan(spec(dataset="gallery", platform="files", question="choice"))).name
