@@ -1,10 +1,11 @@
 """Ratings: answer = level + the worker's offset + noise, rounded to a level, unless the worker guesses.
 
-A worker is one of a grid of types, and EM learns how common each type is. Free confusion matrices would fit
-the answers better, but they let the levels drift from their names.
+A worker is one of a grid of types, or always gives the same answer, and EM learns how common each type is.
+Free confusion matrices would fit the answers better, but they let the levels drift from their names.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import sparse
@@ -26,8 +27,12 @@ _OFFSETS = np.array([-1.2, -0.7, -0.3, 0, 0.3, 0.7, 1.2])
 """In fifths of the scale, or in levels if there are fewer than five."""
 _LEAST_NOISE, _MOST_NOISE, _NOISES = 0.12, 1.2, 6
 """The scale of the logistic noise: the least in levels, the most in the offsets' unit."""
-_PRIOR_WEIGHT = 0.75
+_PRIOR_WEIGHT = 0.6
 """Crowds understate extremes, so the levels' shares, as the answers show them, are not believed in full."""
+_STUCK = 0.95
+"""How often a worker who always gives the same answer does give it."""
+_VOTES_SAY = 0.25
+"""The raw vote shares' part in a label, so that only a clear posterior overrules the median."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,8 @@ def estimate_ratings(
         model, own = fit(weight, evidence)[0][votes.item[held]], counts_of(weight)[votes.item[held]]
         trials.append((centred[held], 1.0 * _median(model), 1.0 * _median(shares(own))))
 
-    level, median, method = _median(probabilities), _median(vote_shares), "worker offset and noise"
+    level = _median(shares(probabilities + _VOTES_SAY / (1 - _VOTES_SAY) * voted[:, None] * vote_shares))
+    median, method = _median(vote_shares), "worker offset and noise"
     probabilities = shares(probabilities ** (1 / redundancy(votes)))
     if correlation_gain(trials)[1] < 2:
         probabilities = np.where(voted[:, None], (probabilities + vote_shares) / 2, probabilities)
@@ -108,14 +114,14 @@ def _fit(
     certain = np.eye(size, dtype=np.float32)[gold[known]]
     posterior, voted = start.astype(np.float32), (said.sum(axis=1) > 0).astype(np.float32)
     posterior[known] = certain
-    types = _worker_types(size)
-    log_types, type_shares = np.log(types).T, np.ones(len(types), dtype=np.float32)
+    log_types, given = np.log(_worker_types(size, 0)).T, sum_by(votes.worker, weight, votes.n_workers)
+    type_shares: Floats = np.ones(log_types.shape[1], dtype=np.float32)
     for _ in range(_ROUNDS):
         fit_of_types = (said.T @ posterior).reshape(votes.n_workers, -1) @ log_types
         for _ in range(2):
             of_worker = softmax(fit_of_types + np.log(type_shares))
             type_shares = _type_shares(of_worker.sum(axis=0))
-        confusions = of_worker @ types
+        confusions = of_worker @ _worker_types(size, _shared_offset(given @ of_worker, size))
         log_prior = _PRIOR_WEIGHT * np.log((voted @ posterior + 5) / (voted.sum() + 5 * size))
         log_likelihood = said @ np.log(confusions).reshape(-1, size)
         log_likelihood[known] = 60 * (certain - 1)
@@ -123,26 +129,46 @@ def _fit(
     return posterior, log_prior, log_likelihood
 
 
-def _worker_types(size: int) -> Floats:
-    """`p(answer | level)` for each noise, offset and share of guesses. Shape (types, answers x levels)."""
+@cache
+def _grid(size: int) -> tuple[Floats, ...]:
+    """The noise, offset and share of guesses of each type on the grid."""
     unit = max(size / 5, 1)
     noises = np.geomspace(_LEAST_NOISE, _MOST_NOISE * unit, _NOISES)
-    grid = np.meshgrid(noises, _OFFSETS * unit, _GUESSING, indexing="ij")
-    noise, offset, guessing = (each.reshape(-1, 1, 1) for each in grid)
+    return tuple(each.ravel() for each in np.meshgrid(noises, _OFFSETS * unit, _GUESSING, indexing="ij"))
+
+
+def _worker_types(size: int, shared_offset: float) -> Floats:
+    """`p(answer | level)`, shape (types, answers x levels): the grid, then a type stuck on each answer."""
+    noise, offset, guessing = (each.astype(np.float32)[:, None] for each in _grid(size))
+    below = expit((np.arange(-size, size) + 0.5 - offset + shared_offset) / noise).astype(np.float32)
     # What lies beyond either end of the scale is answered as that end.
-    edges = np.subtract.outer(np.arange(size - 1) + 0.5, np.arange(size))
-    meant = np.diff(expit((edges - offset) / noise), axis=1, prepend=0, append=1)
-    chances: Floats = ((1 - guessing) * meant + guessing / size).reshape(len(meant), -1).astype(np.float32)
-    return chances
+    edges = size + np.subtract.outer(np.arange(size - 1), np.arange(size))
+    meant = np.diff(below[:, edges], axis=1, prepend=np.float32(0), append=np.float32(1))
+    on_grid = (1 - guessing) * meant.reshape(len(meant), -1) + guessing / size
+    stuck = np.repeat(_STUCK * np.eye(size, dtype=np.float32) + (1 - _STUCK) / size, size, axis=1)
+    return np.vstack([on_grid, stuck])
+
+
+def _shared_offset(answers: Floats, size: int) -> float:
+    """The mean offset, from the expected answers of each type. The precise workers count most.
+
+    The answers can't tell it from a shift of every item, so it is taken out. Otherwise a pile of answers at
+    one end of the scale is explained by lenient workers, and all labels slide away from that end.
+    """
+    noise, offset, guessing = _grid(size)
+    return float(np.average(offset, weights=answers[:-size] * (1 - guessing) / noise**2 + 1e-9))
 
 
 def _type_shares(workers: Floats) -> Floats:
     """From the expected workers of each type. Noise, offset and guessing are taken to be independent."""
-    grid = (workers + 1 / len(workers)).reshape(_NOISES, len(_OFFSETS), len(_GUESSING))
+    shape = _NOISES, len(_OFFSETS), len(_GUESSING)
+    on_grid, stuck = np.split(workers, [np.prod(shape)])
+    grid = (on_grid + 1 / len(on_grid)).reshape(shape)
     # The answers cannot show an offset that all workers share, so harsh ones are as common as lenient ones.
     grid = (grid + grid[:, ::-1]) / (2 * grid.sum())
-    product: Floats = np.einsum("i,j,k->ijk", grid.sum((1, 2)), grid.sum((0, 2)), grid.sum((0, 1))).ravel()
-    return product
+    product = np.einsum("i,j,k->ijk", grid.sum((1, 2)), grid.sum((0, 2)), grid.sum((0, 1))).ravel()
+    share = (stuck.sum() + 0.05) / (workers.sum() + 1)
+    return np.append((1 - share) * product, np.full(len(stuck), share / len(stuck)))
 
 
 def _calibrated(probabilities: Floats, level: Ints, gold: Ints, sampled: Mask) -> Floats | None:
