@@ -14,7 +14,7 @@ from crowd_pipeline.ingest.answer_kinds.amounts import plain_numbers
 from crowd_pipeline.ingest.tables.cells import is_text
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Verdict
-from crowd_pipeline.kinds.models.worker_bias import Numbers, estimate_numbers
+from crowd_pipeline.kinds.models.number_estimates import Numbers, estimate_numbers
 from crowd_pipeline.kinds.one_step import Estimate, OneStepKind, fairly_sampled
 from crowd_pipeline.kinds.texts import texts_at
 from crowd_pipeline.kinds.worker_flags import worker_mean

@@ -179,6 +179,53 @@ def test_a_spammer_does_not_shrink_the_numbers(junk):
     assert np.polyfit(truth, labels["label"], 1)[0] == pytest.approx(1, abs=0.04)
 
 
+def test_one_wild_answer_does_not_drag_a_giant_among_the_numbers_inward():
+    rng = np.random.default_rng(0)
+    truth = np.append(2_000.0, rng.normal(0, 10, 299))
+    answers = truth[:, None] + rng.normal(0, 2, 3) + 0.5 * rng.standard_t(2, (300, 3))
+    answers[0] = [2_030, 1_950, 1]
+    assert float(fit("number", panel(answers)).labels["label"].iloc[0]) == pytest.approx(2_000, abs=60)
+
+
+def test_numbers_that_most_workers_get_exactly_right_are_not_averaged_with_the_rest():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(100, 900, 300)
+    answers = truth[:, None] + np.rint(rng.normal(0, 30, (300, 7))) * (rng.random((300, 7)) < 0.2)
+    found = fit("number", panel(answers))
+    assert found.summary["plain_rule"] == "median"
+    assert kind_named("number").score(found.labels, truth_of(truth))["mean_error"] < 0.5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pile_of_top_ratings_does_not_push_the_labels_down(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.choice(7, 1_000, p=[0.15, 0.02, 0.02, 0.04, 0.08, 0.2, 0.49]) + 1
+    seen = truth[:, None] + rng.normal(0, 0.9, (1_000, 6))
+    answers = np.where(rng.random(seen.shape) < 0.15, np.where(seen > 4, 7, 1), np.rint(seen).clip(1, 7))
+    labels = fit("rating", panel(answers)).labels
+    assert labels["label"].astype(float).mean() == pytest.approx(truth.mean(), abs=0.1)
+
+
+def test_a_rater_who_always_gives_the_top_level_is_ignored():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(1, 6, 400)
+    answers = np.rint(truth[:, None] + rng.normal(0, 0.8, (400, 3))).clip(1, 5)
+    alone, beside = (
+        scores("rating", panel(each), truth_of(truth))["mean_error"]
+        for each in (answers, np.column_stack([answers, np.full(400, 5)]))
+    )
+    assert beside < 1.05 * alone
+
+
+def test_a_rare_tag_that_is_ticked_by_mistake_for_another_is_not_spread():
+    rng = np.random.default_rng(0)
+    truth = rng.random((300, 6)) < [0.3, 0.01, 0.2, 0.2, 0.2, 0.2]
+    ticks = truth[:, None] ^ (rng.random((300, 5, 6)) < 0.04)
+    ticks[..., 1] |= truth[:, None, 0] & (rng.random((300, 5)) < 0.25)
+    answers = np.array([["|".join(np.array(list("abcdef"))[own]) for own in item] for item in ticks])
+    assert fit("tags", panel(answers)).labels["label"].str.contains("b").mean() < 0.07
+
+
 def test_intervals_hold():
     numbers = [scores("number", *simulated.numbers(seed=seed))["coverage"] for seed in range(5)]
     assert 0.85 < np.mean(numbers) < 0.95

@@ -1,7 +1,7 @@
 """Tags: for each worker and tag, how often they tick it when it applies, and when it does not.
 
-Each rate is shrunk toward one made from the tag's rate and the worker's own. Most workers tick too few boxes,
-so a tag can apply although most of them left it out.
+Each rate is shrunk toward one made from the crowd's rate and the worker's own. Most workers tick too few
+boxes, so a tag can apply although most of them left it out.
 """
 
 from dataclasses import dataclass
@@ -19,8 +19,8 @@ from crowd_pipeline.kinds.models.held_out import MIN_HELD_OUT, correlation_gain,
 from crowd_pipeline.votes import Votes
 
 _ROUNDS = 15
-_TAG_PRIOR = 5.0
-"""Views that it takes to tell a tag's rate from that of all tags."""
+_TAG_PRIOR = 100.0
+"""Views that it takes to tell a tag's rate of false ticks from that of all tags."""
 _CELL_PRIOR = 100.0
 """Views that it takes to show that a worker treats one tag unlike the others."""
 _TOLERANCE = 0.05
@@ -121,7 +121,12 @@ def _fit(tally: _Tally, gold: Ints, evidence: Floats | None) -> tuple[Floats, Fl
     chances[known] = gold[known]
     for _ in range(_ROUNDS):
         hits, due = tally.counts(chances)
-        found, false = _rates(hits, due, 0.7), _rates(all_ticks[0] - hits, all_ticks[1] - due, 0.01)
+        strays, spare = all_ticks[0] - hits, all_ticks[1] - due
+        # The crowd has one rate of finding for all tags. With one for each, a tag that is often ticked by
+        # mistake would pass for a common one that is hard to spot.
+        found = _rates(hits, due, np.full(due.shape[1], (hits.sum() + 0.7) / (due.sum() + 1)))
+        usual = (strays.sum() + 0.01) / (spare.sum() + 1)
+        false = _rates(strays, spare, (strays.sum(0) + _TAG_PRIOR * usual) / (spare.sum(0) + _TAG_PRIOR))
         left_out = np.log1p(-found) - np.log1p(-false)
         by_votes = tally.saw @ left_out
         by_votes += (tally.ticked @ (np.log(found / false) - left_out).ravel()).reshape(by_votes.shape)
@@ -131,10 +136,9 @@ def _fit(tally: _Tally, gold: Ints, evidence: Floats | None) -> tuple[Floats, Fl
     return prior, by_votes
 
 
-def _rates(ticks: Floats, views: Floats, usual: float) -> Floats:
-    """Shape (workers, tags): ticks over views, shrunk toward the tag's odds times the worker's."""
-    overall = (ticks.sum() + usual) / (views.sum() + 1)
-    tag = np.clip((ticks.sum(axis=0) + _TAG_PRIOR * overall) / (views.sum(axis=0) + _TAG_PRIOR), 1e-4, 0.999)
+def _rates(ticks: Floats, views: Floats, crowd: Floats) -> Floats:
+    """Shape (workers, tags): ticks over views, shrunk toward the crowd's odds times the worker's."""
+    tag = np.clip(crowd, 1e-4, 0.999)
     seen, expected, total = ticks.sum(axis=1), views @ tag, views.sum(axis=1)
     odds = (seen + 2) / (expected + 2) * (total - expected + 2) / (np.maximum(total - seen, 0) + 2)
     guess = expit(logit(tag) + np.log(odds)[:, None])
