@@ -205,12 +205,11 @@ def import_items(
     if features.shape[1] == 1 or features.empty:
         raise InputError("The items have nothing to show. Add a column of text, or of paths to pictures.")
     asks_for = answer_kind_named(kind)
-    listed: Classes | None = classes
-    if asks_for.own_options is not None:
-        listed = asks_for.own_options or None
+    if asks_for.own_options:
+        classes = asks_for.own_options
     elif len(read_classes(classes).names if isinstance(classes, Path | str) else set(map(str, classes))) < 2:
         raise InputError(f"Give at least two {asks_for.words.options} for people to choose from.")
-    _store(lake, name, source, None, features, listed, images)
+    _store(lake, name, source, None, features, classes, images)
     if settings := asks_for.settings():
         with revising(lake, name) as revision:
             revision.configure(settings=revision.dataset.config.settings | settings)

@@ -15,6 +15,7 @@ from crowd_pipeline.campaign.money import to_money, to_units
 from crowd_pipeline.campaign.planning.golden_tasks import fails_qualification
 from crowd_pipeline.errors import count
 from crowd_pipeline.ingest import Unread
+from crowd_pipeline.kinds import kind_in
 from crowd_pipeline.lake.ledger import ACCOUNT
 from crowd_pipeline.reports.pages import templates
 
@@ -83,15 +84,9 @@ def plainly(problem: Exception | str) -> str:
 
 def size_of(summary: Mapping[str, Any]) -> str:
     """A result's items and answers in a few words, such as `60 items in 3 classes`."""
-    kind, items, options = summary.get("kind", "class"), summary["items"], len(summary["classes"])
-    return {
-        "class": f"{count(items, 'item')} in {count(options, 'class', 'classes')}",
-        "rating": f"{count(items, 'item')} rated on {count(options, 'level')}",
-        "tags": f"{count(items, 'item')} with {count(options, 'tag')} in use",
-        "pair": count(items, "pair"),
-        "number": f"{count(items, 'item')} with a number each",
-        "text": count(items, "transcript"),
-    }.get(kind, f"{count(items, 'label')} for {count(len(summary.get('questions', ())), 'question')}")
+    if questions := summary.get("questions"):
+        return f"{count(summary['items'], 'label')} for {count(len(questions), 'question')}"
+    return kind_in(summary).size(summary["items"], len(summary["classes"]))
 
 
 PAGES = templates("crowd_pipeline.desk")

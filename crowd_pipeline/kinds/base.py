@@ -14,6 +14,7 @@ from scipy import sparse
 
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.dtypes import STRING
+from crowd_pipeline.errors import count
 from crowd_pipeline.kinds.agreement import one_hot
 from crowd_pipeline.kinds.texts import text_of
 from crowd_pipeline.votes import require_columns, tidy_gold
@@ -65,6 +66,10 @@ class Kind(ABC):
     @abstractmethod
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         """Each row's `label` as canonical text, or null for no answer. `what` names the table in errors."""
+
+    def size(self, items: int, options: int) -> str:
+        """A result in a few words, such as `60 items in 3 classes`."""
+        return count(items, self.unit)
 
     def values(self, labels: "pd.Series[str]") -> "pd.Series[Any]":
         """Canonical text as users get it: numbers for numbers and numeric levels, and lists for tags."""

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from crowd_pipeline.errors import count
 from crowd_pipeline.kinds.base import Kind, Verdict
 from crowd_pipeline.kinds.texts import texts_at
 from crowd_pipeline.votes import as_text
@@ -23,6 +24,9 @@ class Class(Kind):
     def recognises(cls, votes: pd.DataFrame) -> Verdict:
         """Any answer can be a class, so this kind is tried last."""
         return "yes"
+
+    def size(self, items: int, options: int) -> str:
+        return f"{count(items, 'item')} in {count(options, 'class', 'classes')}"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         given = as_text(table["label"])

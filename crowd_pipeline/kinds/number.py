@@ -8,7 +8,7 @@ from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.ingest.answer_kinds.amounts import plain_numbers
 from crowd_pipeline.ingest.tables.cells import is_text
@@ -72,6 +72,9 @@ class Number(OneStepKind):
         next_value = (np.abs(code[first] - code[second])[differ] == 1).mean()
         measured = kappa < 0.15 or (kappa < 0.3 and gaps.mean() < 0.7) or (kappa < 0.5 and next_value > 0.7)
         return "yes" if measured or not whole or (not recur and gaps.mean() < 0.5) else "maybe"
+
+    def size(self, items: int, options: int) -> str:
+        return f"{count(items, 'item')} with a number each"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         given = as_text(amounts_in(table, what))

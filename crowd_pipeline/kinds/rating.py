@@ -8,7 +8,7 @@ from scipy import sparse
 
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.kinds.agreement import alpha, midranks, on_a_line, others_mean, rank_match
 from crowd_pipeline.kinds.base import Verdict
@@ -39,6 +39,9 @@ class Rating(OneStepKind):
         values = all_numbers(votes["label"])
         few = values is not None and 2 < len(np.unique(values[np.isfinite(values)])) <= MAX_LEVELS
         return "maybe" if few else "no"
+
+    def size(self, items: int, options: int) -> str:
+        return f"{count(items, 'item')} rated on {count(options, 'level')}"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         given = as_text(table["label"] if self.levels else amounts_in(table, what))

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Mask, sum_by
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.features import Features
 from crowd_pipeline.ingest.labels.spelling import nearly_spelt
 from crowd_pipeline.kinds.agreement import alpha, by_item
@@ -64,6 +64,9 @@ class Tags(OneStepKind):
         alone, joined = set(texts), texts[texts.str.contains("[,;]")].str.split(r"\s*[,;]\s*", regex=True)
         are_joined = any(alone.issuperset(parts) and not parts[0].isdigit() for parts in joined)
         return "maybe" if are_joined or texts.str.contains("|", regex=False).any() else "no"
+
+    def size(self, items: int, options: int) -> str:
+        return f"{count(items, 'item')} with {count(options, 'tag')} in use"
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         labels = table["label"]

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.dtypes import STRING
+from crowd_pipeline.errors import count
 from crowd_pipeline.features import Features
 from crowd_pipeline.kinds.agreement import one_hot
 from crowd_pipeline.kinds.base import Verdict
@@ -48,6 +49,9 @@ class Text(OneStepKind):
             (~same).sum(), 1
         )
         return "yes" if alike else "maybe"
+
+    def size(self, items: int, options: int) -> str:
+        return count(items, "transcript")
 
     def parse(self, table: pd.DataFrame, what: str) -> "pd.Series[str]":
         given = as_text(table["label"])

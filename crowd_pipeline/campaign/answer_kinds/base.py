@@ -43,8 +43,8 @@ class AnswerKind:
     """The desk's page for answering."""
     catalogue: type[Catalogue] = KindCatalogue
     jobs: tuple[str, ...] = ("label", "relabel")
-    own_options: tuple[str, ...] | None = None
-    """None if the requester lists them."""
+    own_options: tuple[str, ...] = ()
+    """Stored in place of the requester's class list, without which a dataset needs votes."""
     label_filter: tuple[str, str] | None = None
     """The title and the empty choice of the field that picks items by their label. None if no job can."""
     has_posterior = False

@@ -51,7 +51,7 @@ class Catalogue:
     @cached_property
     def classes(self) -> tuple[str, ...]:
         """The result's, and any more on the class list: an expert may need one that nobody voted for."""
-        if (own := self.spec.asks_for.own_options) is not None:
+        if own := self.spec.asks_for.own_options:
             return own
         known, listed = self.published.summary["classes"] if self.published else (), self.inputs.classes
         return tuple(sorted({*map(str, known), *(listed.names if listed else ())}))

@@ -108,7 +108,7 @@ def _catalogue(store: JobStore, spec: JobSpec, progress: Progress) -> Catalogue:
     catalogue = kind.catalogue(
         lake, spec, refresh(lake, spec.dataset, progress=progress) if renew else result
     )
-    if spec.kind == "label" and kind.own_options is None and len(catalogue.classes) < 2:
+    if spec.kind == "label" and not kind.own_options and len(catalogue.classes) < 2:
         raise InputError(
             f"A label job needs a list of at least two {kind.words.options}. Give it: "
             f"crowd-pipeline add {spec.dataset} FILE --as classes"

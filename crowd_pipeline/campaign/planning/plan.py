@@ -140,7 +140,7 @@ def make_plan(
     budget = None if spec.budget is None else to_units(spec.budget)
     limit = min((amount for amount in (budget, allowance) if amount is not None), default=None)
     if spec.kind == "label":  # Workers start afresh: every class is as likely as any other.
-        items = items.assign(label=None, confidence=1 / max(len(terms.classes), 1))
+        items = items.assign(label=None, confidence=1 / len(terms.classes))
     # A model's 1.0 is no certainty, and rounding leaves few enough priors to plan each on its own.
     prior = items["confidence"].astype(float).round(3).clip(0.001, 0.999)
     asked = items[["item", "sample"]].assign(proposed=items["label"], prior=prior, role="regular")
@@ -246,7 +246,7 @@ def _assignments(terms: Terms, priors: np.ndarray) -> pd.DataFrame:
         crews = plan_crews(priors, spec.threshold, everyone, len(terms.options), spec.most_answers)
     for prior, crew in zip(priors.tolist(), crews, strict=True):
         names = [worker.name for worker in crew] if spec.workers and spec.assignment == "plan" else None
-        wanted, only_for = need(terms, next(iter(terms.classes), None), prior, len(crew), names, [])
+        wanted, only_for = need(terms, terms.classes[0], prior, len(crew), names, [])
         full = sum(worker.price for worker in crew) if wanted else 0
         first = full if spec.assignment == "plan" else wanted * terms.price(only_for)
         rows.append((prior, len(crew), names, wanted, only_for, first, full))
