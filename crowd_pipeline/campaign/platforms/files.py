@@ -63,9 +63,10 @@ class FilePlatform:
         folder = JobFolder(self._lake, order.job)
         if not (names := folder.names("answers-")):
             return ()
-        answers = pd.concat(map(folder.table, names), ignore_index=True).astype(STRING)
-        answers["question"] = _task_parts(answers["item"], order)["question"]
-        answers["key"] = answers.pop("item") + "/" + answers["worker"]
+        tables = (folder.table(name).set_axis(["task", "worker", "value"], axis=1) for name in names)
+        answers = pd.concat(tables, ignore_index=True).astype(STRING)
+        answers["question"] = _task_parts(answers["task"], order)["question"]
+        answers["key"] = answers.pop("task") + "/" + answers["worker"]
         # The folder may hold the answers to another job of this name.
         return answers.dropna(subset="question").astype(
             {"question": int, "worker": "category", "value": "category"}
