@@ -26,7 +26,7 @@ def check_counts(folder: Path) -> bool:
     print("| Export | Votes | Items | Workers | As expected |\n|---|---|---|---|---|")
     exact = []
     for case in json.loads((folder / "expected.json").read_text(encoding="utf-8")):
-        votes = read_annotations(folder / case["file"], **case["options"])
+        votes = read_annotations(folder / case["file"], **case["options"], kind="class")
         counts = len(votes), votes["item"].nunique(), votes["worker"].nunique()
         exact.append(counts == (case["votes"], case["items"], case["workers"]))
         print(f"| {case['file']} | {' | '.join(map(str, counts))} | {'yes' if exact[-1] else 'NO'} |")

@@ -1,4 +1,18 @@
-"""Read votes, features, gold and class lists from the files that people have, and write tables back."""
+"""Read votes, features, gold and class lists from the files that people have, and write tables back.
+
+`export.read_questions` takes a file of votes through four steps:
+
+1. Container. `containers` and `tables/` give a table of cells, whatever the type of file.
+2. Layout. `formats` picks a reader from `platforms/` or `layouts/`, which gives one question's rows as
+   `FileAnswers`. `answers/` has what the readers share, such as how a cell holds several votes.
+3. Accounting. `accounting` finds the kind of answer (`answer_kinds/`), gives each class one spelling
+   (`labels/`), and sets aside each row that is no vote, with the reason.
+4. Checks. `checks/` asks whether the result can be votes. Any step that is in doubt raises `Unclear` with
+   options to try, and `checks.suggestions` offers those that read the file.
+
+`frames/` takes DataFrames the same way, with a short cut for one vote a row. `items` and `gold` read the
+files that have a row for each item.
+"""
 
 from crowd_pipeline.ingest.export import read_annotations, read_export
 from crowd_pipeline.ingest.formats import FORMATS

@@ -11,7 +11,6 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers.choices import listed_choices
-from crowd_pipeline.ingest.answers.confidence import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
 from crowd_pipeline.ingest.answers.markers import is_missing
 from crowd_pipeline.ingest.checks.plausibility import (
@@ -26,6 +25,7 @@ from crowd_pipeline.ingest.columns import refuse_rounded_ids
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN, with_opposite
 from crowd_pipeline.ingest.labels.spelling import Spellings, follow, respell, spellings_of
+from crowd_pipeline.ingest.numbers import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.offered import offered_features, table_features
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, repeated, with_local_times
@@ -81,9 +81,7 @@ class Accounting:
             set_aside=aside.sort_values("row", kind="stable", ignore_index=True),
             respelled={typed: name for typed, name in spellings.items() if name and name != typed},
             anonymous=anonymous,
-            roles={
-                name: role for name, role in answers.roles.items() if role != "confidence" or role in kept
-            },
+            roles={name: use for name, use in answers.roles.items() if use != "confidence" or use in kept},
             notes=[*answers.notes, *notes],
             kind=kind,
             recognition=recognition,
@@ -167,9 +165,7 @@ class Accounting:
             return pd.DataFrame({"item": [], "label": []}, dtype=STRING)
         rows = rows[rows["reason"] != "repeated"]
         labels, several = _one_choice(rows["gold"])
-        gold = pd.DataFrame(
-            {"item": rows["item"], "label": follow(labels.mask(several), names, self.classes)}
-        )
+        gold = rows[["item"]].assign(label=follow(labels.mask(several), names, self.classes))
         # Where the platform accepts several answers, none of them is known to be the class.
         gold = gold.dropna().drop_duplicates().drop_duplicates("item", keep=False)
         return gold.sort_values("item", ignore_index=True)

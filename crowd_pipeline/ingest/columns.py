@@ -15,12 +15,11 @@ PERSON = (*WORKER, "username", "human_id", *_PEOPLE, *(f"{name}_id" for name in 
 """Names for the worker in a survey or inside a vote. In a long table, the rarer ones are only suggested."""
 LABEL = ("label", "annotation", "response", "answer", "vote", "choice", "class", "category")
 TRUTH = ("label", "truth", "gold", "true_label", "gold_label", "ground_truth", "class", "category")
+USUAL = {"item": ITEM, "worker": WORKER, "label": LABEL}
 WORKERS = ("annotators", "workers", "raters", "coders", "users", "annotator_ids", "worker_ids", "rater_ids")
 LABELS = ("labels", "annotations", "annotator_labels", "votes", "responses", "answers", "ratings")
 """`WORKERS` and `LABELS` are the names of columns whose cells each hold all of an item's votes."""
 TIME = ("time", "timestamp", "submitted_at", "created_at", "datetime", "date")
-SUGGESTED = "suggested"
-"""The column of a review sheet that shows our own label."""
 IMAGE_PATH = r"(?i)^[^\n]*\.(?:jpe?g|png|gif|bmp|webp|tiff?|avif)(?:[?#]\S*)?$"
 
 NAMES_VOTER = re.compile(
@@ -33,6 +32,7 @@ NAMES_WORKER = re.compile(
 ABOUT_THE_VOTE = re.compile(
     r"(?i)(?<![a-z])(?:time|timestamp|tstamp|date|duration|seconds|secs?|ms|elapsed|latency|rt|index|order|"
     r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
+    r"|^(?:batch|question)$"
 )
 _TRUTH_NAME = re.compile(
     r"(true|gold|golden|correct|clean|expected|actual|groundtruth|gt)(label|class|category|answer)"
@@ -49,10 +49,8 @@ def pick_column(table: FileTable, names: Sequence[str], fix: str) -> str:
         return found
     others = [column for name in names[1:] if (column := table.find(name))]
     if len(others) > 1:
-        raise Unclear(
-            f"The {names[0]} could be in any of the columns {some(others)}. {fix}",
-            *({names[0]: column} for column in others),
-        )
+        cause = f"The {names[0]} could be in any of the columns {some(others)}. {fix}"
+        raise Unclear(cause, *({names[0]: column} for column in others))
     return others[0] if others else table.require(names[0])
 
 

@@ -21,6 +21,9 @@ KEY = "key"
 class Part(Source):
     """A table that is already in memory, or one sheet of a workbook."""
 
+    could_be_columns = False
+    """Whether it is a JSON object that pandas may have written, with an entry for each column."""
+
     def __init__(self, name: str, records: FileTable | None = None, sheet: Grid | None = None) -> None:
         self.name, self.records, self.path = name, records, Path(name)
         self._grids, self._is_workbook = [sheet] if sheet else [], sheet is not None
@@ -28,13 +31,10 @@ class Part(Source):
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> Self:
         """A named index is a column, and so is one that holds more than the rows' places."""
+        has_ids = has_any(keys_of(frame.columns), (*ITEM, "id", *WORKER))
         if any(frame.index.names):
             frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
-        elif (
-            not frame.index.equals(pd.RangeIndex(len(frame)))
-            and frame.index.is_unique
-            and not has_any(keys_of(frame.columns), (*ITEM, "id", *WORKER))
-        ):
+        elif frame.index.is_unique and not (has_ids or frame.index.equals(pd.RangeIndex(len(frame)))):
             frame = frame.set_axis(frame.index.to_flat_index()).reset_index(names=FIRST_COLUMN)
         # `pivot` without `values` leaves the name of the label column above the workers' names.
         if frame.columns.nlevels == 2 and frame.columns.get_level_values(0)[1:].nunique() == 1:
@@ -45,23 +45,14 @@ class Part(Source):
         return cls("", FileTable(frame.set_axis(pd.RangeIndex(1, len(frame) + 1))))
 
 
-class KeyedJson(Part):
-    """A JSON object with an entry for each row."""
-
-    could_be_columns = False
-    """Whether pandas may have written it, with an entry for each column."""
-
-
 def open_source(path: FilePath, reading: Reading) -> Source:
-    if reading.format == "peerannot":  # Its reader takes the file itself.
-        return Source(path, reading.encoding)
+    whole, is_peerannot = None, reading.format == "peerannot"
     if path.suffix.lower() == ".json" and (text := read_text(path, reading.encoding)).lstrip()[:1] == "{":
-        whole = None
         with suppress(InputError):  # It may be JSON Lines. If it is broken, `Source` says how.
             whole = parse_json(text, "It")
-        if whole and (keyed := _keyed(path.name, whole, reading)):
-            return keyed
-    return Source(path, reading.encoding)
+    if is_peerannot and not (whole and all(isinstance(votes, dict) for votes in whole.values())):
+        raise InputError("peerannot's answers are one JSON object, {item: {worker: label}}. Check --format.")
+    return (whole and _keyed(path.name, whole, reading)) or Source(path, reading.encoding)
 
 
 def sheets(source: Source) -> list[Part]:
@@ -76,10 +67,10 @@ def _hold_forms(rows: list[dict[str, Any]]) -> bool:
     return are_alike and len(forms) > len(rows[:100]) > 1 and len(forms[0]) < len(rows)
 
 
-def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> KeyedJson | None:
+def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> Part | None:
     """None if the object's keys name columns, or if it only wraps a list of rows."""
     columns = (*ITEM, *WORKER, *LABEL, *LABELS, "id", "data", "tasks", reading.item, reading.label)
-    if has_any(keys_of(whole), columns):
+    if has_any(keys_of(whole), columns) and reading.format != "peerannot":
         return None
     rows = list(whole.values())
     if len(rows) > 1 and all(isinstance(row, list) for row in rows):
@@ -92,12 +83,12 @@ def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> KeyedJson | No
         return None
     # A crowd of many workers fills few of a matrix's cells.
     is_large = len(inner) > 100 and len(rows) * len(inner) > 10**6
-    if (is_large or _hold_forms(rows)) and not reading.format:
+    if reading.format == "peerannot" or (not reading.format and (is_large or _hold_forms(rows))):
         rows, inner, like_columns = [{"labels": row} for row in rows], {"labels"}, False
     limits.check_shape(len(rows), len(inner))
     frame = pd.DataFrame(rows, dtype=object, index=pd.RangeIndex(1, len(rows) + 1))
     if KEY not in frame.columns:
         frame.insert(0, KEY, list(whole))
-    keyed = KeyedJson(name, FileTable(frame))
+    keyed = Part(name, FileTable(frame))
     keyed.could_be_columns = like_columns
     return keyed

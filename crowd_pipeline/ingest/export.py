@@ -84,12 +84,10 @@ def read_annotations(
     exports = read_questions(path, reading, None, models, KindChoice(parse_settings({"kind": kind})))
     for note in dict.fromkeys(note for export in exports.values() for note in export.notes):
         warnings.warn(note, stacklevel=2)
-    frames = {
-        name: reader_of(export.kind).for_users(
-            export.votes.drop(columns=["row", *AS_GIVEN.values()], errors="ignore")
-        )
-        for name, export in exports.items()
-    }
+    frames = {}
+    for name, export in exports.items():
+        votes = export.votes.drop(columns=["row", *AS_GIVEN.values()], errors="ignore")
+        frames[name] = reader_of(export.kind).for_users(votes)
     if LONE in frames:
         return frames[LONE]
     return pd.concat([frame.assign(question=name) for name, frame in frames.items()], ignore_index=True)

@@ -8,19 +8,13 @@ from typing import NamedTuple
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.columns import names_truth, with_joined_item
-from crowd_pipeline.ingest.containers import KEY, KeyedJson, Part, sheets
-from crowd_pipeline.ingest.layouts import counts, long, matrix, nested, survey, wide
+from crowd_pipeline.ingest.containers import KEY, Part, sheets
+from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, wide
 from crowd_pipeline.ingest.layouts.headers import numbered_table
-from crowd_pipeline.ingest.layouts.recognition import (
-    has_header,
-    layout_of,
-    names_places,
-    plain_table,
-    require_evident_matrix,
-)
-from crowd_pipeline.ingest.platforms import HEADERLESS_PLATFORMS, PLATFORMS, ceka
+from crowd_pipeline.ingest.platforms import PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key, keys_of, matching
 
@@ -31,7 +25,9 @@ class Layout(NamedTuple):
     """The options that it has no use for."""
 
 
+_ALL_OPTIONS = ("question", "item", "worker", "label", "columns")
 _LAYOUTS = {
+    "peerannot": Layout(long.read, _ALL_OPTIONS),  # Its container gives each item's votes in one cell.
     "long": Layout(long.read),
     "matrix": Layout(matrix.read, ("worker", "label")),
     "survey": Layout(survey.read, ("item", "label")),
@@ -40,28 +36,22 @@ _LAYOUTS = {
 # The platforms come first, as their exports may pass for long tables.
 _BY_COLUMNS = {**PLATFORMS, "long": long}
 _OTHER_NAMES = {"appen": "crowdflower"} | dict.fromkeys(("csv", "tsv", "parquet", "jsonl", "xlsx"), "long")
-FORMATS = (*PLATFORMS, *HEADERLESS_PLATFORMS, *_LAYOUTS)
+FORMATS = (*PLATFORMS, "ceka", *_LAYOUTS)
 
 
 def read_answers(source: Source, reading: Reading) -> FileAnswers:
     """The file's answers, read in the format that is asked for or that its columns show."""
     asked = _format(reading.format) if reading.format else None
-    if asked in HEADERLESS_PLATFORMS:
-        if not source.name:
-            raise Unclear(f"The {asked} format is read from a file.", {"format": None})
-        name, answers = asked, HEADERLESS_PLATFORMS[asked](source, reading)
-    else:
-        name, answers = _sheet_for_each_worker(source, reading, asked) or _one_table(source, reading, asked)
-    options: tuple[str, ...] = _LAYOUTS[name].unused if name in _LAYOUTS else ("columns",)
-    if name in HEADERLESS_PLATFORMS:
-        options = ("question", "item", "worker", "label", "columns")
+    if asked in ("ceka", "peerannot") and not source.name:
+        raise Unclear(f"The {asked} format is read from a file.", {"format": None})
+    name, answers = _sheet_for_each_worker(source, reading, asked) or _one_table(source, reading, asked)
+    options = _LAYOUTS[name].unused if name in _LAYOUTS else _ALL_OPTIONS if name == "ceka" else ("columns",)
     if unused := [option for option in options if getattr(reading, option)]:
         flags = " and ".join(f"--{option}" for option in unused)
         raise Unclear(f"The {name} format has no use for {flags}.", dict.fromkeys(unused))
     if reading.question and reading.label and name != "long":
-        raise Unclear(
-            "--question and --label both choose its answers. Give one.", {"label": None}, {"question": None}
-        )
+        cause = "--question and --label both choose its answers. Give one."
+        raise Unclear(cause, {"label": None}, {"question": None})
     return replace(answers, format=name, is_frame=not source.name)
 
 
@@ -76,30 +66,30 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
         names = [name for name in _BY_COLUMNS if asked in (None, name)]
         return next((name for name in names if _BY_COLUMNS[name].recognises(keys, reading)), None)
 
-    if asked in (None, "long") and names_places(source, reading):
+    if asked in (None, "long") and recognition.names_places(source, reading):
         return "long", long.read(with_joined_item(numbered_table(source), reading.item), reading)
     table = source.table(lambda keys: recognise(keys) is not None) if asked in (None, *_BY_COLUMNS) else None
     if table is not None and (name := recognise(keys_of(table.columns))):
         return name, _BY_COLUMNS[name].read(with_joined_item(table, reading.item), reading)
     if asked in PLATFORMS:
         raise Unclear(f"It lacks the columns of the {asked} format. {source.describe()}", {"format": None})
-    if not asked and source.name.lower().endswith(ceka.SUFFIX):
+    if asked == "ceka" or (not asked and source.name.lower().endswith(ceka.SUFFIX)):
         return "ceka", ceka.read(source, reading)
 
-    table = with_joined_item(
-        nested.with_path(plain_table(source, reading, asked), reading.label), reading.item
-    )
-    name = asked or layout_of(wide.without_total(table), reading)
-    table = table if name == "long" else wide.without_total(table)
-    if name == "matrix" and isinstance(source, KeyedJson) and source.could_be_columns and not reading.item:
-        raise Unclear(
-            "Its outer keys could be the items, or the workers as pandas writes a matrix.",
-            {"format": "matrix", "item": KEY},
-            {"format": "survey"},
-        )
+    table = recognition.plain_table(source, reading, asked)
+    table = nested.with_paths(table, reading.item, reading.worker, reading.label)
+    table = with_joined_item(table, reading.item)
+    body = wide.without_total(table)
+    if asked != "long" and (turned := counts.read_class_rows(body, reading)):
+        return "counts", turned
+    name = asked or recognition.layout_of(body, reading)
+    table = table if name == "long" else body
+    if name == "matrix" and isinstance(source, Part) and source.could_be_columns and not reading.item:
+        cause = "Its outer keys could be the items, or the workers as pandas writes a matrix."
+        raise Unclear(cause, {"format": "matrix", "item": KEY}, {"format": "survey"})
     answers = _LAYOUTS[name].read(table, reading)
     if name == "matrix" and not asked and not reading.columns:
-        require_evident_matrix(source, table, answers)
+        matrix.require_evident(source, table, answers)
     return name, answers
 
 
@@ -128,7 +118,7 @@ def _sheet_for_each_worker(
 
 def _holds_labels(sheet: Part, reading: Reading) -> bool:
     with suppress(InputError):  # An empty sheet.
-        return has_header(sheet, reading)
+        return recognition.has_header(sheet, reading)
     return False
 
 

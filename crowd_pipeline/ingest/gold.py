@@ -11,7 +11,6 @@ from crowd_pipeline.ingest.answer_kinds.pairs import WINNER, outcomes, sides, wi
 from crowd_pipeline.ingest.columns import (
     ITEM,
     NAMES_VOTER,
-    SUGGESTED,
     TRUTH,
     has_any,
     names_ids,
@@ -21,19 +20,10 @@ from crowd_pipeline.ingest.columns import (
 from crowd_pipeline.ingest.items import arff_parts, item_table, with_items
 from crowd_pipeline.ingest.labels.folding import whole_number
 from crowd_pipeline.ingest.review.review_edits import row_keys, stray_edits
-from crowd_pipeline.ingest.review.review_sample import FAIR_SAMPLES, answered_fairly
+from crowd_pipeline.ingest.review.review_sample import unfair_labels
 from crowd_pipeline.ingest.review.review_sheet import UNSOLVABLE, names_review_sheet
-from crowd_pipeline.ingest.tables import (
-    AnyPath,
-    FilePath,
-    FileTable,
-    Source,
-    arff,
-    as_path,
-    key,
-    naming,
-    to_text,
-)
+from crowd_pipeline.ingest.tables import AnyPath, FilePath, FileTable, Source, as_path, key, naming, to_text
+from crowd_pipeline.ingest.tables.arff import is_arff
 from crowd_pipeline.ingest.tables.files import read_text
 from crowd_pipeline.votes.own_output import refuse_own_output
 
@@ -123,7 +113,7 @@ def as_given_gold(labels: pd.DataFrame) -> pd.DataFrame:
 
 def read_gold_file(path: FilePath, item: str | None = None, encoding: str | None = None) -> GoldFile:
     with naming(path):
-        if path.suffix.lower() in arff.SUFFIXES:
+        if is_arff(path):
             items, _, labels = arff_parts(path, encoding)
             return GoldFile(_labelled(items, labels.to_frame("label")))
         if path.suffix.lower() == ".key":
@@ -148,7 +138,7 @@ def read_gold_file(path: FilePath, item: str | None = None, encoding: str | None
                 refuse_own_output(table.frame)
             return GoldFile(_labelled(items, values))
 
-        unfair = _unfair(table, values["label"])
+        unfair = unfair_labels(table, values["label"])
         if unfair.any():
             values["sample"] = values["sample"].mask(unfair, "chosen")
         sheet = ReviewSheet(
@@ -185,20 +175,6 @@ def _table_of_labels(source: Source, item: str | None) -> tuple[FileTable, str]:
         raise
 
 
-def _unfair(sheet: FileTable, labels: "pd.Series[str]") -> "pd.Series[bool]":
-    """The labelled rows that claim a fair sample, and were not answered as one."""
-    rows = pd.DataFrame(
-        {
-            "label": labels,
-            "suggested": sheet.text(SUGGESTED),
-            "sample": sheet.text("sample").str.lower(),
-            "rank": pd.to_numeric(sheet.text("rank"), errors="coerce"),
-            "confidence": pd.to_numeric(sheet.text("confidence").str.replace(",", "."), errors="coerce"),
-        }
-    )
-    return labels.notna() & rows["sample"].isin(FAIR_SAMPLES) & ~answered_fairly(rows)
-
-
 def _labelled(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
     answered = values["label"].notna()
     gold = with_items(items[answered], values[answered]).drop_duplicates(ignore_index=True)
@@ -211,11 +187,7 @@ def _labelled(items: "pd.Series[str]", values: pd.DataFrame) -> pd.DataFrame:
 def _label_column(table: FileTable) -> str:
     """Beside `true_label`, a plain `label` may be a guess, such as our own."""
     label = pick_column(table, TRUTH, "Call the right one 'label'.")
-    rivals = [
-        name
-        for name in table.columns
-        if name != label and names_truth(name) and key(name) not in ("class", "target")
-    ]
+    rivals = [name for name in table.without(label, "class", "target").columns if names_truth(name)]
     if rivals:
         raise InputError(
             f"The label could be in any of the columns {some([label, *rivals])}. Keep one of them."

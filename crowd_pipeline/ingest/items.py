@@ -21,17 +21,8 @@ from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.spelling import respell, spellings_of
 from crowd_pipeline.ingest.layouts.wide import TOTALS, row_ids, row_numbers, without_ids
 from crowd_pipeline.ingest.numbers import with_numbers
-from crowd_pipeline.ingest.tables import (
-    AnyPath,
-    FilePath,
-    FileTable,
-    Source,
-    arff,
-    as_path,
-    key,
-    naming,
-    to_text,
-)
+from crowd_pipeline.ingest.tables import AnyPath, FilePath, FileTable, Source, as_path, key, naming, to_text
+from crowd_pipeline.ingest.tables.arff import is_arff, read_arff
 from crowd_pipeline.ingest.tables.grid import keys_of
 from crowd_pipeline.votes import as_text
 from crowd_pipeline.votes.tidy import MAX_CLASSES
@@ -65,7 +56,7 @@ def read_feature_file(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The features, and the columns that were left out because they may hold the truth."""
     with naming(path):
-        if path.suffix.lower() in arff.SUFFIXES:
+        if is_arff(path):
             items, values, classes = arff_parts(path, encoding)
             left_out = [str(classes.name)]
         else:
@@ -84,7 +75,7 @@ def read_new_items(
     path: FilePath, columns: Sequence[str], item: str | None, encoding: str | None
 ) -> pd.DataFrame:
     """As `read_features`. A table that has some of these columns and no ids gets its rows' numbers as ids."""
-    if not item and path.suffix.lower() not in arff.SUFFIXES:
+    if not item and not is_arff(path):
         with naming(path):
             table = Source(path, encoding).table(lambda keys: has_any(keys, columns))
             if table is not None and not table.find(*ITEM, "id"):
@@ -102,13 +93,11 @@ def read_labelled_table(
     """
     path = as_path(path)
     with naming(path):
-        if path.suffix.lower() in arff.SUFFIXES:
-            items, values, labels = arff.read_arff(path, encoding)
+        if is_arff(path):
+            items, values, labels = read_arff(path, encoding)
             classes = classes or ClassList.of(labels.dropna().unique().tolist())
         else:
             table = Source(path, encoding).any_table()
-            _require_header(table)
-            _refuse_votes(table)
             _require_class_last(table)
             labels = table.text(table.columns[-1])
             table = table.without(table.columns[-1])
@@ -118,7 +107,10 @@ def read_labelled_table(
         _require_classes(values, labels)
         spellings = spellings_of(labels.to_frame("label"), classes)
         labels = respell(labels, spellings)
-        items = _neutral_ids(values, labels) if items is None else items
+        # A few rows may share a name, as two kinds of frog do, and still be different things.
+        is_few = items is not None and items.nunique() > 0.9 * len(items)
+        if items is None or (is_few and len(_differing(with_items(items, values)))):
+            items = _neutral_ids(values, labels)
         features = _one_row_each(with_items(items, values)).sort_values("item", ignore_index=True)
         truth = _one_row_each(with_items(items, labels.to_frame("label")).dropna())
         return features, truth.sort_values("item", ignore_index=True)
@@ -140,7 +132,7 @@ def arff_parts(
     path: FilePath, encoding: str | None = None
 ) -> tuple["pd.Series[str]", pd.DataFrame, "pd.Series[str]"]:
     """Ids, features and classes. CEKA numbers the rows from 0 where a file lists no ids."""
-    items, values, labels = arff.read_arff(path, encoding)
+    items, values, labels = read_arff(path, encoding)
     return row_numbers(values) if items is None else items, values, labels
 
 
@@ -185,15 +177,15 @@ def _without_totals(features: pd.DataFrame) -> pd.DataFrame:
 
 
 def _one_row_each(frame: pd.DataFrame) -> pd.DataFrame:
-    shared = frame["item"].duplicated(keep=False)
-    if not shared.any():
-        return frame
-    differing = _hashable(frame[shared]).drop_duplicates()["item"]
-    if (twice := differing.duplicated()).any():
-        raise InputError(
-            f"The items {some(differing[twice].unique())} have rows that differ. Keep one row for each."
-        )
-    return frame.drop_duplicates("item", ignore_index=True)
+    if len(twice := _differing(frame)):
+        raise InputError(f"The items {some(twice.unique())} have rows that differ. Keep one row for each.")
+    return frame if frame["item"].is_unique else frame.drop_duplicates("item", ignore_index=True)
+
+
+def _differing(frame: pd.DataFrame) -> "pd.Series[str]":
+    """The items that have two different rows."""
+    items = _hashable(frame[frame["item"].duplicated(keep=False)]).drop_duplicates()["item"]
+    return items[items.duplicated()]
 
 
 def _hashable(frame: pd.DataFrame) -> pd.DataFrame:
@@ -203,24 +195,17 @@ def _hashable(frame: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _require_header(table: FileTable) -> None:
+def _require_class_last(table: FileTable) -> None:
     last = table.columns[-1] if table.columns else None
     if last is None or table.text(last).eq(last).any():
         raise InputError("Its first row is data. Add a header that names the columns, with the class last.")
-
-
-def _refuse_votes(table: FileTable) -> None:
     keys = keys_of(table.columns)
     if has_any(keys, ITEM) and has_any(keys, WORKER) and table.text(*ITEM).duplicated().any():
         raise InputError(
             "It holds workers' votes, and a simulated crowd needs the truth. "
             "Give a table with one row for each item and the class last."
         )
-
-
-def _require_class_last(table: FileTable) -> None:
-    *others, last = table.columns
-    if not names_truth(last) and (named := list(filter(names_truth, others))):
+    if not names_truth(last) and (named := list(filter(names_truth, table.columns[:-1]))):
         raise InputError(
             f"The class is read from the last column, {last!r}, but {some(named)} is named like the class. "
             "Put the class last, or rename that column."

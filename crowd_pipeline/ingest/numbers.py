@@ -13,9 +13,13 @@ import pyarrow.compute as pc
 from crowd_pipeline.arrays import Floats
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, contains
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, contains, to_text
 
 NO_NUMBER = r"(?i)n/?a|nan|null|none|[?.-]|[+-]?inf(?:inity)?|#[a-z/0]+[!?]?"
+OTHER_SCALE = (
+    "The column 'confidence' was not read, as it is not on a scale from 0 to 1. To weigh the votes by it, "
+    "give the chance that each is right, as 0.9 or 90%."
+)
 _NOTATIONS = {".": ",", ",": "."}
 _PLAIN = re.compile(NUMBER)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
@@ -62,6 +66,26 @@ def number_share(text: pa.Array) -> float:
     """The share of cells that are numbers, not counting gaps and placeholders such as `n/a`."""
     cells = _without_placeholders(_series(text)).dropna()
     return np.count_nonzero(~np.isnan(parse_numbers(pa.array(cells)))) / max(len(cells), 1)
+
+
+def parse_confidence(cells: "pd.Series[Any]") -> "pd.Series[float] | None":
+    """Numbers from 0 to 1, also as `0,9` or `90%`. None for another scale, such as 1 to 5 or `high`."""
+    if cells.dtype.kind in "iuf":
+        values = cells.astype(float)
+    else:
+        cells = to_text(cells).str.normalize("NFKC")
+        cells = cells.mask(cells.str.fullmatch(r"(?i)n/?a|nan|null|none"))
+        values = pd.to_numeric(cells.str.rstrip("% ").str.replace(",", "."), errors="coerce").astype(float)
+        values = values.mask(cells.str.endswith("%", na=False), values / 100)
+    wrong = cells.notna() & ~values.between(0, 1)
+    if not wrong.any():
+        return values
+    if wrong.sum() > values.between(0, 1, inclusive="neither").sum():
+        return None
+    raise InputError(
+        f"The confidence in row {wrong.idxmax()} is {some(cells[wrong][:1])}. "
+        "Give numbers from 0 to 1, or rename the column."
+    )
 
 
 def _series(text: pa.Array) -> Texts:

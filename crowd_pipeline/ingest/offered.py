@@ -42,9 +42,8 @@ def offered_features(items: Texts, inputs: pd.DataFrame, classes: Iterable[str])
         # Text that differs between an item's rows, or that only some of them have, is the worker's.
         is_items = len(cells) >= 0.75 * len(pairs) and len(shown) >= 0.75 * items.isin(cells.index).sum()
         # Text that many items share is a category.
-        is_category = (
-            cells.nunique() <= len(cells) / 2 or cells[:_SAMPLE].map(fold).isin(folded).mean() >= 0.5
-        )
+        is_category = cells.nunique() <= len(cells) / 2
+        is_category |= cells[:_SAMPLE].map(fold).isin(folded).mean() >= 0.5
         if is_items and not is_category:
             columns[name] = cells
     return pd.DataFrame(columns).sort_index().rename_axis("item").reset_index() if columns else None

@@ -225,7 +225,13 @@ def few(strategy):
 ANSWERS = few(records(user_id=WORDS, value=CELL, status=WORDS))
 FORM = st.dictionaries(WORDS, st.dictionaries(WORDS | st.just("label"), CELL, max_size=2), max_size=2)
 PRESSED = st.sampled_from(["accept", "reject", "ignore"])
+CLASSIFICATIONS = few(records(name=WORDS, radio_answer=records(name=WORDS), checklist_answers=few(FORM)))
+LABELS = few(
+    records(label_details=records(created_by=WORDS), annotations=records(classifications=CLASSIFICATIONS))
+)
 RECORDS = {
+    "labelbox": records(data_row=records(id=WORDS), projects=records(p=records(labels=LABELS))),
+    "potato": records(id=WORDS, displayed_text=WORDS, label_annotations=FORM, span_annotations=CELL),
     "prodigy choice": records(_input_hash=WORDS, answer=PRESSED, accept=CELL, label=CELL, meta=CELL),
     "prodigy binary": records(_input_hash=WORDS, answer=PRESSED, label=CELL, spans=CELL, _timestamp=CELL),
     "doccano": records(id=WORDS, text=WORDS, label=CELL, Comments=CELL),

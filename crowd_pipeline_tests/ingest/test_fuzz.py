@@ -48,6 +48,7 @@ HEADERS = {
     "toloka": "INPUT:text INPUT:b OUTPUT:a GOLDEN:a ASSIGNMENT:worker_id ASSIGNMENT:started",
     "label-studio": "id annotator annotation_id created_at a text",
     "zooniverse": "user_name subject_ids annotations subject_data gold_standard",
+    "potato": "user instance_id displayed_text label_annotations a:::b a:::c",
     "lists": "id annotators labels",
     "one label": "item label confidence x",
     "wide": "id r1_a r1_b r2_a r2_b total",

@@ -68,8 +68,5 @@ class TagsReader(KindReader):
 
 
 def _has_several(cell: Any) -> bool:
-    return (
-        isinstance(cell, _LISTS)
-        and len(cell) > 1
-        and not any(isinstance(tag, (dict, *_LISTS)) for tag in cell)
-    )
+    is_long = isinstance(cell, _LISTS) and len(cell) > 1
+    return is_long and not any(isinstance(tag, (dict, *_LISTS)) for tag in cell)

@@ -43,6 +43,24 @@ def lead_among(labels: Texts, columns: list[Texts]) -> Ints:
     return lead
 
 
+def is_majority_of(labels: Texts, columns: list[Texts]) -> bool:
+    """Whether the label is the columns' majority in nearly every row, as it would not be of 0/1 features."""
+    if len(columns) < 3 or len(labels) < 10:
+        return False
+    lead = lead_among(labels, columns)
+    return bool(np.mean(lead >= 0) > 0.97 and np.mean(lead > 0) > 0.7)
+
+
+def linked_groups(voters: "pd.Series[Any]", labels: "pd.Series[Any]") -> Ints:
+    """For each vote, the number of its voter's group. Voters who have a label in common are in one group."""
+    voter, label = voters.factorize()[0], labels.factorize()[0]
+    # Each voter takes the least number among those with whom it shares a label, until none changes.
+    group, before = pd.Series(voter), None
+    while not group.equals(before):  # type: ignore[arg-type]
+        before, group = group, group.groupby(label).transform("min").groupby(voter).transform("min")
+    return group.to_numpy()
+
+
 def splits_evenly(items: "pd.Series[Any]", cells: "pd.Series[Any]") -> bool:
     """Whether the cells cut most items into parts of several rows, more alike in size than by chance."""
     sizes = pd.DataFrame({"item": items.array, "cell": cells.array}).value_counts(dropna=False)

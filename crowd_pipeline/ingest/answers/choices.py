@@ -1,4 +1,4 @@
-"""Answers that are stored as JSON, where a worker may have chosen several classes.
+"""Answers in which a worker may have chosen several classes.
 
 Readers hand such an answer over as one label, a JSON list. What it means depends on the kind of the question.
 """
@@ -13,36 +13,10 @@ import numpy as np
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.nested import plain
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text, parse_json, to_text
-
-
-def json_cells(table: FileTable, name: str) -> "pd.Series[Any]":
-    """A column of lists or objects as plain Python, whether it came from JSON, Parquet or a text cell."""
-    column = table.find(name)
-    cells = table.frame[column] if column else table.text(name)
-    cells = cells.astype(object).where(cells.notna(), None)
-    values = [
-        parse_json(cell, f"Row {row}")
-        if isinstance(cell, str) and cell.startswith(("[", "{"))
-        else _plain(cell)
-        for row, cell in cells.items()
-    ]
-    return pd.Series(values, index=cells.index, dtype=object)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _plain(inner) for name, inner in value.items()}
-    return [_plain(inner) for inner in value.tolist()] if isinstance(value, np.ndarray) else value
-
-
-def object_columns(table: FileTable, name: str) -> pd.DataFrame:
-    """A column of JSON objects, as a column for each of their keys."""
-    cells = [cell if isinstance(cell, dict) else {} for cell in json_cells(table, name)]
-    return pd.DataFrame(cells, index=table.frame.index, dtype=object).rename(columns=str)
+from crowd_pipeline.ingest.tables import Texts, cell_text, to_text
 
 
 def as_choices(value: Any) -> list[str]:
@@ -62,7 +36,7 @@ def as_labels(cells: "pd.Series[Any]") -> Texts:
     """A column as text, with `as_label` for its flat lists."""
     if cells.dtype != object:
         return to_text(cells)
-    values = [as_label(as_choices(cell)) if _is_flat(cell) else cell for cell in map(_plain, cells)]
+    values = [as_label(as_choices(cell)) if _is_flat(cell) else cell for cell in map(plain, cells)]
     return to_text(pd.Series(values, index=cells.index, dtype=object))
 
 
@@ -71,8 +45,8 @@ def listed_choices(labels: Texts) -> dict[str, list[str]]:
     found = {}
     for label in labels[labels.str.startswith(("[", "{"), na=False)].unique():
         value = packed.parsed(label)
-        if isinstance(value, dict) and all(isinstance(ticked, bool) for ticked in value.values()):
-            value = [name for name, ticked in value.items() if ticked]
+        if isinstance(value, dict) and all(isinstance(is_on, bool) for is_on in value.values()):
+            value = [name for name, is_on in value.items() if is_on]
         # Text such as `[0, 9]` is a class.
         if _is_flat(value) and (len(value) < 2 or isinstance(value[0], str)):
             found[label] = sorted({choice.strip() for choice in as_choices(value)} - {""})
@@ -99,28 +73,16 @@ def split_joined(cells: Texts, joint: re.Pattern[str], always: bool = False) -> 
     return respell(cells, lists)
 
 
-def objects(value: Any, row: object) -> list[dict[str, Any]]:
-    """A list of JSON objects. None, or the NaN of an absent key, is an empty one."""
-    if value is None or isinstance(value, float):
-        return []
-    if not isinstance(value, list) or not all(isinstance(entry, dict) for entry in value):
-        raise InputError(
-            f"Row {row} does not hold its annotations as the platform writes them. Export it again."
-        )
-    return value
-
-
-def listed_objects(table: FileTable, name: str) -> tuple[FileTable, "pd.Index[Any]"]:
-    """A row for each object in a column of lists, and the number of the table's row that it came from."""
-    found = [(row, each) for row, cell in json_cells(table, name).items() for each in objects(cell, row)]
-    return FileTable(pd.DataFrame([each for _, each in found], dtype=object)), pd.Index(
-        [row for row, _ in found]
-    )
-
-
 def tabulate(chosen: Iterable[Iterable[str]], index: "pd.Index[Any]") -> Texts:
     """`as_label` for each row's choices."""
     return pd.Series(list(map(as_label, chosen)), index=index, dtype=STRING)
+
+
+def ticked(boxes: pd.DataFrame) -> Texts:
+    """`as_label` for the names of the columns that are true in each row."""
+    patterns, codes = np.unique(boxes.to_numpy(bool), axis=0, return_inverse=True)
+    answers = tabulate([list(boxes.columns[row]) for row in patterns], pd.RangeIndex(len(patterns)))
+    return answers.iloc[codes.ravel()].set_axis(boxes.index)
 
 
 def by_question(forms: Sequence[Mapping[str, Sequence[str]]], index: "pd.Index[Any]") -> dict[str, Texts]:

@@ -9,8 +9,6 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, Texts
 
-REJECTED = "rejected"
-SKIPPED = "skipped"
 SEVERAL = "several answers"
 ANOTHER_QUESTION = "another question"
 
@@ -45,11 +43,15 @@ class FileAnswers:
         return FileTable(self.inputs.rename(columns=str))
 
 
-def reasons(*found: tuple["pd.Series[bool]", str]) -> Texts:
-    """For each row, the first reason whose mask holds."""
-    reason = pd.Series(index=found[0][0].index, dtype=STRING)
-    for mask, text in reversed(found):
-        reason = reason.mask(mask, text)
+def vote_rows(item: Texts, worker: Texts, label: Texts, **others: Texts) -> pd.DataFrame:
+    return pd.DataFrame({"item": item, "worker": worker, "label": label, **others})
+
+
+def reasons(**found: "pd.Series[bool]") -> Texts:
+    """For each row, the first of the reasons, such as `rejected` or `skipped`, whose mask holds."""
+    reason = pd.Series(index=next(iter(found.values())).index, dtype=STRING)
+    for text, mask in reversed(found.items()):
+        reason = reason.mask(mask, text.replace("_", " "))
     return reason
 
 
@@ -70,11 +72,6 @@ def items(table: FileTable, reading: Reading, usual: str, prefix: str = "") -> t
         if pairs["own"].notna().all() and pairs["task"].is_unique and pairs["own"].is_unique:
             return own, own_column
     return tasks, column
-
-
-def select(table: FileTable, columns: dict[str, str]) -> pd.DataFrame:
-    """The columns, under the names that are their keys."""
-    return table.frame[list(columns.values())].set_axis(list(columns), axis=1)
 
 
 def varies(cells: Texts, within: Texts) -> bool:

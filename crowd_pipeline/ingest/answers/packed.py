@@ -13,14 +13,14 @@ import pandas as pd
 from pydantic_core import from_json
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import LABEL, LABELS, NAMES_WORKER, PERSON, TIME, WORKERS
-from crowd_pipeline.ingest.tables import key, to_text
+from crowd_pipeline.ingest.tables import Texts, key, to_text
 
 _JOINTS = ("|", ";", "#", ",", "\n", "\t", " ", "/")
 _SAMPLE = 500
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|[^\s\[\]]+")
-_KEYED = r"([^\W\d][\w-]*)[:=] ?([^;,|:=/]+)"
+_SIGNED = re.compile(r"^([^;:=,|]*[^;:=,|\s]) *[;:=] *([^;:=|]+)$")
 _BRACKETED = re.compile(r"c?[(\[{]([^()\[\]{}]*)[)\]}]")
 # The keys of a span, a box or a mask. Its `label` is no vote on the item.
 _PLACED = {"start", "end", "startoffset", "x", "left", "xmin", "bbox", "points", "rle", "mask"}
@@ -81,17 +81,9 @@ def _are_parallel(cell: Any) -> bool:
 
 def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> bool:
     """With one worker a row, a list is that worker's tags. Otherwise it is the item's votes."""
-    if workers is None and (_are_keyed_texts(labels) or _are_letters(labels)):
+    if workers is None and _are_letters(labels):
         return True
     return holds_lists(labels if workers is None else workers) or bool(joint_of(labels, workers))
-
-
-def _are_keyed_texts(cells: "pd.Series[Any]") -> bool:
-    """Whether cells are like `ann:oak;bob:oak`. Unlike `food:good;price:low`, they often repeat a value."""
-    start = [cell for cell in cells.iloc[:_SAMPLE] if isinstance(cell, str)]
-    if not all(re.fullmatch(rf"{_KEYED}(?:[;,|] ?{_KEYED})*", cell) for cell in start):
-        return False
-    return sum(not all_differ(dict(re.findall(_KEYED, cell)).values()) for cell in start) > 0.3 * len(start)
 
 
 def _are_letters(cells: "pd.Series[Any]") -> bool:
@@ -112,6 +104,8 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
     joined = "".join(cells)
     for joint in (joint for joint in _JOINTS if joint in joined):
         parts = [_split(cell, joint) for cell in cells]
+        if workers is None and all(map(_SIGNED.match, chain(*parts))):
+            parts = [[_SIGNED.sub(r"\2", part) for part in each] for each in parts]
         twice = sum(not all_differ(each) for each in parts)
         if joint == "/" and sum(map(len, parts)) < 2.5 * len(parts):  # `5/5` is one score.
             continue
@@ -144,11 +138,8 @@ def as_list(cell: Any, joint: str | None = None) -> list[Any]:
     if isinstance(cell, dict):
         if _field(cell, LABEL) or _field(cell, ("value",)):
             return [cell]
-        return [
-            {"worker": name, **said} if isinstance(said, dict) else {"worker": name, "label": said}
-            for name, said in cell.items()
-            if said is not None
-        ]
+        forms = {name: said if isinstance(said, dict) else {"label": said} for name, said in cell.items()}
+        return [{"worker": name, **form} for name, form in forms.items() if cell[name] is not None]
     if isinstance(cell, list):
         return cell
     if cell is None or cell is pd.NA or cell != cell:
@@ -158,9 +149,7 @@ def as_list(cell: Any, joint: str | None = None) -> list[Any]:
 
 def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.DataFrame:
     """`worker, label`, any `time` and `confidence`, and the `place` of each vote's cell in the column."""
-    if _are_keyed_texts(labels):
-        labels = labels.astype(object).map(lambda cell: dict(re.findall(_KEYED, str(cell))))
-    elif _are_letters(labels):
+    if _are_letters(labels):
         labels = labels.astype(object).map(list, na_action="ignore")
     # One of the two columns may be lists and the other joined text.
     joint = None if holds_lists(labels) else joint_of(labels, workers)
@@ -168,15 +157,12 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.Dat
         joint = joint_of(workers, labels)
     rows = []
     beside = [None] * len(labels) if workers is None else workers.tolist()
-    by_class, pair_roles = is_keyed_by_class(labels), None
+    by_class, are_pairs = is_keyed_by_class(labels), False
     for place, (cell, names) in enumerate(zip(labels.tolist(), beside, strict=True)):
         votes, names = as_list(cell, joint), as_list(names, joint)
         if by_class:
-            votes = [
-                {"worker": who, "label": vote["worker"]}
-                for vote in votes
-                for who in as_list(vote.get("label"))
-            ]
+            listed = [(who, vote["worker"]) for vote in votes for who in as_list(vote.get("label"))]
+            names, votes = [who for who, _ in listed], [label for _, label in listed]
         if votes and isinstance(votes[0], dict) and _field(votes[0], ROLES["worker"]):
             names = []  # Each vote names its own worker.
         if votes and names and len(votes) != len(names):
@@ -185,25 +171,35 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.Dat
                 "Give one label for each worker, in the same order."
             )
         if votes and all(isinstance(vote, list) and len(vote) == 2 for vote in votes) and not names:
-            pair_roles = pair_roles or _pair_roles(labels)
-            votes = [dict(zip(pair_roles, vote, strict=True)) for vote in votes]
+            names, votes, are_pairs = [vote[0] for vote in votes], [vote[1] for vote in votes], True
         for vote, name in zip_longest(votes or [None], names[: len(votes)]):
             rows.append({"place": place, "worker": name} | _fields(vote))
     frame = pd.DataFrame(rows, dtype=object)
     texts = {name: to_text(cells).astype(STRING) for name, cells in frame.items() if name != "place"}
-    return pd.DataFrame(texts).assign(place=frame["place"].astype(np.int64))
+    found = pd.DataFrame(texts).assign(place=frame["place"].astype(np.int64))
+    if not are_pairs:
+        return found if found["worker"].count() else with_signers(found, "place")
+    if not (roles := _pair_roles(found["place"], found["worker"], found["label"])):
+        raise InputError("Its votes are pairs. Give each as an object with the keys 'worker' and 'label'.")
+    return found.assign(**roles)
 
 
-def _pair_roles(cells: "pd.Series[Any]") -> tuple[str, str]:
-    """The order in pairs such as `["ann", "oak"]`. Labels recur within a cell, and workers never do."""
-    lists = [[vote for vote in as_list(cell) if isinstance(vote, list) and len(vote) == 2] for cell in cells]
-    first, second = (all(all_differ(vote[side] for vote in votes) for votes in lists) for side in (0, 1))
-    if first == second:
-        raise InputError(
-            f"Its votes are pairs, such as {some(next(filter(None, lists))[:1])}. Give each as an object "
-            "with the keys 'worker' and 'label'."
-        )
-    return ("worker", "label") if first else ("label", "worker")
+def with_signers(votes: pd.DataFrame, item: str) -> pd.DataFrame:
+    """The votes with their workers, if these are written into the labels, as in `ann:oak` or `ann; oak`."""
+    start = votes["label"].iloc[:_SAMPLE].dropna()
+    if start.str.match(_SIGNED.pattern).sum() <= 0.9 * len(start):
+        return votes
+    parts = votes["label"].str.extract(_SIGNED.pattern)
+    return votes.assign(**_pair_roles(votes[item], parts[0], parts[1].fillna(votes["label"])))
+
+
+def _pair_roles(items: "pd.Series[Any]", first: Texts, second: Texts) -> dict[str, Texts]:
+    """The halves of votes by their roles, if these show: an item's labels recur, and its workers don't."""
+    halves = pd.DataFrame({"item": items, "first": first, "second": second}).dropna()
+    one, two = (halves["item"][halves.duplicated(["item", half])].nunique() for half in ("first", "second"))
+    if not max(one, two) > 0.1 * items.nunique() or min(one, two) > 0.02 * items.nunique():
+        return {}
+    return {"worker": first, "label": second} if one < two else {"worker": second, "label": first}
 
 
 def all_differ(values: Iterable[Any]) -> bool:
@@ -227,17 +223,11 @@ def is_keyed_by_class(cells: "pd.Series[Any]") -> bool:
 
 def _fields(vote: Any) -> dict[str, Any]:
     if not isinstance(vote, dict):
-        return {"label": _alone(vote)}
-    found = {role: _alone(vote[name]) for role, names in ROLES.items() if (name := _field(vote, names))}
+        return {"label": vote}
+    found = {role: vote[name] for role, names in ROLES.items() if (name := _field(vote, names))}
     if "label" not in found or _PLACED & {key(str(name)) for name in vote}:
         return found | {"label": vote}  # Its keys are questions, or it is refused later by what it is.
     return found
-
-
-def _alone(value: Any) -> Any:
-    """A list of one is a class."""
-    value = list(value) if isinstance(value, np.ndarray) else value
-    return next(iter(value), None) if isinstance(value, list) and len(value) < 2 else value
 
 
 def _field(entry: dict[Any, Any], names: tuple[str, ...]) -> Any:
@@ -248,8 +238,7 @@ def _field(entry: dict[Any, Any], names: tuple[str, ...]) -> Any:
 
 
 def _split(cell: str, joint: str) -> list[str]:
-    if joint == "," and (
-        listed := _BRACKETED.fullmatch(cell)
-    ):  # As Python's tuples, R or PostgreSQL write it.
+    # As Python's tuples, R or PostgreSQL write it.
+    if joint == "," and (listed := _BRACKETED.fullmatch(cell)):
         return [part.strip("'\"") for part in _split(listed[1].rstrip(","), joint)]
     return [part.strip() for part in cell.split(joint if joint != " " else None)] if cell else []

@@ -1,8 +1,7 @@
 """Choose the question whose answers are the votes."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.checks.regions import refuse_regions, region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, names_ids
 from crowd_pipeline.ingest.reading import Options, Unclear
-from crowd_pipeline.ingest.tables import Texts, are_numbers, matching
+from crowd_pipeline.ingest.tables import Texts, are_numbers, grouped, matching
 
 _MIN_FREE_TEXTS = 20
 _COMMENT = re.compile(r"(?i)^(?:comments?|feedback|notes?|remarks?)$")
@@ -29,15 +28,12 @@ class SeveralQuestions(Unclear):
 def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | None) -> str:
     """The question that was asked for, or else the only one that has neither regions nor free text."""
     if asked:
-        if len(found := matching(asked, answers)) != 1:
-            raise no_such_question(asked, list(answers))
+        found = [question_named(asked, answers)]
     else:
         drawn = [name for name, cells in answers.items() if region_kind(cells)]
         # A drawing tool reports more under its own name, such as the size of the image.
         tools = {name.partition(".")[0] for name in drawn}
-        others = [
-            name for name, cells in answers.items() if name.partition(".")[0] not in tools and cells.count()
-        ]
+        others = [name for name in answers if name.partition(".")[0] not in tools and answers[name].count()]
         varied = [name for name in others if is_free_text(answers[name], items) or _COMMENT.search(name)]
         of_classes = [name for name in others if name not in varied]
         amounts = [name for name in varied if _are_estimates(name, answers[name], items)]
@@ -52,21 +48,22 @@ def choose_question(answers: Mapping[str, Texts], items: Texts, asked: str | Non
     return found[0]
 
 
+def question_named(asked: str, questions: Collection[str], label: str | None = None) -> str:
+    if len(found := matching(asked, questions)) != 1:
+        raise no_such_question(asked, list(questions), label)
+    return found[0]
+
+
 def no_such_question(asked: str, questions: Sequence[str], label: str | None = None) -> InputError:
-    return Unclear(
-        f"It has no question {asked!r}. Give --question one of {some(questions, 40)}.",
-        *_each(questions, label),
-    )
+    cause = f"It has no question {asked!r}. Give --question one of {some(questions, 40)}."
+    return Unclear(cause, *_each(questions, label))
 
 
 def several_questions(
     questions: Sequence[str], *others: Options, label: str | None = None
 ) -> SeveralQuestions:
-    error = SeveralQuestions(
-        f"It has several questions: {some(questions, 40)}. Choose one with --question.",
-        *_each(questions, label),
-        *others,
-    )
+    cause = f"It has several questions: {some(questions, 40)}. Choose one with --question."
+    error = SeveralQuestions(cause, *_each(questions, label), *others)
     error.questions = () if others else questions
     return error
 
@@ -81,10 +78,10 @@ def stem(name: str) -> str:
     return re.sub(r"\d+", "*", name)
 
 
-def numbered_series(questions: Sequence[str]) -> str | None:
-    """A pattern such as `image*`, if several questions differ only in a number."""
-    patterns = Counter(map(stem, questions))
-    return next((pattern for pattern, count in patterns.most_common(1) if count > 1), None)
+def numbered_series(names: Iterable[str], fewest: int = 2) -> list[str]:
+    """The most names that differ only in a number, such as `rater1, rater2`."""
+    series = max(grouped(names, stem).values(), key=len, default=[])
+    return series if len(series) >= fewest and stem(series[0]) != "*" else []
 
 
 def _are_estimates(name: str, cells: Texts, items: Texts) -> bool:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.answers.agreement import closeness, splits_evenly
+from crowd_pipeline.ingest.answers.agreement import closeness, linked_groups, splits_evenly
 from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.answers.questions import is_free_text
@@ -107,14 +107,9 @@ def refuse_unshared_labels(votes: pd.DataFrame) -> None:
 
 def _unshared(votes: pd.DataFrame) -> list[pd.DataFrame]:
     votes = votes[["item", "worker", "label"]].dropna()
-    worker = votes["worker"].factorize()[0]
     typed, labels = votes["label"].factorize()
-    label = pd.Index([fold(str(each)) for each in labels]).factorize()[0][typed]
-    # Each worker takes the least number among those with whom it shares a label, until none changes.
-    group, before = worker, None
-    while len(votes) and not np.array_equal(group, before):  # type: ignore[arg-type]
-        before = group
-        group = pd.Series(group).groupby(label).transform("min").groupby(worker).transform("min").to_numpy()
+    folded = pd.Index([fold(str(each)) for each in labels]).factorize()[0][typed]
+    group = linked_groups(votes["worker"], pd.Series(folded))
     largest = pd.Series(group).value_counts().index[:2]
     groups = [votes[group == number] for number in largest]
     if len(groups) < 2 or min(each["label"].nunique() for each in groups) < 2:
@@ -141,8 +136,13 @@ def refuse_false_items(
     if is_alone and items > 1:
         _refuse_pooled_items(votes, others, item_key)
         return
-    if items > 1 and not varies(votes["worker"], votes["item"]):
-        _refuse_authors(votes, others)
+    # A `user` who is the same in all of an item's rows is its author, if another column names workers.
+    is_author = items > 1 and not varies(votes["worker"], votes["item"])
+    for name, column in others.items() if is_author else ():
+        rows = votes.assign(worker=to_text(column).array)
+        if NAMES_WORKER.search(str(name)) and _are_distinct(rows, "item"):
+            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
+            raise Unclear(cause, {"worker": str(name)})
     may_be_item = repeats >= 0.5 and (items == 1 or repeats >= 0.75)
     guesses = []
     for name, column in others.items():
@@ -165,16 +165,6 @@ def refuse_false_items(
         )
 
 
-def _refuse_authors(votes: pd.DataFrame, others: pd.DataFrame) -> None:
-    """A `user` who is the same in all of an item's rows is its author, if another column names workers."""
-    for name, cells in others.items():
-        if NAMES_WORKER.search(str(name)) and _are_distinct(
-            votes.assign(worker=to_text(cells).array), "item"
-        ):
-            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
-            raise Unclear(cause, {"worker": str(name)})
-
-
 def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
     """In a table without workers, look for a column such as `system` that is a second part of the item."""
     items, labels = votes["item"], votes["label"]
@@ -182,11 +172,8 @@ def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: st
     columns = {str(name): to_text(cells) for name, cells in others.items()}
     for name, cells in sorted(columns.items(), key=lambda each: each[1].nunique()):
         parts = items.groupby([items.array, cells.array], dropna=False, observed=True).ngroup()
-        if (
-            parts.nunique() < 1.5 * items.nunique()
-            or ABOUT_THE_VOTE.search(name)
-            or "correct" in name.lower()
-        ):
+        is_about_vote = ABOUT_THE_VOTE.search(name) or "correct" in name.lower()
+        if is_about_vote or parts.nunique() < 1.5 * items.nunique():
             continue
         gain = closeness(parts, labels) - closeness(items, labels)
         # A second answer also predicts the label, but across items too. A part of the item does not.

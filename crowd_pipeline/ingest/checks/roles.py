@@ -1,34 +1,24 @@
 """Guess which columns hold the item, the worker and the label, where their names don't say."""
 
-from itertools import combinations
+from itertools import combinations, filterfalse
 
 import pandas as pd
 
-from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.agreement import closeness
-from crowd_pipeline.ingest.columns import (
-    ITEM,
-    LABEL,
-    NAMES_VOTES,
-    PERSON,
-    WORKER,
-    WORKERS,
-    names_ids,
-    names_truth,
-)
-from crowd_pipeline.ingest.layouts import counts, nested, wide
+from crowd_pipeline.ingest.columns import NAMES_VOTES, PERSON, USUAL, WORKERS, names_ids, names_truth
+from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable
 
 _COLUMNS = 16
-_USUAL = {"item": ITEM, "worker": WORKER, "label": LABEL}
 
 Guess = dict[str, str | None]
 
 
 def likely_roles(table: FileTable, reading: Reading) -> list[Guess]:
     """Values for --item, --worker and --label, the likeliest first."""
-    known = {role: table.find(getattr(reading, role), *names) for role, names in _USUAL.items()}
+    known = {role: table.find(getattr(reading, role), *names) for role, names in USUAL.items()}
     if not known["item"] and table.text("id").dropna().duplicated().any():
         known["item"] = table.find("id")
     if known["worker"] and not reading.label and known["label"] == table.find("category"):
@@ -43,9 +33,8 @@ def likely_roles(table: FileTable, reading: Reading) -> list[Guess]:
         return [{"item": reading.item} | guess for guess in found]
     columns = _Columns(table, known, free)
     found = columns.with_workers() or ([] if known["worker"] else columns.without_workers())
-    return [
-        {role: name for role, name in each.items() if name != table.find(*_USUAL[role])} for each in found
-    ]
+    usual = {role: table.find(*names) for role, names in USUAL.items()}
+    return [{role: name for role, name in each.items() if name != usual[role]} for each in found]
 
 
 def _in_one_cell(table: FileTable, free: list[str]) -> list[Guess]:
@@ -55,12 +44,10 @@ def _in_one_cell(table: FileTable, free: list[str]) -> list[Guess]:
     likely = [name for name in listed if NAMES_VOTES.search(name) or packed.holds_objects(table.frame[name])]
     # `gender_annotators` describes the workers.
     likely = [name for name in likely if not name.lower().endswith(WORKERS)] or likely
-    inner = nested.inner_columns(
-        table.head(100).without(*(name for name in listed if packed.is_keyed_by_class(table.frame[name])))
-    )
-    paths = [
-        path for path in inner.columns if NAMES_VOTES.search(path) and packed.holds_lists(inner.frame[path])
-    ]
+    forms = table.head(100).without(*(name for name in listed if packed.is_keyed_by_class(table.frame[name])))
+    inner = nested.flattened(forms).without(*forms.columns)
+    paths = [path for path in inner.columns if NAMES_VOTES.search(path)]
+    paths = [path for path in paths if packed.holds_lists(inner.frame[path])]
     worker: Guess = {"worker": workers[0]} if workers and not table.find(*WORKERS) else {}
     return [{"label": name} | worker for name in likely + paths or listed]
 
@@ -74,9 +61,7 @@ class _Columns:
         self.codes = pd.DataFrame({name: table.text(name).factorize()[0] for name in names})
         self.rows, self.sizes = len(self.codes), self.codes.nunique()
         few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
-        self.labels = (
-            [known["label"]] if known["label"] else [name for name in few if not wide.is_summary(name)]
-        )
+        self.labels = [known["label"]] if known["label"] else list(filterfalse(wide.is_summary, few))
         # A measurement names no item and no worker, though its values may be as many.
         fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
         self.ids = [name for name in names if name not in fractions and name != known["label"]]
@@ -88,20 +73,18 @@ class _Columns:
         for worker in [named] if named in self.ids else [] if known["worker"] else self.ids:
             for item in self._items(worker, may_join=worker == named):
                 groups = self.codes.groupby(item).ngroup()
-                if max(groups.nunique(), self.sizes[worker]) == self.rows and not (
-                    known["item"] and known["worker"]
-                ):
+                is_unique = max(groups.nunique(), self.sizes[worker]) == self.rows
+                if is_unique and not (known["item"] and known["worker"]):
                     continue
                 for label in (name for name in self.labels if name not in (*item, worker)):
                     # Where every item's labels agree, the column is more likely to describe the item.
                     kappa = closeness(groups, self.table.text(label))
+                    kappa = kappa if kappa < 1 else 0.01
                     # An item's text gives the same votes as its id, but is a poor name for it.
-                    ranked.append(
-                        (kappa if kappa < 1 else 0.01, names_ids(item[0]), ",".join(item), worker, label)
-                    )
+                    ranked.append((kappa, names_ids(item[0]), ",".join(item), worker, label))
         ranked.sort(reverse=True)
         best = [names for kappa, _, *names in ranked[:3] if kappa >= min(ranked[0][0], ranked[0][0] / 2)]
-        found: list[Guess] = [dict(zip(_USUAL, names, strict=True)) for names in best]
+        found: list[Guess] = [dict(zip(USUAL, names, strict=True)) for names in best]
         if len({each["label"] for each in found}) > 1 and (known["worker"] or known["item"]):
             # Without --label, each of these columns is a question.
             found.insert(0, {role: found[0][role] for role in ("item", "worker")})

@@ -3,26 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.answers.agreement import agreement, closeness, crossed_columns, lead_among
+from crowd_pipeline.ingest.answers import nested, packed
+from crowd_pipeline.ingest.answers.agreement import agreement, closeness, crossed_columns, is_majority_of
 from crowd_pipeline.ingest.answers.file_answers import varies
-from crowd_pipeline.ingest.columns import (
-    ABOUT_THE_VOTE,
-    LABELS,
-    NAMES_VOTER,
-    NAMES_VOTES,
-    NAMES_WORKER,
-    TIME,
-    names_ids,
-)
-from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts import counts, nested, wide
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, LABELS, NAMES_VOTES, NAMES_WORKER, TIME, names_ids
+from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.layouts import counts, wide
+from crowd_pipeline.ingest.layouts.vote_columns import summed_up_columns
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text
@@ -30,6 +23,8 @@ from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
 _DURATION = re.compile(r"(?i)duration|elapsed|latency|(?<![a-z])(?:time|seconds|secs?|ms|rt)(?![a-z])")
 _SAMPLE = 5000
+_Doubts = Iterator[tuple[str, Options]]
+"""Each cause, with the options that would read the table if it is the true one."""
 
 
 def refuse_unread_votes(
@@ -37,14 +32,24 @@ def refuse_unread_votes(
 ) -> None:
     """For a table with no worker column. `rest` is without its items and labels."""
     if reading.worker is None:
-        for cause, options in _unread_votes(table, rest, items, label, reading):
+        known = (*TIME, "confidence", "answer", "batch", "question", *filter(_DURATION.search, rest.columns))
+        start, cells = rest.head(_SAMPLE).without(*known), table.frame[label].iloc[:_SAMPLE]
+        votes = () if reading.label else _unread_votes(start, to_text(cells))
+        for cause, options in chain(_unread_workers(start, items[:_SAMPLE], cells, reading), votes):
             part = options.get("worker") if len(options) == 1 else None
             parts = [{"item": f"{item_key},{part}"}] if part and not NAMES_WORKER.search(part) else []
             raise Unclear(cause, options, *parts, {"worker": ""})
     is_numbered = item_key == wide.ROW_NUMBER
-    if reading.item or (is_numbered and reading.worker == "") or not items.is_unique:
+    if reading.item is not None or (is_numbered and reading.worker == ""):
         return
-    if columns := _repeated_items(rest, table.text(label)):
+    if columns := wide.namesakes(rest, items):
+        raise Unclear(
+            f"Rows with the same {item_key!r} differ in {some(columns)}, so they may be different items. "
+            "--item '' numbers the rows instead.",
+            {"item": ""},
+            {"item": item_key},
+        )
+    if items.is_unique and (columns := _repeated_items(rest, table.text(label))):
         raise Unclear(
             f"Each row would be an item with one label, but the column {columns[0]!r} repeats as if it named "
             "the items, with several votes on each. Name the column of items with --item.",
@@ -70,10 +75,8 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
         is_yes_or_no = said <= _YES_AND_NO
         differs = varies(cells, workers) and (is_constant or varies(cells, items))
         is_answer = is_yes_or_no or len(said & labels_of(labels)) > len(said) / 2
-        is_answer = is_answer or (
-            differs and not (is_constant or names_ids(name)) and closeness(items, cells) > 0.2
-        )
-        if differs and is_answer and not ABOUT_THE_VOTE.search(name) and key(name) != "batch":
+        is_answer |= differs and not (is_constant or names_ids(name)) and closeness(items, cells) > 0.2
+        if differs and is_answer and not ABOUT_THE_VOTE.search(name):
             if varies(votes["label"], votes["item"]):  # The rows may be sorted by label.
                 return
             advice = " If it says whether the label is right, call it 'answer', and write yes and no."
@@ -87,9 +90,8 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
 
 def _repeated_items(rest: FileTable, labels: Texts) -> list[str]:
     """The columns that could name items, as nearly every other column is the same wherever they are."""
-    names = [name for name in rest.columns if not ABOUT_THE_VOTE.search(name) and key(name) != "batch"]
+    names = wide.item_columns(rest)
     cells = {name: rest.text(name) for name in names if len(names) <= 12}
-    cells = {name: own for name, own in cells.items() if not (names_ids(name) and own.is_unique)}
     found = []
     for name, own in cells.items():
         if not 2 < own.nunique() <= 0.75 * own.count():
@@ -108,69 +110,43 @@ def _repeated_items(rest: FileTable, labels: Texts) -> list[str]:
     return found
 
 
-def _unread_votes(
-    table: FileTable, rest: FileTable, items: Texts, label: str, reading: Reading
-) -> Iterator[tuple[str, Options]]:
-    start = rest.head(_SAMPLE)
-    items, labels = items[:_SAMPLE], labels_of(table.text(label)[:_SAMPLE])
-    has_several = items.nunique() < 0.9 * len(items) and not packed.holds_objects(table.frame[label])
-    chosen, alike = bool(reading.label), []
-    for name in start.columns:
-        if key(name) in map(key, (*TIME, "confidence", "answer", "batch", "question")) or _DURATION.search(
-            name
-        ):
-            continue
-        cells = start.text(name)
-        if packed.lists_workers(start.frame[name]):
-            if packed.are_votes(table.frame[label], None):
-                yield f"It has no column 'workers', but {name!r} may list them.", {"worker": name}
-                return
-        elif packed.holds_lists(start.frame[name]) or packed.joint_of(cells):
-            is_named = key(name) in map(key, LABELS) or NAMES_VOTES.search(name)
-            if not chosen and (is_named or _sums_up(table.text(label), start.frame[name])):
-                yield f"Its column {name!r} may hold the votes that {label!r} sums up.", {"label": name}
-        elif cells.count() and labels_of(cells) <= labels and not wide.is_summary(name):
-            alike.append(name)
+def _unread_workers(rest: FileTable, items: Texts, labels: "pd.Series[Any]", reading: Reading) -> _Doubts:
+    has_several = items.nunique() < 0.9 * len(items) and not packed.holds_objects(labels)
+    classes = labels_of(to_text(labels))
+    for name in rest.columns:
+        if packed.lists_workers(rest.frame[name]) and packed.are_votes(labels, None):
+            yield f"It has no column 'workers', but {name!r} may list them.", {"worker": name}
+        cells = rest.text(name)
         is_once_each = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
         recurs = cells.nunique() < 0.9 * cells.count() and not cells.str.fullmatch(r"\d*\.\d+").any()
         # `n_raters`, `rater1` and `raters` hold a number, a vote and a list.
         is_worker = NAMES_WORKER.search(name) and not re.search(r"(?i)^n|count|label|\d|s$", name)
-        if (has_several and is_once_each and recurs) or (is_worker and name not in alike):
+        if (has_several and is_once_each and recurs) or (is_worker and not labels_of(cells) <= classes):
             yield f"It has no column 'worker', but {name!r} may name the workers.", {"worker": name}
-    if not (has_several or reading.item) and (pair := crossed_columns(start.frame)):
-        item, worker = pair
-        if agreement(start.text(item), table.text(label)[:_SAMPLE]) > 0.2:
-            yield f"Its columns {some(pair)} may name items and workers.", {"item": item, "worker": worker}
-    if chosen:
-        return
-    for path, lists in nested.inner_columns(start.head(200)).frame.items():
-        if packed.holds_lists(lists) and _sums_up(table.text(label), lists):
-            yield f"Its lists {path!r} may hold the votes that {label!r} sums up.", {"label": str(path)}
-    are_votes = not may_be_features(labels) or _is_majority_of(
-        table.text(label)[:_SAMPLE], [start.text(name) for name in alike]
-    )
-    if len(voters := [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]) > 1:
-        yield f"Its columns {some(voters)} may hold the votes that {label!r} sums up.", {"format": "matrix"}
-    if names := counts.tally_columns(start):
-        yield f"Its columns {some(names)} may count the votes that {label!r} sums up.", {"format": "counts"}
+    pair = None if has_several or reading.item else crossed_columns(rest.frame)
+    if pair and agreement(rest.text(pair[0]), to_text(labels)) > 0.2:
+        yield f"Its columns {some(pair)} may name items and workers.", {"item": pair[0], "worker": pair[1]}
 
 
-def _is_majority_of(labels: Texts, columns: list[Texts]) -> bool:
-    """Whether the label is the columns' majority in nearly every row, as it would not be of 0/1 features."""
-    if len(columns) < 3 or len(labels) < 10:
-        return False
-    lead = lead_among(labels, columns[:50])
-    return bool(np.mean(lead >= 0) > 0.97 and np.mean(lead > 0) > 0.7)
+def _unread_votes(rest: FileTable, labels: Texts) -> _Doubts:
+    """The label may only sum up votes that are in a list, in a column for each worker, or counted."""
+    votes = f"the votes that {labels.name!r} sums up."
+    for name, cells in (dict(rest.frame) | dict(nested.flattened(rest.head(200)).frame)).items():
+        if (packed.holds_lists(cells) or packed.joint_of(cells)) and not packed.lists_workers(cells):
+            is_named = name in rest.columns and (key(name) in map(key, LABELS) or NAMES_VOTES.search(name))
+            if is_named or _sums_up(labels[:200], cells[:200]):
+                yield f"Its column {name!r} may hold {votes}", {"label": name}
+    if names := summed_up_columns(rest, labels):
+        yield f"Its columns {some(names)} may hold {votes}", {"format": "matrix"}
+    if names := counts.tally_columns(rest):
+        yield f"Its columns {some(names)} may count {votes}", {"format": "counts"}
 
 
 def _sums_up(labels: Texts, lists: "pd.Series[Any]") -> bool:
     """Whether nearly every row's label is the commonest one in its list."""
     with suppress(InputError):
-        votes = packed.unpack(lists.iloc[:200], None)
-        seats = votes.assign(seat=votes.groupby("place").cumcount()).pivot(
-            index="place", columns="seat", values="label"
-        )
-        return labels[:200].nunique() > 1 and _is_majority_of(
-            labels[:200], [seats[seat] for seat in seats.columns]
-        )
+        votes = packed.unpack(lists, None)
+        votes["seat"] = votes.groupby("place").cumcount()
+        seats = votes.pivot(index="place", columns="seat", values="label")
+        return labels.nunique() > 1 and is_majority_of(labels, [cells for _, cells in seats.items()])
     return False

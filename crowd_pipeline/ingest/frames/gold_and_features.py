@@ -25,9 +25,8 @@ def labels_from_frame(frame: pd.DataFrame, what: str, classes: Iterable[object] 
     typed = pd.Series(as_text(labels["label"])).dropna().astype(STRING)
     known = list(map(str, classes))
     spelt = follow(typed, known, None)
-    if not any(
-        isinstance(kind, pd.CategoricalDtype) and set(spelt) <= {*kind.categories} for kind in frame.dtypes
-    ):
+    declared = (kind.categories for kind in frame.dtypes if isinstance(kind, pd.CategoricalDtype))
+    if not any(set(spelt) <= {*categories} for categories in declared):
         _refuse_typos(set(spelt) - set(known), known, what)
     return labels.assign(label=replaced(labels["label"], dict(zip(typed, spelt, strict=True))))
 
@@ -58,9 +57,8 @@ def features_from_frame(frame: pd.DataFrame, numbered: bool = False) -> pd.DataF
     With `numbered`, a frame that has no ids takes them from its index.
     """
     if numbered and isinstance(frame, pd.DataFrame) and not as_table(frame).find(*ITEM, "id"):
-        frame = frame.reset_index(drop=True).assign(
-            item=frame.index if frame.index.is_unique else range(len(frame))
-        )
+        ids = frame.index if frame.index.is_unique else range(len(frame))
+        frame = frame.reset_index(drop=True).assign(item=ids)
     features = with_usual_names(frame, "features", {"item": (*ITEM, "id")})
     others = features.drop(columns="item").reset_index(drop=True)
     texts = [name for name in others.columns if pd.api.types.infer_dtype(others[name]) == "string"]

@@ -11,16 +11,16 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.answers.confidence import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
-from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, WORKER, has_any
+from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, USUAL, WORKER, has_any
 from crowd_pipeline.ingest.export import read_questions
 from crowd_pipeline.ingest.frames.usual_names import as_table, replaced, with_usual_names
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.labels.opposites import with_opposite
 from crowd_pipeline.ingest.labels.spelling import spellings_of
 from crowd_pipeline.ingest.layouts import long
+from crowd_pipeline.ingest.numbers import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.reading import Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, with_local_times
 from crowd_pipeline.ingest.tables import FileTable, is_text, keys_of, to_text
@@ -45,9 +45,7 @@ def long_votes(
     else:
         if not _is_long(frame):
             return None
-        votes = with_usual_names(
-            frame, "votes", {"item": ITEM, "worker": WORKER, "label": LABEL}, coded="label"
-        )
+        votes = with_usual_names(frame, "votes", USUAL, coded="label")
         if long.is_judged_text(table, label, votes["item"]):
             return None
         kind = kind or (recognition := recognised(votes[["item", "label"]], choice)).kind
@@ -82,9 +80,7 @@ def _is_long(frame: pd.DataFrame) -> bool:
     if frame.columns.has_duplicates:  # They are refused by name.
         return True
     workers, labels = (table.frame[table.require(*names)] for names in (WORKER, LABEL))
-    return bool(workers.notna().any()) and not (
-        packed.holds_lists(labels) or packed.are_votes(labels, workers)
-    )
+    return bool(workers.count()) and not (packed.holds_lists(labels) or packed.are_votes(labels, workers))
 
 
 def _checked_classes(votes: pd.DataFrame, rest: FileTable, others: FileTable) -> pd.DataFrame:

@@ -23,13 +23,9 @@ def with_usual_names(
 
     The text of the role `coded` becomes a categorical, so that each later check is of its distinct values.
     """
-    if (
-        isinstance(frame, pd.DataFrame)
-        and frame.index.name in ITEM
-        and not as_table(frame).find("item", "task")
-    ):
-        frame = frame.reset_index()
     require_columns(frame, (), what)
+    if frame.index.name in ITEM and not as_table(frame).find("item", "task"):
+        frame = frame.reset_index()
     table = as_table(frame)
     renamed = {}
     for role, names in roles.items():

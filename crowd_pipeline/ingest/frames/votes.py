@@ -14,6 +14,7 @@ from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answer_kinds.choice import CLASSES_ONLY, LONE, KindChoice
 from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL
+from crowd_pipeline.ingest.answers.nested import inner_rows
 from crowd_pipeline.ingest.columns import ITEM
 from crowd_pipeline.ingest.containers import Part
 from crowd_pipeline.ingest.export import MAX_QUESTIONS, read_questions
@@ -21,7 +22,6 @@ from crowd_pipeline.ingest.frames.long_votes import long_votes
 from crowd_pipeline.ingest.frames.usual_names import as_table
 from crowd_pipeline.ingest.labels.opposites import without_opposite
 from crowd_pipeline.ingest.layouts import long
-from crowd_pipeline.ingest.layouts.nested import inner_rows
 from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition
 from crowd_pipeline.ingest.tables import cell_text
@@ -117,13 +117,9 @@ def _typed_export(frame: pd.DataFrame, export: Export) -> tuple[pd.DataFrame, pd
     sources = {"label": ("votes", "counts"), "left": ("sides",), "right": ("sides",), "prompt": ("item",)}
     for role in votes.columns.intersection(["item", "worker", *sources]):
         used = sources.get(role, (role,))
-        columns = [
-            table.frame[name] for name, use in export.roles.items() if use in used and name in table.frame
-        ]
+        columns = [table.frame[name] for name in table.columns if export.roles.get(name) in used]
         numbered = role == "item" and export.item_key == ROW_NUMBER
-        values = _typed(
-            [pd.Series(range(len(frame)))] if numbered else [*columns, pd.Series(list(frame.columns))]
-        )
+        values = _typed([pd.Series(range(len(frame)))] if numbered else [*columns, pd.Series(list(frame))])
         votes[role] = _as_typed(votes[role], values)
         if role == "item" and features is not None:
             features = features.assign(item=_as_typed(features["item"], values))
@@ -136,9 +132,7 @@ def _typed(columns: Iterable["pd.Series[Any]"]) -> dict[str | None, object]:
     for cells in columns:
         if not isinstance(cells.dtype, pd.StringDtype):
             flat = cells.explode() if cells.dtype == object else cells.drop_duplicates()
-            values |= {
-                (type(each), each) for each in flat.dropna().tolist() if isinstance(each, Real | np.bool_)
-            }
+            values |= {(type(each), each) for each in flat.dropna() if isinstance(each, Real | np.bool_)}
     plain = (each.item() if isinstance(each, np.generic) else each for _, each in values)
     return {
         cell_text(each): int(each) if isinstance(each, float) and each.is_integer() else each

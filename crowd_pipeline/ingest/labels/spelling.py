@@ -39,7 +39,7 @@ def spellings_of(votes: pd.DataFrame, classes: ClassList | None) -> Spellings:
         return {label: classes.find(label) for label in counts.index}
     groups = grouped(counts.index, fold)
     differ: Callable[[str, str], bool] = partial(case_has_a_meaning, counts)
-    if len(groups) < len(counts) and "worker" in votes.columns and votes["item"].duplicated().any():
+    if len(groups) < len(counts) and "worker" in votes.columns and votes["item"].duplicated().mean() > 0.1:
         differ = Twins(votes).differ
     spellings: dict[str, str] = {}
     for group in groups.values():

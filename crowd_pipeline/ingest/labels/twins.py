@@ -7,20 +7,26 @@ import pandas as pd
 
 from crowd_pipeline.ingest.labels.folding import fold
 
+_MOST_OPTIONS = 10
+"""More letters than this are an alphabet, and not the options of a question."""
 _MIN_Z = 3.0
 _MIN_CORRELATION = 0.2
 _MIN_SHARE_USING_BOTH = 0.25
 
 
 def case_has_a_meaning(counts: "pd.Series[int]", commoner: str, rarer: str) -> bool:
-    """No typist's habit puts a capital inside a word, and no slip is half as common as the right spelling."""
+    """With one label an item, only the spellings can show it.
+
+    No typist's habit puts a capital inside a word, and no slip is half as common as the right spelling. Lone
+    letters are meant as they are typed too, unless they stand for words such as yes and no.
+    """
+    are_common = 2 * counts[rarer] >= counts[commoner] > 2
+    if len(commoner) == len(rarer) == 1 and commoner.swapcase() == rarer:
+        letters = {label.lower() for label in map(str, counts.index) if len(label) == 1}
+        return len(letters) > _MOST_OPTIONS or (are_common and not letters <= set("yntfm?"))
     inner_capitals = [re.findall(r"(?<=[a-z])[A-Z]", label) for label in (commoner, rarer)]
     in_capitals = commoner.isupper() or rarer.isupper()
-    return (
-        inner_capitals[0] != inner_capitals[1]
-        and not in_capitals
-        and 2 * counts[rarer] >= counts[commoner] > 2
-    )
+    return are_common and inner_capitals[0] != inner_capitals[1] and not in_capitals
 
 
 class Twins:

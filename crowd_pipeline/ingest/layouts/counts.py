@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -10,11 +11,11 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
-from crowd_pipeline.ingest.columns import ITEM, LABEL, names_ids, names_truth
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import wide
-from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, are_numbers, key, to_text
 from crowd_pipeline.ingest.tables.grid import first_row
 
@@ -55,6 +56,44 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles)
 
 
+def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
+    """The votes, if the table has a row for each class and a column for each item."""
+    first, *items = [name for name in table.columns if not _TOTAL.fullmatch(key(name))] or [""]
+    is_asked = reading.format == "counts" and table.find(reading.label) == first
+    is_open = not (reading.item or reading.worker or reading.label) and len(table.frame) < len(items)
+    if reading.question or reading.columns or not items or not (is_asked or is_open):
+        return None
+    classes = table.text(first).dropna()
+    cells = table.frame.loc[classes.index, items].to_numpy(object)
+    counts = _numbers(FileTable(pd.DataFrame({"count": cells.T.ravel()})), "count")
+    if len(classes) < 2 or not classes.is_unique or counts.hasnans:
+        return None
+    by_item = pd.DataFrame(counts.to_numpy().reshape(len(items), -1), items)
+    if not (is_asked or _are_class_rows(by_item, first, reading)):
+        return None
+    tallies = pd.DataFrame({"item": np.repeat(items, len(classes)), "label": [*classes] * len(items)})
+    answers = read(FileTable(tallies.assign(count=counts).set_axis([*classes.index] * len(items))), Reading())
+    roles = {first: "classes"} | dict.fromkeys(items, "counts")
+    return replace(answers, item_key=wide.COLUMN_NAMES, roles=roles)
+
+
+def _are_class_rows(by_item: pd.DataFrame, first: str, reading: Reading) -> bool:
+    """Only equal totals leave no doubt. Steady ones, or a first column named for labels, are asked about."""
+    totals, is_named = by_item.sum(axis=1), key(first) in LABEL
+    if len(by_item) < 4 or by_item.to_numpy().max() < 2 or any(map(NAMES_VOTER.fullmatch, by_item.index)):
+        return False
+    # Ranks add up evenly too, but leave no cell at 0. Counts that add up evenly both ways are not turned.
+    is_steady = bool(totals.var() < 0.25 * by_item.var().sum() and by_item.eq(0).any(axis=None))
+    is_steady &= by_item.sum().nunique() > 1 and (len(totals) > 5 or not totals.var())
+    if not (is_named or is_steady):
+        return False
+    if is_steady and not totals.var() and reading.format in (None, "counts"):
+        return True
+    other = "label" if is_named else "worker" if reading.format == "survey" else "item"
+    cause = f"Its rows may be the classes in {first!r}, with a count of votes for each item."
+    raise Unclear(cause, {"format": "counts", "label": first}, {other: first})
+
+
 def label_and_count(table: FileTable, reading: Reading) -> list[str]:
     """The last two columns of a table like `item, label, count`, with a row for each class of an item."""
     item, label = table.find(reading.item, *ITEM, "id"), table.find(reading.label, *LABEL)
@@ -75,19 +114,11 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     ]
     # Most columns show in their first cells that they are something else.
     start = table.frame[names].iloc[:3].to_numpy(object).T
-    numbers = {
-        name: _numbers(table, name)
-        for name, cells in zip(names, start, strict=True)
-        if any(map(_may_be_count, cells))
-    }
+    names = [name for name, cells in zip(names, start, strict=True) if any(map(_may_be_count, cells))]
+    counts = pd.DataFrame({name: _numbers(table, name) for name in names})
     # A slip in one cell must not drop a class in silence. The column stays, and `as_counts` names the cell.
-    counts = pd.DataFrame(
-        {
-            name: cells
-            for name, cells in numbers.items()
-            if not cells.gt(most).any() and cells.isna().sum() <= table.text(name).count() / 4
-        }
-    )
+    are_whole = counts.isna().sum() <= [table.text(name).count() / 4 for name in names]
+    counts = counts.loc[:, are_whole & ~counts.gt(most).any()]
     # Other numbers, such as a year or a total, are never 0, and the counts add up evenly without them.
     never_zero = [name for name in counts.columns if counts[name].min() > 0]
     totals = counts.sum(axis=1)
@@ -183,13 +214,8 @@ def _may_be_count(cell: object) -> bool:
 def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
     """A column's counts, where an empty cell is 0 and anything else is missing."""
     codes, typed = table.text(name).fillna("0").factorize()
-    spelt = (
-        pd.Series(typed)
-        .str.normalize("NFKC")
-        .str.lower()
-        .replace({"true": "1", "false": "0"})
-        .str.replace(r",0$", "", regex=True)
-    )
+    spelt = pd.Series(typed).str.normalize("NFKC").str.lower().str.replace(r",0$", "", regex=True)
+    spelt = spelt.replace({"true": "1", "false": "0"})
     if {*spelt} == {"0", "x"}:  # A cross among empty cells is a tick.
         spelt = spelt.replace("x", "1")
     values = pd.to_numeric(spelt, errors="coerce").astype(float)
@@ -199,11 +225,9 @@ def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
 
 def _spread(cells: "pd.Series[Any]") -> FileTable:
     """A column for each class, from `{"oak": 2, "elm": 1}`, or from `[2, 1]` for the classes 0 and 1."""
-    values = [
-        each if isinstance(each, dict) else dict(enumerate(packed.as_list(each)))
-        for each in map(packed.parsed, _as_objects(cells))
-    ]
-    return FileTable(pd.DataFrame(values, cells.index, dtype=object).rename(columns=str))
+    parsed = map(packed.parsed, _as_objects(cells))
+    values = [each if isinstance(each, dict) else dict(enumerate(packed.as_list(each))) for each in parsed]
+    return FileTable(nested.as_columns(values, cells.index))
 
 
 def _as_objects(cells: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -31,10 +31,15 @@ def wide_table(source: Source) -> FileTable:
         return FileTable(cells.loc[start : body.index[-1]].rename(columns=str), is_text=True)
     first = first_row(body.loc[row:].notna().any())
     cells = cells.fillna({first: pd.Series({row: FIRST_COLUMN}, dtype=STRING)})
-    if (unnamed := cells.loc[[row]].isna().all() & cells.loc[row:].notna().any()).any():
+    is_inner = cells.loc[[row]].bfill(axis=1).notna().all()
+    if (unnamed := is_inner & cells.loc[[row]].isna().all() & cells.loc[row:].notna().any()).any():
         raise InputError(f"Column {first_row(unnamed) + 1} has no name in the header. Name it, or delete it.")
-    named = under_header(cells, row, keys_of(cells.loc[row]).__eq__).frame
-    return FileTable(named.reindex(range(row + 1, body.index[-1] + 1)), is_text=True)
+    # A matrix that was joined on may have other workers, but its header has no label either.
+    own, votes = keys_of(cells.loc[row]), cells.loc[row:][cells.loc[row:, first] != cells.loc[row, first]]
+    labels = keys_of(_labels_in(votes.iloc[:2000].drop(columns=first)))
+    named = under_header(cells, row, lambda keys: keys == own or len(keys - labels) == len(keys) > 2).frame
+    rows = cells.loc[row + 1 : body.index[-1]].index
+    return FileTable(named.reindex(rows[rows.isin(named.index) | ~rows.isin(body.index)]), is_text=True)
 
 
 def numbered_table(source: Source) -> FileTable:
@@ -54,9 +59,7 @@ def _with_one_header(cells: pd.DataFrame) -> pd.DataFrame:
     above, below = cells.iloc[0].ffill().astype(STRING), cells.iloc[1].astype(STRING)
     names = (above + " " + below).fillna(below).fillna(above)
     repeat = min(row.dropna().duplicated().sum() for row in (above, below)) > 1 and above.nunique() > 1
-    if not (
-        repeat and names.dropna().is_unique and labels_of(below).isdisjoint(_labels_in(cells.iloc[2:200]))
-    ):
+    if not (repeat and names.dropna().is_unique) or labels_of(below) & _labels_in(cells.iloc[2:200]):
         return cells
     return pd.concat([names.to_frame(cells.index[1]).T.astype(STRING), cells.iloc[2:]])
 
@@ -65,8 +68,10 @@ def _header_row(body: pd.DataFrame) -> int | None:
     """The first row that is mostly filled, if it names the columns."""
     filled = body.notna().sum(axis=1)
     row = first_row(filled >= min(filled.max(), max(2, filled.max() // 2 + 1)))
+    # Where matrices were joined, the header comes again, perhaps with more workers than the first.
+    if has_any(keys_of(ids := body.iloc[:, 0].loc[[row]]), IDS):
+        row = first_row(body.iloc[:, 0].isin(ids) & (filled >= min(3, filled[row])))
     cells = body.loc[[row]].iloc[0]
-    # Where matrices were joined, the header comes again.
     others = body[~body.fillna("").eq(cells.fillna("")).all(axis=1)]
     below = others.loc[row:]
     labels = _labels_in(below.iloc[:, 1:])

@@ -8,28 +8,26 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
-from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAnswers, reasons, varies
+from crowd_pipeline.ingest.answers import nested, packed
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, reasons, varies
 from crowd_pipeline.ingest.answers.markers import ask_about_filler
-from crowd_pipeline.ingest.answers.questions import is_free_text, no_such_question, several_questions
+from crowd_pipeline.ingest.answers.questions import is_free_text, question_named, several_questions
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_unread_votes
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, TIME, WORKER, has_any, has_item, truth_notes
-from crowd_pipeline.ingest.layouts import counts, nested, question_columns, wide
+from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.long_columns import is_packed, no_labels, row_items, worker_and_label
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key, matching, to_text
+from crowd_pipeline.ingest.tables import FileTable, key, to_text
 from crowd_pipeline.votes.ids import one_of
 from crowd_pipeline.votes.tidy import ANSWERS
 
 
 def recognises(keys: set[str], reading: Reading) -> bool:
     """Whether there is a column for each of the item, the worker and the label."""
-    return (
-        (has_item(keys, reading.item) if reading.item else has_any(keys, ITEM))
-        and has_any(keys, [reading.worker] if reading.worker else WORKER)
-        and has_labels(keys, reading)
-    )
+    has_items = has_item(keys, reading.item) if reading.item else has_any(keys, ITEM)
+    has_workers = has_any(keys, [reading.worker] if reading.worker else WORKER)
+    return has_items and has_workers and has_labels(keys, reading)
 
 
 def has_labels(keys: set[str], reading: Reading) -> bool:
@@ -76,20 +74,20 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         rows = votes.assign(item=items.iloc[places].array)
         if label and (keys := question_columns.object_keys(rows)):
             _refuse_inner_votes(table, keys, label)
-            question, voted, notes = question_columns.choose(
-                keys, rows.dropna(axis=1, how="all"), reading, label
-            )
+            known = rows.dropna(axis=1, how="all")
+            question, voted, notes = question_columns.choose(keys, known, reading, label)
             if voted:
                 rows["label"] = question_columns.labels(keys, voted, question)
         rows = rows.set_axis(rest.frame.index)
     else:
         rows["label"] = question_columns.labels(table, voted, question)
         _refuse_swallowed_rows(rows)
+        rows = rows if worker or reading.as_worker else packed.with_signers(rows, "item")
     roles |= _add_other_roles(rows, rest)
     if label and worker and not (reading.label or is_pairs):
         refuse_given_labels(rows, rest, label)
     if of_rows := _question(rest, rows, None if question else reading.question):
-        rows["reason"] = reasons((rest.text("question") != of_rows, ANOTHER_QUESTION)).array
+        rows["reason"] = reasons(another_question=rest.text("question") != of_rows).array
     notes += gold_notes(rest)
     is_labelled_table = not worker and bool(label)
     return FileAnswers(
@@ -136,10 +134,8 @@ def mixed_questions(rest: FileTable, rows: pd.DataFrame) -> list[str]:
         return []
     cells = rest.text("question")
     # A pair's rows have no item in common with the other questions', so they must show by their sides.
-    some_are_pairs = (
-        rest.find("left") and rest.text("left").notna().groupby(cells.factorize()[0]).any().nunique() > 1
-    )
-    return sorted(cells.dropna().unique()) if some_are_pairs or varies(cells, rows["item"]) else []
+    has_sides = rest.text("left").notna().groupby(cells.factorize()[0]).any()
+    return sorted(cells.dropna().unique()) if has_sides.nunique() > 1 or varies(cells, rows["item"]) else []
 
 
 def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None) -> pd.DataFrame | None:
@@ -165,8 +161,8 @@ def _refuse_inner_votes(table: FileTable, keys: FileTable, label: str) -> None:
     lists = [cell for name in keys.columns for cell in keys.frame[name].iloc[:100] if isinstance(cell, list)]
     if all(map(packed.all_differ, lists)):
         return
-    inner = nested.inner_columns(FileTable(table.frame[[label]].iloc[:100]))
-    if paths := [path for path in inner.columns if packed.holds_lists(inner.frame[path])]:
+    inner = nested.flattened(FileTable(table.frame[[label]].iloc[:100]))
+    if paths := [path for path in inner.without(label).columns if packed.holds_lists(inner.frame[path])]:
         cause = f"Its column {label!r} holds lists of votes, such as {paths[0]!r}. Choose one with --label."
         raise Unclear(cause, *({"label": path} for path in paths[:4]))
 
@@ -174,17 +170,11 @@ def _refuse_inner_votes(table: FileTable, keys: FileTable, label: str) -> None:
 def _question(rest: FileTable, rows: pd.DataFrame, asked: str | None) -> str | None:
     if not rest.find("question"):
         if asked:
-            raise Unclear(
-                "--question needs a column 'question'. To choose a column of labels, use --label.",
-                {"question": None, "label": asked},
-                {"question": None},
-            )
+            cause = "--question needs a column 'question'. To choose a column of labels, use --label."
+            raise Unclear(cause, {"question": None, "label": asked}, {"question": None})
         return None
     if asked:
-        questions = sorted(rest.text("question").dropna().unique())
-        if len(found := matching(asked, questions)) != 1:
-            raise no_such_question(asked, questions)
-        return found[0]
+        return question_named(asked, sorted(rest.text("question").dropna().unique()))
     if mixed := mixed_questions(rest, rows):
         raise several_questions(mixed)
     return None

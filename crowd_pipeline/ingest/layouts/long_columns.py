@@ -5,19 +5,10 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.columns import (
-    ITEM,
-    LABEL,
-    LABELS,
-    NAMES_VOTER,
-    WORKER,
-    WORKERS,
-    names_ids,
-    pick_column,
-)
-from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, WORKERS, names_ids, pick_column
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
+from crowd_pipeline.ingest.layouts.vote_columns import summed_up_columns
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts
@@ -49,6 +40,8 @@ def row_items(
     table: FileTable, reading: Reading, worker: str | None, label: str | None, is_pairs: bool
 ) -> tuple[Texts, str]:
     """The items and their column. A table with a row for each item may do without one."""
+    if reading.item == "" and not worker:
+        return wide.row_numbers(table.frame), wide.ROW_NUMBER
     if column := _column(table, reading.item, ITEM, "item"):
         return _filled_down(table.text(column), table.text(worker)) if worker else table.text(column), column
     if is_pairs:
@@ -62,7 +55,9 @@ def row_items(
         if (name == FIRST_COLUMN or names_ids(name)) and table.text(name).is_unique:
             return table.text(name), name
     if one_row_each and label and (is_packed(table, label, worker) or _describes_items(table, others)):
-        return wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
+        ids = wide.row_ids(table, None, [label, *filter(None, [worker]), *_contents(table, others)])
+        are_names = wide.namesakes(table.without(worker, label), ids[0])
+        return (wide.row_numbers(table.frame), wide.ROW_NUMBER) if are_names else ids
     # Beside a list of votes, a column such as `user` may be the item's author.
     guesses = [{"worker": ""}] if label and worker and is_packed(table, label, None) else []
     cause = f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
@@ -103,13 +98,10 @@ def target_column(table: FileTable) -> str | None:
     if not (target := table.find("target", "y")):
         return None
     start = table.head(2000)
-    classes = labels_of(start.text(target))
-    alike = [name for name in start.without(target).columns if labels_of(start.text(name)) <= classes]
-    is_class = len(classes) <= max(2, len(start.frame) / 2)
+    labels, others = start.text(target), start.without(target)
     # A few rows cannot show whether the columns agree as workers do.
-    has_votes = len(alike) > 1 and (not may_be_features(classes) or len(start.frame) < 12)
-    has_votes |= sum(bool(NAMES_VOTER.fullmatch(name)) for name in alike) > 1
-    return target if is_class and not (has_votes or counts.tally_columns(start)) else None
+    has_votes = summed_up_columns(others, labels, are_votes=len(labels) < 12) or counts.tally_columns(start)
+    return None if has_votes or labels.nunique() > max(2, len(labels) / 2) else target
 
 
 def no_labels(columns: list[str], reading: Reading) -> InputError:

@@ -1,92 +1,147 @@
 """A matrix with a row for each item and a column for each worker, with or without a header and ids."""
 
+import re
+from functools import partial
 from itertools import combinations
 
 import pandas as pd
 
+from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import agree_by_worker, crossed_columns, lead_among
+from crowd_pipeline.ingest.answers.agreement import agree_by_worker, agreement, crossed_columns, lead_among
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.markers import ask_about_filler, ask_about_markers
+from crowd_pipeline.ingest.answers.packed import as_list, with_signers
 from crowd_pipeline.ingest.answers.questions import stem
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, has_any, truth_notes
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, NAMES_WORKER, has_any, truth_notes
+from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, survey, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.headers import IDS, is_numbered
+from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, IDS, is_numbered
+from crowd_pipeline.ingest.layouts.long_columns import no_labels
 from crowd_pipeline.ingest.layouts.vote_columns import seat_of, vote_columns, worker_columns
-from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, are_numbers, keys_of
+from crowd_pipeline.ingest.reading import Options, Reading, Unclear
+from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, keys_of, to_text
 
 _WORKER_NAME = r"(?i)(?:rater|coder|annotator|worker|judge|observer|participant|respondent)[ _-]?\w{1,3}"
+_MAY_SUM_UP = r"(?i)verdict|decision|result|outcome|overall|combin|merged|reconcil|winner|common|answer|class"
+_Votes = tuple[pd.DataFrame, dict[str, str], list[str]]
+"""`place, worker, label` for each vote, the roles of the columns that they came from, and any notes."""
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     named = wide.matching_columns(table, reading.columns) if reading.columns else []
     item_key = wide.row_ids(table, reading.item, named)[1]
     ids = None if item_key == wide.ROW_NUMBER else item_key
-    if not reading.item and not reading.columns:
+    is_guess = not reading.item and not reading.columns
+    if is_guess:
         _refuse_two_part_items(table, ids)
         _refuse_other_layouts(table, ids)
     table = wide.without_units(table, ids)
-    items = table.text(ids) if ids else wide.row_ids(table, None, table.columns)[0]
+    items = table.text(ids) if ids else wide.row_numbers(table.frame)
     rest = wide.without_ids(table, ids)
+    cells, roles, notes = _workers_by_class(rest, named) or _votes(rest, reading, is_numbered(table))
+    inputs = rest.without(*roles).frame.iloc[cells["place"]]
+    rows = cells[["worker", "label"]].assign(item=items.iloc[cells["place"]].array).set_axis(inputs.index)
+    if is_guess and agree_by_worker(rows):
+        cause = "Its labels agree down the columns and not along the rows, so its rows look like workers."
+        raise Unclear(cause, {"format": "survey"}, {"format": "matrix", "columns": "*"})
+    notes += truth_notes(list(inputs.columns), "the file")
+    roles = {item_key: "item"} | roles
+    return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
+
+
+def require_evident(source: Source, table: FileTable, answers: FileAnswers) -> None:
+    """Nearly any table can be read as a matrix. Without --format, it must have voters' names or agreement."""
+    rows = answers.rows
+    voters = list(rows["worker"].unique())
+    is_named = all(NAMES_VOTER.fullmatch(name) or NAMES_WORKER.match(name) for name in voters)
+    is_named |= "worker" in answers.roles.values()
+    agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
+    few_labels = rows["label"].nunique() <= max(10, len(rows) // 4)
+    few_labels |= is_named and are_numbers(rows["label"])
+    one_row_each = not rows.duplicated(["item", "worker"]).mean() > 0.1
+    # A DataFrame with numbered columns is an array of votes. In a file, the first row may be a header.
+    is_array = not (source.name or answers.notes) and len(voters) >= len(table.columns) / 2
+    is_array &= answers.item_key in (wide.ROW_NUMBER, FIRST_COLUMN, *ITEM)
+    evident = is_array if is_numbered(table) else is_named or agree
+    if not (len(voters) > 1 and one_row_each and few_labels and evident):
+        raise no_labels(source.columns(), Reading())
+
+
+def _votes(rest: FileTable, reading: Reading, is_bare: bool) -> _Votes:
     seats = worker_columns(rest)
     voters, notes = vote_columns(rest.without(*seats.values()), reading, of_items=False)
-    if not reading.columns and counts.look_like_counts(rest, list(voters)) and not is_numbered(table):
-        raise Unclear(
-            f"The columns {some(voters)} share out a total in each row, so they hold counts of votes.",
-            {"format": "counts"},
-            {"format": "matrix", "columns": wide.as_patterns(list(voters), rest.columns)},
-        )
-    if not reading.columns and counts.look_like_shares(rest, list(voters)):
+    if not reading.columns:
+        _refuse_made_columns(rest, list(voters), is_bare)
+    cells = wide.stacked(rest, voters, reading)
+    ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(rest.frame) * len(voters))
+    ask_about_filler(cells, reading)
+    cells = with_signers(cells.assign(worker=cells["name"]), "place")
+    for column, name in voters.items():
+        if seat := seats.get(seat_of(column)):
+            own = (cells["name"] == name).to_numpy()
+            cells.loc[own, "worker"] = rest.text(seat).array[cells["place"].to_numpy()[own]]
+    if not reading.columns and len(rest.frame) > 2:
+        wide.require_shared_labels(cells, "place")
+    return cells, dict.fromkeys(seats.values(), "worker") | dict.fromkeys(voters, "votes"), notes
+
+
+def _workers_by_class(rest: FileTable, named: list[str]) -> _Votes | None:
+    """The votes, if each column is a class and lists its workers."""
+    columns = named or [name for name in rest.columns[:100] if not wide.is_summary(name)]
+    start = rest.head(100)  # It turns most tables away at little cost.
+    for joint in filter("".join(labels_of(*map(start.text, columns))).__contains__, ";|, "):
+        if len(_listed(start, columns, joint)) and len(votes := _listed(rest, columns, joint)):
+            return votes.sort_values("place", kind="stable"), dict.fromkeys(votes["label"], "worker"), []
+    return None
+
+
+def _listed(table: FileTable, columns: list[str], joint: str) -> pd.DataFrame:
+    """Workers' names recur in other columns, but never within a row. Otherwise there are no votes."""
+    lists = pd.concat({name: table.text(name).reset_index(drop=True).astype(object) for name in columns})
+    workers = to_text(lists.map(partial(as_list, joint=joint)).explode()).dropna()
+    votes = workers.rename_axis(["label", "place"]).reset_index(name="worker").astype({"label": STRING})
+    is_shared = votes.groupby("worker")["label"].transform("nunique") > 1
+    votes = votes[is_shared.groupby(votes["label"]).transform("mean") > 0.5]
+    has_lists = len(votes) >= 12 and votes.duplicated(["place", "label"]).mean() > 0.1
+    return votes if has_lists and votes.duplicated(["place", "worker"]).mean() < 0.02 else votes[:0]
+
+
+def _refuse_made_columns(table: FileTable, voters: list[str], is_bare: bool) -> None:
+    """Refuse columns that were made from votes: their counts, their shares or their majority."""
+
+    def as_workers(names: list[str]) -> Options:
+        return {"format": "matrix", "columns": wide.as_patterns(names, table.columns)}
+
+    if counts.look_like_counts(table, voters) and not is_bare:
+        cause = f"The columns {some(voters)} share out a total in each row, so they hold counts of votes."
+        raise Unclear(cause, {"format": "counts"}, as_workers(voters))
+    if counts.look_like_shares(table, voters):
         raise InputError(
             f"The columns {some(voters)} add up to 1 in each row, so they hold shares and not votes. "
             "Multiply them by the number of voters, to make them counts."
         )
-    if not reading.columns and not reading.question:
-        _refuse_majority_column(rest, list(voters))
-    cells = wide.stacked(rest, voters, reading)
-    ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(items) * len(voters))
-    ask_about_filler(cells, reading)
-    inputs = rest.without(*voters, *seats.values()).frame.iloc[cells["place"]]
-    cast = {
-        "item": items.iloc[cells["place"]].array,
-        "worker": cells["name"].array,
-        "label": cells["label"].array,
-    }
-    rows = pd.DataFrame(cast, index=inputs.index)
-    for column, name in voters.items():
-        if seat := seats.get(seat_of(column)):
-            own = (cells["name"] == name).to_numpy()
-            rows.loc[own, "worker"] = rest.text(seat).array[cells["place"].to_numpy()[own]]
-    if not reading.columns and len(items) > 2:
-        wide.require_shared_labels(cells, "place")
-    if not reading.item and not reading.columns and agree_by_worker(rows):
-        raise Unclear(
-            "Its labels agree down the columns and not along the rows, so its rows look like workers.",
-            {"format": "survey"},
-            {"format": "matrix", "columns": "*"},
-        )
-    notes += truth_notes(list(inputs.columns), "the file")
-    roles = {item_key: "item"} | dict.fromkeys(seats.values(), "worker") | dict.fromkeys(voters, "votes")
-    return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
-
-
-def _refuse_majority_column(table: FileTable, voters: list[str]) -> None:
-    """A first or last column that always sides with most of the others was likely made from them."""
-    start = table.head(2000)
-    for name in (voters[0], voters[-1]) if 3 < len(voters) <= 50 else ():
+    for name in voters if 3 < len(voters) <= 50 else ():
         others = [other for other in voters if other != name]
-        lead = lead_among(start.text(name), list(map(start.text, others)))
-        is_split = lead < start.frame[others].notna().sum(axis=1).to_numpy()
-        if is_split.sum() >= 40 and lead.min() >= 0 and stem(name) not in map(stem, others):
-            raise Unclear(
-                f"Its column {name!r} always has the majority of {some(others)}, so it may be no worker's.",
-                *(
-                    {"format": "matrix", "columns": wide.as_patterns(names, table.columns)}
-                    for names in (others, voters)
-                ),
-            )
+        if _is_majority(table.head(2000), name, others, {voters[0]: 1e-5, voters[-1]: 0.1}.get(name, 0)):
+            cause = f"Its column {name!r} always has the majority of {some(others)}. It may be no worker's."
+            raise Unclear(cause, as_workers(others), as_workers(voters))
+
+
+def _is_majority(table: FileTable, name: str, others: list[str], level: float) -> bool:
+    """Whether the column always sides with most others, which a worker would with a chance below `level`."""
+    own_form, *forms = (re.sub(r"[^\W\d_]+", "a", stem(each)) for each in (name, *others))
+    if (len({*forms}) == 1 and own_form not in forms) or re.search(_MAY_SUM_UP, name):
+        level = 1  # Its name sets it apart, so any evidence will do.
+    if not level or stem(name) in map(stem, others) or NAMES_VOTER.fullmatch(name):
+        return False
+    own, votes = table.text(name), list(map(table.text, others))
+    is_decided = own.isin(pd.concat(votes).dropna())  # Where they tie, it may be empty or say so.
+    dissent = sum((is_decided & cells.notna() & (cells != own)).sum() for cells in votes)
+    # Among workers who are alike, each outvoted label is as likely to be this column's as any other's.
+    chance = (1 - 1 / (len(others) + 1)) ** dissent
+    return bool(chance < level and is_decided.mean() > 0.5 and lead_among(own, votes)[is_decided].min() >= 0)
 
 
 def _refuse_two_part_items(table: FileTable, ids: str | None) -> None:
@@ -101,28 +156,21 @@ def _refuse_two_part_items(table: FileTable, ids: str | None) -> None:
             continue
         # They may also be an item and a worker, beside a few questions whose amounts are alike.
         if len(named) > 1 or len(amount_columns(table, others)) > (4 if crossed_columns(words[pair]) else 2):
-            raise Unclear(
-                f"Only together do the columns {some(pair)} name its rows. Give both as --item.",
-                {"format": "matrix", "item": ",".join(pair)},
-            )
+            cause = f"Only together do the columns {some(pair)} name its rows. Give both as --item."
+            raise Unclear(cause, {"format": "matrix", "item": ",".join(pair)})
 
 
 def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     keys = keys_of(table.columns)
-    worker = survey.worker_column(table)
-    if worker and has_any(keys, LABEL):
-        raise Unclear("It has a worker column and a label column, so it is no matrix.", {"format": None})
+    worker, is_survey = survey.worker_column(table), survey.recognises(table) and not has_any(keys, ITEM)
+    if worker and (has_any(keys, LABEL) or (table.text(worker).duplicated().any() and not is_survey)):
+        raise Unclear(f"Its column {worker!r} names workers, so it is no matrix.", {"format": None})
     names_workers = ids and table.text(ids).dropna().str.fullmatch(_WORKER_NAME).mean() > 0.5
-    if names_workers or (survey.recognises(table) and not has_any(keys, ITEM)):
-        raise Unclear(
-            "Its rows look like workers, and a matrix has a row for each item.",
-            {"format": "survey"},
-            *([] if worker else [{"format": "matrix", "item": ids}]),
-        )
+    if names_workers or is_survey:
+        cause = "Its rows look like workers, and a matrix has a row for each item."
+        raise Unclear(cause, {"format": "survey"}, *([] if worker else [{"format": "matrix", "item": ids}]))
     if ids is None and (pair := crossed_columns(table.frame)):
         raise InputError(
             f"Its columns {some(pair)} look like items and workers, with one vote in each row. "
             "Name the columns with --item, --worker and --label. Without a header, they count from 0."
         )
-    if worker and table.text(worker).duplicated().any():
-        raise Unclear(f"Its column {worker!r} names workers, so it is no matrix.", {"format": None})

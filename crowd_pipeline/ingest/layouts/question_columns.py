@@ -2,21 +2,20 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.agreement import closeness, splits_evenly
-from crowd_pipeline.ingest.answers.choices import as_labels, object_columns, tabulate
+from crowd_pipeline.ingest.answers.choices import as_labels, ticked
 from crowd_pipeline.ingest.answers.file_answers import varies
-from crowd_pipeline.ingest.answers.questions import is_comment, no_such_question, several_questions
+from crowd_pipeline.ingest.answers.questions import is_comment, question_named, several_questions
 from crowd_pipeline.ingest.checks.regions import region_kind
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, ITEM, NAMES_VOTER, TIME, names_ids, names_truth
-from crowd_pipeline.ingest.layouts import counts, nested, wide
+from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, Texts, are_numbers, grouped, key, matching
+from crowd_pipeline.ingest.tables import FileTable, Texts, are_numbers, grouped, key
 
 _FEWEST_REPEATS = 20
 """With this many votes beyond each item's first, a column on which nobody disagrees describes the item."""
@@ -54,9 +53,8 @@ def choose(rest: FileTable, rows: pd.DataFrame, reading: Reading, within: str | 
         return Chosen(None, next(iter(questions.values())), notes)
     if not asked:
         raise several_questions(list(questions), label=within and reading.label)
-    if not (found := matching(asked, questions)):
-        raise no_such_question(asked, list(questions), within and reading.label)
-    return Chosen(found[0], questions[found[0]], notes)
+    found = question_named(asked, questions, within and reading.label)
+    return Chosen(found, questions[found], notes)
 
 
 def object_keys(votes: pd.DataFrame) -> FileTable | None:
@@ -64,7 +62,7 @@ def object_keys(votes: pd.DataFrame) -> FileTable | None:
     said = votes["label"].dropna()
     if said.empty or not said.str.startswith("{").all() or region_kind(said):
         return None
-    keys = nested.flattened(FileTable(object_columns(FileTable(votes), "label")))
+    keys = nested.flattened(FileTable(nested.object_columns(FileTable(votes), "label")))
     keys = keys.without(*(keys.find(*names) for names in packed.ROLES.values()))
     cells = list(map(keys.text, keys.columns))
     # The turns of a dialogue and the names found in a text come as objects too.
@@ -83,12 +81,8 @@ def without_workers(table: FileTable, reading: Reading) -> tuple[list[str], bool
     names = [name for own in _questions(rest, items.to_frame("item"), False).values() for name in own]
     agreed = [name for name in names if closeness(items, rest.text(name)) > 0.05]
     # A column that names the workers, or a part of the item, also differs between an item's rows.
-    found = [
-        name
-        for name in names
-        if (name in agreed or are_numbers(rest.text(name)))
-        and not (names_ids(name) or splits_evenly(items, rest.text(name)))
-    ]
+    found = [name for name in names if name in agreed or are_numbers(rest.text(name))]
+    found = [name for name in found if not (names_ids(name) or splits_evenly(items, rest.text(name)))]
     # With only two rows an item, the columns could be workers who each labelled it twice.
     are_evident = len(found) > 1 and found == agreed == names and repeats > 0.55
     return found, are_evident or bool(reading.columns or rest.find(reading.question))
@@ -99,10 +93,7 @@ def labels(rest: FileTable, columns: list[str], question: str | None) -> Texts:
     if len(columns) == 1:
         return rest.text(columns[0]) if rest.is_text else as_labels(rest.frame[columns[0]])
     is_prefix = bool(question) and len(wide.of_question(columns, question or "")) == len(columns)
-    ticks = counts.as_counts(rest, columns, question if is_prefix else None) > 0
-    patterns, codes = np.unique(ticks.to_numpy(), axis=0, return_inverse=True)
-    answers = tabulate([list(ticks.columns[row]) for row in patterns], pd.RangeIndex(len(patterns)))
-    return answers.iloc[codes.ravel()].set_axis(ticks.index)
+    return ticked(counts.as_counts(rest, columns, question if is_prefix else None) > 0)
 
 
 def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str, list[str]]:
@@ -127,15 +118,12 @@ def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str
 
 def _holds_answers(name: str, cells: Texts, rows: pd.DataFrame) -> bool:
     """Whether the column is neither about the item, nor about the worker, nor about when they voted."""
-    if key(name) in ("question", "batch") or ABOUT_THE_VOTE.search(name) or wide.is_summary(name):
+    if ABOUT_THE_VOTE.search(name) or wide.is_summary(name):
         return False
     if not cells.count() or (names_ids(name) and cells.is_unique):
         return False
-    if (
-        "worker" in rows.columns
-        and _repeats(rows["worker"]) >= _FEWEST_REPEATS
-        and not varies(cells, rows["worker"])
-    ):
+    workers = rows.get("worker")
+    if workers is not None and _repeats(workers) >= _FEWEST_REPEATS and not varies(cells, workers):
         return False
     if varies(cells, rows["item"]):
         return True

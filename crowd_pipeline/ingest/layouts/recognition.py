@@ -3,27 +3,17 @@
 from statistics import mean
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import agreement, closeness
-from crowd_pipeline.ingest.answers.file_answers import FileAnswers
+from crowd_pipeline.ingest.answers import nested
+from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.answers.packed import holds_lists
-from crowd_pipeline.ingest.columns import (
-    ITEM,
-    LABEL,
-    LABELS,
-    NAMES_VOTER,
-    NAMES_WORKER,
-    PERSON,
-    WORKER,
-    WORKERS,
-    has_any,
-)
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts import counts, long, nested, question_columns, survey, wide
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered, wide_table
+from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, wide
+from crowd_pipeline.ingest.layouts.headers import is_numbered, wide_table
 from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
 from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, key, keys_of
+from crowd_pipeline.ingest.tables import FileTable, Source, key, keys_of
 
 _VAGUE = {"user", "userid", "username", "timestamp", "category", "answer", "response", "target", "y"}
 """Names that point to a layout, and are also common among the columns of an item."""
@@ -89,12 +79,8 @@ def _likeliest(table: FileTable, reading: Reading) -> str:
     ids = wide.row_ids(table, reading.item)[1]
     if ids != wide.ROW_NUMBER:
         table = wide.without_units(table, ids)
-    names = (
-        wide.matching_columns(table, reading.columns)
-        if reading.columns
-        else counts.class_columns(table, reading.question)
-    )
-    names = [name for name in names if name != ids]
+    named = wide.matching_columns(table, reading.columns) if reading.columns else None
+    names = [name for name in named or counts.class_columns(table, reading.question) if name != ids]
     if counts.look_like_counts(table, names) and not any(map(NAMES_VOTER.fullmatch, names)):
         return "counts"
     return "long" if question_columns.without_workers(table, reading)[1] else "matrix"
@@ -127,26 +113,3 @@ def _are_features(table: FileTable, names: list[str]) -> bool:
     if is_truth or not may_be_features(values) or any(map(NAMES_VOTER.fullmatch, names)):
         return False
     return mean(closeness(classes, cells) for cells in columns) > 0.05
-
-
-def require_evident_matrix(source: Source, table: FileTable, answers: FileAnswers) -> None:
-    """Nearly any table can be read as a matrix. Without --format, it must have voters' names or agreement."""
-    rows = answers.rows
-    voters = list(rows["worker"].unique())
-    is_named = all(NAMES_VOTER.fullmatch(name) or NAMES_WORKER.match(name) for name in voters)
-    is_named |= "worker" in answers.roles.values()
-    agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
-    few_labels = rows["label"].nunique() <= max(10, len(rows) // 4) or (
-        is_named and are_numbers(rows["label"])
-    )
-    one_row_each = not rows.duplicated(["item", "worker"]).mean() > 0.1
-    # A DataFrame with numbered columns is an array of votes. In a file, the first row may be a header.
-    is_array = (
-        not source.name
-        and not answers.notes
-        and len(voters) >= len(table.columns) / 2
-        and answers.item_key in (wide.ROW_NUMBER, FIRST_COLUMN, *ITEM)
-    )
-    evident = is_array if is_numbered(table) else is_named or agree
-    if not (len(voters) > 1 and one_row_each and few_labels and evident):
-        raise no_labels(source.columns(), Reading())

@@ -1,11 +1,12 @@
 """A row for each worker and a column for each item: Qualtrics, Google Forms, or raters in rows."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
 from crowd_pipeline.ingest.answers.agreement import agree_by_worker
-from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, reasons
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, reasons
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.columns import PERSON, WORKER, has_any
 from crowd_pipeline.ingest.layouts import wide
@@ -15,15 +16,8 @@ from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, keys_of, to_text
 
 _RESPONDENT = (*WORKER, "response_id", "email_address", *PERSON)
-_TIME = (
-    "recorded_date",
-    "end_date",
-    "completion_time",
-    "submitdate",
-    "timestamp",
-    "start_date",
-    "start_time",
-)
+_SENT = ("recorded_date", "end_date", "completion_time", "submitdate", "timestamp")
+_TIME = (*_SENT, "start_date", "start_time")
 _FORMS_OWN = re.compile(
     r"(?:start|end|recorded)date|(?:start|completion|lastmodified)time|timestamp|status|ipaddress|progress|id"
     r"|duration(?:\(.*)?|finished|recipient(?:.*name|email)|external.*reference|(?:total)?(?:score|points)"
@@ -76,16 +70,13 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
     of_row = pd.DataFrame({"worker": workers, "time": table.text(*_TIME)})
     if has_any(keys_of(table.columns), ["response_id"]):
-        of_row["reason"] = reasons((table.text("status").isin(_NOT_REAL), REJECTED))
+        of_row["reason"] = reasons(rejected=table.text("status").isin(_NOT_REAL))
     rows = of_row.iloc[cells["place"]].assign(item=cells["name"].array, label=cells["label"].array)
     if not reading.worker and not reading.columns and agree_by_worker(rows) and not recognises(table):
-        raise Unclear(
-            "Its labels agree along the rows and not down the columns, so its rows look like items.",
-            {"format": "matrix"},
-            {"columns": "*"},
-        )
+        cause = "Its labels agree along the rows and not down the columns, so its rows look like items."
+        raise Unclear(cause, {"format": "matrix"}, {"columns": "*"})
     roles = ({column: "worker"} if column else {}) | dict.fromkeys(items, "votes")
-    return FileAnswers(rows, "the columns' names", reading.question, roles=roles, notes=notes)
+    return FileAnswers(rows, wide.COLUMN_NAMES, reading.question, roles=roles, notes=notes)
 
 
 def _asks_about_item(column: str, wording: str | None) -> bool:
@@ -113,12 +104,15 @@ def _names(table: FileTable, asked: str | None) -> str | None:
 
 def _below_qualtrics_headers(table: FileTable) -> tuple[FileTable, dict[str, str | None]]:
     """Qualtrics writes each question's wording, then its id. Embedded data is no question, and gets None."""
-    start = table.head(2)
+    start, responses = table.head(2), table.text("response_id")
     cells = {name: start.text(name).fillna("").tolist() for name in start.columns}
     if any('"ImportId"' in "".join(own[1:]) for own in cells.values()):
-        wordings = {name: wording if "QID" in own_id else None for name, (wording, own_id) in cells.items()}
-        return table.rows(slice(2, None)), wordings
-    # Its xlsx export, and its older CSV, have the wordings alone.
-    if key(start.text("response_id").fillna("").iloc[0]) == "responseid":
-        return table.rows(slice(1, None)), {name: own[0] for name, own in cells.items()}
-    return table, {}
+        wordings = {name: text if "QID" in own_id else None for name, (text, own_id) in cells.items()}
+        rows = 2
+    elif key(responses.fillna("").iloc[0]) == "responseid":  # Its xlsx, and its older CSV, have no ids.
+        wordings, rows = {name: own[0] for name, own in cells.items()}, 1
+    else:
+        return table, {}
+    # Where exports were joined, these rows come again.
+    is_header = responses.iloc[rows:].isin(responses.iloc[:rows].dropna())
+    return replace(table, frame=table.frame.iloc[rows:][~is_header]), wordings

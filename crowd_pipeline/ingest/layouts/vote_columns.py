@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import combinations, permutations
@@ -11,21 +11,12 @@ from statistics import median
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import closeness
-from crowd_pipeline.ingest.answers.questions import no_such_question, several_questions, stem
-from crowd_pipeline.ingest.columns import LABEL, NAMES_WORKER, names_ids, names_truth
-from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.answers.agreement import closeness, is_majority_of, linked_groups
+from crowd_pipeline.ingest.answers.questions import no_such_question, numbered_series, several_questions, stem
+from crowd_pipeline.ingest.columns import LABEL, NAMES_VOTER, NAMES_WORKER, names_ids, names_truth
+from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
+from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.wide import (
-    BREAK,
-    as_patterns,
-    describing_columns,
-    is_summary,
-    matching_columns,
-    of_question,
-    row_ids,
-    stacked,
-)
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key
 
@@ -39,17 +30,17 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
     `table` is without its ids. With `of_items` a column is an item, whose voters may all give one label.
     """
     if reading.columns:
-        names = matching_columns(table, reading.columns)
+        names = wide.matching_columns(table, reading.columns)
     else:
         names = [name for name in table.columns if not names_truth(name) and not _is_aside(name, of_items)]
         low, high = (pd.to_numeric(table.text(name), errors="coerce") for name in ("min", "max"))
         if (low < high).any() and not (low > high).any():  # Otherwise Min and Max may be workers.
             names = [name for name in names if key(name) not in ("min", "max")]
-        described = set(describing_columns(table, names, of_items)) - set(_series(names, 3))
+        described = set(wide.describing_columns(table, names, of_items)) - set(numbered_series(names, 3))
         names = [name for name in names if name not in described]
     cells = {name: column for name in names if (column := table.text(name)).count()}
     if reading.question:
-        if not (chosen := of_question(cells, reading.question)):
+        if not (chosen := wide.of_question(cells, reading.question)):
             if questions := _questions(cells):
                 raise no_such_question(reading.question, questions)
             raise Unclear(f"No column is for the question {reading.question!r}.", {"question": None})
@@ -58,10 +49,9 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
         return {name: name for name in cells}, []
     if questions := _questions(cells):
         # Names such as `expert_1, expert_2, crowd_1, crowd_2` only look like questions.
-        first, second = (
-            labels_of(*(cells[name] for name in of_question(cells, each))) for each in questions[:2]
-        )
-        pooled = [{"columns": as_patterns(list(cells), table.columns)}] if first & second else []
+        groups = [wide.of_question(cells, each) for each in questions[:2]]
+        first, second = (labels_of(*(cells[name] for name in names)) for names in groups)
+        pooled = [{"columns": wide.as_patterns(list(cells), table.columns)}] if first & second else []
         raise several_questions(questions, *pooled)
     strays = _strays(cells, of_items, amount_columns(table, cells, of_items))
     note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
@@ -73,18 +63,28 @@ def agreeing_columns(table: FileTable) -> list[str]:
     start = table.head(2000)
     with suppress(InputError):
         voters = vote_columns(start, Reading(), of_items=False)[0] if len(table.columns) <= 60 else {}
-        cells = stacked(start, voters, Reading())
+        cells = wide.stacked(start, voters, Reading())
         by_row, by_column = (closeness(cells[role], cells["label"]) for role in ("place", "name"))
         if len(start.frame) >= 12 and by_row > max(by_column, 0) + 0.15:
             return list(voters)
     return []
 
 
+def summed_up_columns(table: FileTable, labels: Texts, are_votes: bool = False) -> list[str]:
+    """The columns beside a table's labels that have the same classes, and are likely to be votes."""
+    classes = labels_of(labels)
+    names = [name for name in table.columns if table.text(name).count() and not wide.is_summary(name)]
+    alike = [name for name in names if labels_of(table.text(name)) <= classes]
+    are_votes |= not may_be_features(classes) or is_majority_of(labels, list(map(table.text, alike[:50])))
+    voters = [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]
+    return voters if len(voters) > 1 else []
+
+
 def as_matrix(table: FileTable, voters: list[str]) -> dict[str, str | None]:
     """The options that read these columns as workers, with a column that differs in each row as the item."""
     unique = [name for name in table.columns if name not in voters and table.text(name).is_unique]
-    item = None if row_ids(table, None, voters)[0].is_unique else next(iter(unique), None)
-    return {"format": "matrix", "item": item, "columns": as_patterns(voters, table.columns)}
+    item = None if wide.row_ids(table, None, voters)[0].is_unique else next(iter(unique), None)
+    return {"format": "matrix", "item": item, "columns": wide.as_patterns(voters, table.columns)}
 
 
 def worker_columns(table: FileTable) -> dict[str, str]:
@@ -94,9 +94,8 @@ def worker_columns(table: FileTable) -> dict[str, str]:
         if NAMES_WORKER.search(names[0]) and [*map(seat_of, names)] == [*map(seat_of, votes)]:
             cells = pd.concat([table.text(name).iloc[:2000] for name in names]).dropna()
             # Votes in a row agree now and then, but nobody votes twice in one.
-            are_people = (
-                len(cells) >= max(16, 2 * cells.nunique()) and not cells.reset_index().duplicated().any()
-            )
+            are_people = len(cells) >= max(16, 2 * cells.nunique())
+            are_people &= not cells.reset_index().duplicated().any()
             are_named = names_ids(names[0]) or key(_SEAT.sub("", votes[0])) in LABEL
             if are_people and (are_named or not are_numbers(cells)):
                 return {seat_of(name): name for name in names}
@@ -110,18 +109,12 @@ def seat_of(name: str) -> str:
 
 def _is_aside(name: str, of_items: bool) -> bool:
     # A survey's column is named by its question, which may use any word.
-    return is_summary(name) and not (of_items and len(name.split()) > 2)
-
-
-def _series(names: Iterable[str], fewest: int = 2) -> list[str]:
-    """The most names that differ only in a number, such as `rater1, rater2`."""
-    series = max(grouped(names, stem).values(), key=len, default=[])
-    return series if len(series) >= fewest and stem(series[0]) != "*" else []
+    return wide.is_summary(name) and not (of_items and len(name.split()) > 2)
 
 
 def _questions(cells: Cells) -> list[str]:
     """The questions, if the names pair several of them with several workers or items, as in `ann_tree`."""
-    for split in (r"(.+?)\s*\[(.+)\]", rf"(.+){BREAK}(.+?)\]?", rf"(.+?){BREAK}(.+?)\]?"):
+    for split in (r"(.+?)\s*\[(.+)\]", rf"(.+){wide.BREAK}(.+?)\]?", rf"(.+?){wide.BREAK}(.+?)\]?"):
         parts = {name: found.groups() for name in cells if (found := re.fullmatch(split, name, re.DOTALL))}
         sides = [grouped(parts, lambda name: parts[name][side]) for side in (0, 1)]  # noqa: B023
         sides = [{part: names for part, names in side.items() if len(names) > 1} for side in sides]
@@ -135,36 +128,27 @@ def _questions(cells: Cells) -> list[str]:
 def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool, bool, bool]:
     """Sorts questions before workers: names like `q1`, then unnumbered ones, then ones with own labels."""
     labels = [labels_of(*(cells[name] for name in names)) for names in side.values()]
-    differ = any(
-        one.isdisjoint(other) and len(one | other) > 2 for one, other in combinations(labels[:20], 2)
-    )
+    differ = any(not one & other and len(one | other) > 2 for one, other in combinations(labels[:20], 2))
     named = all(re.fullmatch(r"(?i)q(?:uestion)?\d+", part) for part in side)
     return not named, len(set(map(stem, side))) == 1, not differ
 
 
 def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
     """The columns that hold something else than the others do. Raises if two sets could each be the votes."""
-    labels = {
-        name: labels_of(column) | ({"an amount"} if name in amounts else set())
-        for name, column in cells.items()
-    }
+    labels = {name: labels_of(cells[name]) | ({"an amount"} if name in amounts else set()) for name in cells}
     if of_items and (apart := _other_questions(labels)):
         return apart + _strays({name: cells[name] for name in cells if name not in apart}, of_items, amounts)
     groups = _linked(labels)
-    rivals = [
-        names
-        for names in groups
-        if len(names) > 1 and len({each for name in names for each in labels[name]}) > 1
-    ]
+    rivals = [names for names in groups if names[1:] and len(set().union(*(labels[n] for n in names))) > 1]
     if len(rivals) > 1:
         raise Unclear(
             f"The columns {some(rivals[0], 3)} and the columns {some(rivals[1], 3)} share no label, so they "
             "answer different questions. Choose with --columns.",
-            *({"columns": as_patterns(names, list(cells))} for names in [*rivals[:3], list(cells)]),
+            *({"columns": wide.as_patterns(names, list(cells))} for names in [*rivals[:3], list(cells)]),
         )
     if not groups or len(main := set(groups[0])) < 2:
         return []
-    series = sorted(_series(cells))
+    series = sorted(numbered_series(cells))
     usual_labels = median(len(labels[name]) for name in main)
     usual_votes = median(cells[name].count() for name in main)
 
@@ -199,14 +183,10 @@ def _other_questions(labels: Mapping[str, set[str]]) -> list[str]:
 
 def _linked(labels: Mapping[str, set[str]]) -> list[list[str]]:
     """The columns in groups that share labels or differ only in a number, the largest group first."""
-    groups: list[tuple[set[str], list[str]]] = []
-    for names in grouped(labels, stem).values():
-        own = set().union(*(labels[name] for name in names))
-        for group in reversed([group for group in groups if not own.isdisjoint(group[0])]):
-            groups.remove(group)
-            own, names = own | group[0], group[1] + names
-        groups.append((own, names))
-    return sorted((names for _, names in groups), key=len, reverse=True)
+    uses = [(name, each) for name, own in labels.items() for each in (*own, f"named {stem(name)}")]
+    used = pd.DataFrame(uses, columns=["name", "label"])
+    groups = used["name"].groupby(linked_groups(used["name"], used["label"])).unique()
+    return sorted(map(list, groups), key=len, reverse=True)
 
 
 def _is_unrelated(column: Texts, cells: Cells, series: Sequence[str]) -> bool:

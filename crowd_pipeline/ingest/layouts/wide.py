@@ -10,17 +10,19 @@ import pandas as pd
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.agreement import closeness
+from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import is_missing
 from crowd_pipeline.ingest.answers.questions import stem
-from crowd_pipeline.ingest.columns import names_ids
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, names_ids
 from crowd_pipeline.ingest.labels.folding import fold, labels_of, whole_number
 from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.headers import IDS
+from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, IDS
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key, to_text
 
 ROW_NUMBER = "row number, from 0"
+COLUMN_NAMES = "the columns' names"
 
 _SUMMARY = re.compile(
     r"(?<![a-z])(?:gold(?:en)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|adjudicated|final|"
@@ -46,10 +48,8 @@ def matching_columns(table: FileTable, patterns: str) -> list[str]:
         exact = table.find(pattern)
         names = [exact] if exact else [name for name in table.columns if fnmatchcase(key(name), key(pattern))]
         if not names:
-            raise Unclear(
-                f"No column matches {pattern!r}. The columns are {some(table.columns, 40)}.",
-                {"columns": None},
-            )
+            cause = f"No column matches {pattern!r}. The columns are {some(table.columns, 40)}."
+            raise Unclear(cause, {"columns": None})
         found.update(names)
     return [name for name in table.columns if name in found]
 
@@ -72,11 +72,8 @@ def _unnamed_ids(table: FileTable, votes: set[str]) -> str | None:
         if table.text(name).is_unique:
             return name
     first = [name for name in table.columns[:1] if name not in votes]
-    words = [
-        name
-        for name in others
-        if votes and table.text(name).is_unique and not table.text(name).str.fullmatch(NUMBER).all()
-    ]
+    unique = [name for name in others if votes and table.text(name).is_unique]
+    words = [name for name in unique if not table.text(name).str.fullmatch(NUMBER).all()]
     return next(iter(describing_columns(table, [*first, *words])), None)
 
 
@@ -85,19 +82,31 @@ def describing_columns(table: FileTable, names: Iterable[str], of_items: bool = 
     suspects = {}
     for name in names:
         own = table.text(name).dropna()
-        if len(own) >= max(2, len(table.frame) / 2) and (
-            own.is_unique or own.nunique() > max(10, len(own) / 2)
-        ):
+        is_varied = own.is_unique or own.nunique() > max(10, len(own) / 2)
+        if is_varied and len(own) >= max(2, len(table.frame) / 2):
             suspects[name] = own.iloc[:2000].tolist()
     if not suspects:
         return []
     start = table.head(2000)
     users = Counter(label for name in table.columns for label in labels_of(start.text(name)))
-    found = [
-        name for name, own in suspects.items() if sum(users[fold(cell)] > 1 for cell in own) < len(own) / 2
-    ]
+    shared = {name: sum(users[fold(cell)] > 1 for cell in own) / len(own) for name, own in suspects.items()}
+    found = [name for name in shared if shared[name] < 0.5]
     amounts = amount_columns(table, table.columns, of_items) if found else set()
     return [name for name in found if name not in amounts]
+
+
+def namesakes(rest: FileTable, items: Texts) -> list[str]:
+    """Where most items have one row, the columns which show that rows with one id are different things."""
+    if items.nunique() < 0.6 * items.count() or not (twice := items.duplicated(keep=False)).any():
+        return []
+    return [name for name in item_columns(rest) if varies(rest.text(name)[twice], items[twice])]
+
+
+def item_columns(rest: FileTable) -> list[str]:
+    """The columns beside the labels that may describe the item, as opposed to one vote on it."""
+    names = [name for name in rest.columns if not (ABOUT_THE_VOTE.search(name) or is_summary(name))]
+    ids = [name for name in names if name == FIRST_COLUMN or names_ids(name)]
+    return [name for name in names if not (name in ids and rest.text(name).is_unique)]
 
 
 def without_total(table: FileTable) -> FileTable:
@@ -153,14 +162,10 @@ def stacked(table: FileTable, columns: Mapping[str, str], reading: Reading) -> p
 def require_shared_labels(cells: pd.DataFrame, item: str) -> None:
     """Refuse `stacked` cells of which no two columns have a label in common, unless an `item`'s are close."""
     used = cells[["name", "label"]].drop_duplicates()
-    if (
-        used["label"].is_unique
-        and used["name"].nunique() > 1
-        and not (are_numbers(used["label"]) and closeness(cells[item], cells["label"]) > 0.1)
-    ):
-        raise InputError(
-            f"The columns {some(used['name'].unique())} share no label, so they are no workers' votes."
-        )
+    if not used["label"].is_unique or used["name"].nunique() < 2:
+        return
+    if not (are_numbers(used["label"]) and closeness(cells[item], cells["label"]) > 0.1):
+        raise InputError(f"The columns {some(used['name'].unique())} share no label, so they are no votes.")
 
 
 def as_patterns(names: Sequence[str], among: Sequence[str]) -> str:

@@ -1,17 +1,18 @@
 """Readers for the labelling platforms' exports.
 
 Each module has `recognises(keys, reading)`, which knows the platform's columns, and `read(table, reading)`.
+CEKA's files have no header, so its reader takes the source itself.
 """
 
 from crowd_pipeline.ingest.platforms import (
     argilla,
-    ceka,
     crowdflower,
     doccano,
     ground_truth,
     label_studio,
+    labelbox,
     mturk,
-    peerannot,
+    potato,
     prodigy,
     toloka,
     zooniverse,
@@ -27,7 +28,7 @@ PLATFORMS = {
     "prodigy": prodigy,
     "argilla": argilla,
     "ground-truth": ground_truth,
+    "labelbox": labelbox,
+    "potato": potato,
     "doccano": doccano,
 }
-# Files without a header row, whose readers take the source itself.
-HEADERLESS_PLATFORMS = {"ceka": ceka.read, "peerannot": peerannot.read}

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.choices import as_choices, json_cells, object_columns, objects, tabulate
-from crowd_pipeline.ingest.answers.file_answers import SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.answers.choices import as_choices, tabulate
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons, vote_rows
+from crowd_pipeline.ingest.answers.nested import json_cells, object_columns, objects
 from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.layouts.wide import row_numbers
 from crowd_pipeline.ingest.reading import Reading
@@ -16,14 +17,8 @@ from crowd_pipeline.ingest.tables import FileTable, key, to_text
 
 _FLAT, _USERS, _VERSION_1 = ".responses", ".responses.users", "-suggestion-metadata"
 _OWN = re.compile(r".*[.-](responses|suggestion).*|responses|suggestions|fields|metadata|vectors|status")
-
-
-class _Response(NamedTuple):
-    row: Any
-    question: str
-    user: Any
-    value: Any
-    status: Any
+_Response = tuple[Any, ...]
+_RESPONSE = ["row", "question", "user", "value", "status"]
 
 
 def recognises(keys: set[str], reading: Reading) -> bool:
@@ -37,20 +32,14 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     records = _records(table)
     item, item_key = _items(records, reading)
-    found = pd.DataFrame(list(_responses(table)), columns=list(_Response._fields), dtype=object)
+    found = pd.DataFrame(list(_responses(table)), columns=_RESPONSE, dtype=object)
     labels = tabulate([as_choices(value) for value in found["value"]], found.index)
     users = to_text(found["user"]).replace("None", None)
     is_unsubmitted = to_text(found["status"]).isin(["draft", "discarded"])
-    rows = pd.DataFrame(
-        {
-            "item": item.loc[found["row"]].array,
-            "worker": users,
-            "label": labels,
-            "reason": reasons((is_unsubmitted, SKIPPED)),
-        }
-    )
+    item = item.loc[found["row"]].set_axis(found.index)
+    rows = vote_rows(item, users, labels, reason=reasons(skipped=is_unsubmitted))
     questions = {name: labels.where(found["question"] == name) for name in found["question"].unique()}
-    question = choose_question(questions, rows["item"], reading.asked and reading.asked.removesuffix(_FLAT))
+    question = choose_question(questions, item, reading.asked and reading.asked.removesuffix(_FLAT))
     if reading.worker and key(reading.worker) not in (key(question + _USERS), "userid"):
         raise InputError("In Argilla's records the worker is each response's user. Leave out --worker.")
     chosen = found["question"] == question
@@ -61,9 +50,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
 def _records(table: FileTable) -> FileTable:
     """The records with their fields and metadata as columns, as the flat export has them."""
-    frame = pd.concat(
-        [table.frame, *(object_columns(table, name) for name in ("fields", "metadata"))], axis=1
-    )
+    inner = [object_columns(table, name) for name in ("fields", "metadata")]
+    frame = pd.concat([table.frame, *inner], axis=1)
     return FileTable(frame.loc[:, ~frame.columns.duplicated()])
 
 
@@ -76,15 +64,16 @@ def _items(records: FileTable, reading: Reading) -> tuple["pd.Series[str]", str]
 
 
 def _responses(table: FileTable) -> Iterator[_Response]:
+    lists = object_columns(table, "responses")
     for column in table.columns:
         if column.endswith(_USERS):
             yield from _parallel_lists(table, column.removesuffix(_USERS))
         elif column.endswith(_VERSION_1) and table.find(question := column.removesuffix(_VERSION_1)):
-            for row, cell in json_cells(table, question).items():
-                yield from _objects(row, question, cell)
-    for name, cells in object_columns(table, "responses").items():
+            lists[question] = json_cells(table, question)
+    for name, cells in lists.items():
         for row, cell in cells.items():
-            yield from _objects(row, str(name), cell)
+            for each in objects(cell, row):
+                yield row, name, each.get("user_id"), each.get("value"), each.get("status")
 
 
 def _parallel_lists(table: FileTable, question: str) -> Iterator[_Response]:
@@ -100,9 +89,4 @@ def _parallel_lists(table: FileTable, question: str) -> Iterator[_Response]:
                 "of one length. Export it again as JSON or Parquet."
             )
         for response in zip(users, values, statuses, strict=True):
-            yield _Response(row, question, *response)
-
-
-def _objects(row: Any, question: str, responses: Any) -> Iterator[_Response]:
-    for response in objects(responses, row):
-        yield _Response(row, question, response.get("user_id"), response.get("value"), response.get("status"))
+            yield row, question, *response

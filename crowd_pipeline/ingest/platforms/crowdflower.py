@@ -2,11 +2,9 @@
 
 import re
 
-import pandas as pd
-
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.choices import split_joined
-from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, items, reasons, varies, workers
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons, varies, vote_rows, workers
 from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
@@ -41,15 +39,9 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
     gold = table.text(f"{question}_gold")
     is_gold = table.is_true("_golden") if table.find("_golden") else gold.notna()
-    rows = pd.DataFrame(
-        {
-            "item": item,
-            "worker": workers(table, reading, "_worker_id"),
-            "label": split_joined(fields[question], _LINE_BREAK, always=True),
-            "time": table.text("_created_at"),
-            "gold": split_joined(gold.where(is_gold), _LINE_BREAK, always=True),
-            "reason": reasons((table.is_true("_tainted"), REJECTED)),
-        }
-    )
+    label = split_joined(fields[question], _LINE_BREAK, always=True)
+    rows = vote_rows(item, workers(table, reading, "_worker_id"), label, time=table.text("_created_at"))
+    rows["gold"] = split_joined(gold.where(is_gold), _LINE_BREAK, always=True)
+    rows["reason"] = reasons(rejected=table.is_true("_tainted"))
     inputs = table.frame[[name for name in fields if name not in questions and name != question]]
     return FileAnswers(rows, item_key, question, inputs, "%m/%d/%Y %H:%M:%S")

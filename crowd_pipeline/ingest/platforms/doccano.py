@@ -5,8 +5,9 @@ import re
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.ingest.answers.choices import as_labels, json_cells, split_joined
+from crowd_pipeline.ingest.answers.choices import as_labels, split_joined
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items
+from crowd_pipeline.ingest.answers.nested import json_cells
 from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.columns import WORKER, has_any
 from crowd_pipeline.ingest.reading import Reading
@@ -27,12 +28,8 @@ def recognises(keys: set[str], reading: Reading) -> bool:
         return True
     # Without `Comments`, which older versions lack, its columns are those of any labelled table.
     is_like = "comments" in keys and not keys.isdisjoint(("text", "filename"))
-    return (
-        is_like
-        and not reading.worker
-        and not has_any(keys, WORKER)
-        and key(reading.label or "label") in _QUESTIONS
-    )
+    has_workers = reading.worker or has_any(keys, WORKER)
+    return is_like and not has_workers and key(reading.label or "label") in _QUESTIONS
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:

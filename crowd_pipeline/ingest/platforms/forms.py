@@ -1,15 +1,15 @@
 """The fields of Amazon's crowd forms, which Mechanical Turk and Ground Truth share, as questions."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import ChainMap, Counter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.ingest.answers.choices import as_choices, as_label, split_joined, tabulate
-from crowd_pipeline.ingest.tables import Texts, cell_text, key, to_text
+from crowd_pipeline.ingest.answers.choices import as_labels, split_joined, ticked
+from crowd_pipeline.ingest.answers.nested import as_columns, flattened
+from crowd_pipeline.ingest.tables import FileTable, Texts, key
 
 RADIO_GROUP = "radio-group"
 # Amazon joins choices with a bare bar. One with spaces around it was typed, as in `Health | Beauty`.
@@ -19,21 +19,10 @@ _LABEL = re.compile(r"(?i)\.labels?$")
 
 def form_fields(forms: "pd.Series[Any]") -> dict[str, Texts]:
     """The fields of forms that are parsed JSON, by dotted name, as a batch's columns would have them."""
-    frame = pd.DataFrame([dict(_flatten(form)) for form in forms], index=forms.index, dtype=object)
-    return {name: to_text(frame[name]) for name in frame.columns}
-
-
-def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, str | None]]:
-    if isinstance(value, dict) and "pngImageData" not in value:
-        for field, inner in value.items():
-            yield from _flatten(inner, f"{name}.{field}" if name else field)
-    elif isinstance(value, list) and not name:
-        for form in value:
-            yield from _flatten(form)
-    elif isinstance(value, list):
-        yield name, as_label(as_choices(value))
-    elif name:
-        yield name, cell_text(value)
+    parts = (form if isinstance(form, list) else [form] for form in forms)  # MTurk lists its one form.
+    merged = (dict(ChainMap(*(part for part in each if isinstance(part, dict)))) for each in parts)
+    fields = as_columns(merged, forms.index)
+    return {str(name): as_labels(cells) for name, cells in flattened(FileTable(fields), np.inf).frame.items()}
 
 
 def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Texts]:
@@ -56,11 +45,9 @@ def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Tex
             questions[question] = cells
         else:
             questions[_LABEL.sub("", name)] = split_joined(cells, _BAR, always=key(option) == "labels")
-    alone = {
-        question: next(iter(options.items())) for question, options in buttons.items() if len(options) == 1
-    }
-    for question, options in buttons.items():
-        questions[question] = alone[question][1] if question in alone else _ticked(options)
+    alone = {name: next(iter(options.items())) for name, options in buttons.items() if len(options) == 1}
+    for name, options in buttons.items():
+        questions[name] = alone[name][1] if name in alone else ticked(pd.DataFrame(options) == "true")
     listed = [name.strip() for name in (asked or "").split(",")]
     if asked and len(listed) > 1 and all(name in alone for name in listed):
         questions[asked] = _radio_group({name: alone[name] for name in listed})
@@ -71,12 +58,6 @@ def form_questions(fields: dict[str, Texts], asked: str | None) -> dict[str, Tex
     return questions
 
 
-def _ticked(options: dict[str, Texts]) -> Texts:
-    ticks = pd.DataFrame({option: cells == "true" for option, cells in options.items()})
-    names = np.array(list(options), dtype=object)
-    return tabulate([names[row].tolist() for row in ticks.to_numpy(bool)], ticks.index)
-
-
 def _radio_group(buttons: dict[str, tuple[str, Texts]]) -> Texts:
     """In a `crowd-radio-group` each button has a name of its own, and the output doesn't name the group."""
     uses = Counter(value for value, _ in buttons.values())
@@ -85,4 +66,4 @@ def _radio_group(buttons: dict[str, tuple[str, Texts]]) -> Texts:
         value if uses[value] == 1 and value != "on" else name: cells
         for name, (value, cells) in buttons.items()
     }
-    return _ticked(options)
+    return ticked(pd.DataFrame(options) == "true")

@@ -6,8 +6,8 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.choices import listed_objects, object_columns
-from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, workers
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, vote_rows, workers
+from crowd_pipeline.ingest.answers.nested import listed_objects, object_columns
 from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
 from crowd_pipeline.ingest.reading import Reading
@@ -31,14 +31,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     questions = form_questions(form_fields(forms), asked := reading.asked)
     item = item.loc[numbers].set_axis(own.frame.index)
     question = choose_question(questions, item, asked)
-    rows = pd.DataFrame(
-        {
-            "item": item,
-            "worker": workers(own, reading, "workerId"),
-            "label": questions[question],
-            "time": own.text("submissionTime"),
-        }
-    )
+    worker = workers(own, reading, "workerId")
+    rows = vote_rows(item, worker, questions[question], time=own.text("submissionTime"))
     return FileAnswers(rows.set_axis(numbers), item_key, question, shown.loc[numbers])
 
 

@@ -6,15 +6,9 @@ import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.pairs import twins
-from crowd_pipeline.ingest.answers.choices import (
-    by_question,
-    json_cells,
-    listed_objects,
-    object_columns,
-    objects,
-    tabulate,
-)
-from crowd_pipeline.ingest.answers.file_answers import SKIPPED, FileAnswers, items, reasons, varies
+from crowd_pipeline.ingest.answers.choices import as_choices, by_question, tabulate
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons, varies, vote_rows
+from crowd_pipeline.ingest.answers.nested import json_cells, listed_objects, object_columns, objects
 from crowd_pipeline.ingest.answers.questions import SeveralQuestions, choose_question
 from crowd_pipeline.ingest.labels.folding import PATH_SEPARATOR
 from crowd_pipeline.ingest.layouts.wide import is_summary
@@ -31,9 +25,8 @@ _REGION_KEYS = ("start", "x", "points", "rle")
 
 
 def recognises(keys: set[str], reading: Reading) -> bool:
-    return {"id", "annotations", "data"} <= keys or (
-        {"id", "annotationid"} <= keys and not keys.isdisjoint(("annotator", "leadtime"))
-    )
+    is_flat = {"id", "annotationid"} <= keys and not keys.isdisjoint(("annotator", "leadtime"))
+    return is_flat or {"id", "annotations", "data"} <= keys
 
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
@@ -48,9 +41,7 @@ def _read_tasks(table: FileTable, reading: Reading) -> FileAnswers:
     own = FileTable(own.frame.assign(**flat, id=table.text("id").loc[numbers].array))
     inputs = object_columns(table, "data").loc[numbers].reset_index(drop=True)
     controls: dict[str, str] = {}
-    results = [
-        _results(cell, row, controls) for row, cell in zip(numbers, json_cells(own, "result"), strict=True)
-    ]
+    results = [_results(*each, controls) for each in zip(json_cells(own, "result"), numbers, strict=True)]
     questions = by_question(results, own.frame.index)
     if not questions:
         raise InputError(
@@ -65,14 +56,9 @@ def _read_tasks(table: FileTable, reading: Reading) -> FileAnswers:
         inputs = _with_sides(inputs)
     rows = _rows(own, item, _authors(both, reading), questions[question])
     rows["gold"] = rows["label"].where(own.is_true("ground_truth") & rows["reason"].isna())
-    return FileAnswers(
-        rows.set_axis(numbers),
-        item_key.removeprefix("data."),
-        question,
-        inputs.set_axis(numbers),
-        notes=[f"The text areas {some(left_out)} were not read. --question reads one."] if left_out else [],
-        kind=_CONTROLS.get(controls[question]),
-    )
+    notes = [f"The text areas {some(left_out)} were not read. --question reads one."] if left_out else []
+    rows, inputs, kind = rows.set_axis(numbers), inputs.set_axis(numbers), _CONTROLS.get(controls[question])
+    return FileAnswers(rows, item_key.removeprefix("data."), question, inputs, notes=notes, kind=kind)
 
 
 def _question(
@@ -97,9 +83,8 @@ def _with_sides(data: pd.DataFrame) -> pd.DataFrame:
 def _read_flat(table: FileTable, reading: Reading) -> FileAnswers:
     item, item_key = items(table, reading, "id")
     fields = {name: table.text(name) for name in table.columns if key(name) not in _OWN and name != item_key}
-    question = choose_question(
-        fields if reading.asked else _likely_questions(fields, table), item, reading.asked
-    )
+    offered = fields if reading.asked else _likely_questions(fields, table)
+    question = choose_question(offered, item, reading.asked)
     chosen = [_flat_choices(cell, row) for row, cell in fields[question].fillna("").items()]
     rows = _rows(table, item, _authors(table, reading), tabulate(chosen, table.frame.index))
     inputs = table.frame[[name for name in fields if name != question]]
@@ -117,15 +102,8 @@ def _rows(own: FileTable, item: Texts, worker: Texts, labels: Texts) -> pd.DataF
     # An export can list an annotation twice. Without an author, only its id shows that.
     ids = pd.DataFrame({"item": item, "id": own.text("annotation_id"), "label": labels})
     is_copy = worker.isna() & ids["id"].notna() & ids.duplicated()
-    rows = pd.DataFrame(
-        {
-            "item": item,
-            "worker": worker,
-            "label": labels,
-            "time": own.text("updated_at").fillna(own.text("created_at")),
-            "reason": reasons((own.is_true("was_cancelled"), SKIPPED), (is_copy, "repeated")),
-        }
-    )
+    rows = vote_rows(item, worker, labels, time=own.text("updated_at").fillna(own.text("created_at")))
+    rows["reason"] = reasons(skipped=own.is_true("was_cancelled"), repeated=is_copy)
     # Imported annotations, and those of a deleted user, have no author. They are votes all the same.
     authorless = rows[worker.isna() & item.notna() & labels.notna() & rows["reason"].isna()]
     if worker.count() and len(authorless):
@@ -166,11 +144,8 @@ def _flat_choices(cell: str, row: object) -> list[str]:
     """One choice is plain text. Several, or a taxonomy, are JSON."""
     whole = parse_json(cell, f"Row {row}") if cell.startswith(('{"', "[{", '["', "[[", "[]")) else cell
     values = whole if isinstance(whole, list) else [whole]
-    return [
-        choice
-        for value in values
-        for choice in (_choices(value) if isinstance(value, dict) else [_name(value)])
-    ]
+    listed = (_choices(value) if isinstance(value, dict) else [_name(value)] for value in values)
+    return [choice for choices in listed for choice in choices]
 
 
 def _choices(value: dict[str, Any]) -> list[str]:
@@ -184,6 +159,4 @@ def _choices(value: dict[str, Any]) -> list[str]:
 
 
 def _name(choice: Any) -> str:
-    return PATH_SEPARATOR.join(
-        cell_text(step) or "" for step in (choice if isinstance(choice, list) else [choice])
-    )
+    return PATH_SEPARATOR.join(as_choices(choice))

@@ -5,11 +5,11 @@ import re
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.file_answers import REJECTED, FileAnswers, items, reasons, select, workers
-from crowd_pipeline.ingest.answers.questions import choose_question, no_such_question, numbered_series
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons, workers
+from crowd_pipeline.ingest.answers.questions import choose_question, no_such_question, numbered_series, stem
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.platforms.forms import form_fields, form_questions
-from crowd_pipeline.ingest.reading import Reading
+from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Texts, key, parse_json
 
 _TIME_PATTERN = "%a %b %d %H:%M:%S %z %Y"
@@ -22,16 +22,15 @@ def recognises(keys: set[str], reading: Reading) -> bool:
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     asked = reading.asked and re.sub(r"(?i)^answer\.|\.labels?$", "", reading.asked)
     questions = form_questions(_fields(table), asked)
-    inputs = select(table, table.prefixed("Input."))
+    inputs = table.under("Input.")
     times = table.text("SubmitTime").str.replace(" PST ", " -0800 ").str.replace(" PDT ", " -0700 ")
     rows = pd.DataFrame({"worker": workers(table, reading, "WorkerId"), "time": times})
-    rows["reason"] = reasons((table.text("AssignmentStatus").str.lower() == "rejected", REJECTED))
+    rows["reason"] = reasons(rejected=table.text("AssignmentStatus").str.lower() == "rejected")
     if not asked or "*" not in asked:
         item, item_key = items(table, reading, "HITId", "Input.")
         question = _choose(questions, item, asked)
-        return FileAnswers(
-            rows.assign(item=item, label=questions[question]), item_key, question, inputs, _TIME_PATTERN
-        )
+        rows = rows.assign(item=item, label=questions[question])
+        return FileAnswers(rows, item_key, question, inputs, _TIME_PATTERN)
 
     series = {name: match.groups() for name in questions if (match := _pattern(asked).fullmatch(name))}
     if not series:
@@ -50,19 +49,18 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
 
 def _choose(questions: dict[str, Texts], item: Texts, asked: str | None) -> str:
+    """Several fields may be one question: numbered ones on a HIT's items, or a radio group's buttons."""
     try:
         return choose_question(questions, item, asked)
-    except InputError as error:
-        if "--question" not in str(error):
-            raise
-        if pattern := numbered_series(list(questions)):
-            raise InputError(f"{error} If a HIT holds several items, give --question '{pattern}'.") from None
+    except Unclear as error:
         buttons = [name for name, cells in questions.items() if cells.isin(["true", "false"]).any()]
-        if len(buttons) > 1:
-            raise InputError(
-                f"{error} List the buttons of one radio group: --question '{','.join(buttons[:2])}'."
-            ) from None
-        raise
+        if series := numbered_series(questions):
+            advice = f"If a HIT holds several items, give --question '{stem(series[0])}'."
+        elif len(buttons) > 1:
+            advice = f"List the buttons of one radio group: --question '{','.join(buttons[:2])}'."
+        else:
+            raise
+        raise InputError(f"{error} {advice}") from None
 
 
 def _fields(table: FileTable) -> dict[str, Texts]:

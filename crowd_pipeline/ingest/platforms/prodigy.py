@@ -5,8 +5,9 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
-from crowd_pipeline.ingest.answers.choices import as_labels, json_cells, object_columns
-from crowd_pipeline.ingest.answers.file_answers import REJECTED, SKIPPED, FileAnswers, items, reasons
+from crowd_pipeline.ingest.answers.choices import as_labels
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons
+from crowd_pipeline.ingest.answers.nested import json_cells, object_columns
 from crowd_pipeline.ingest.answers.questions import no_such_question
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.reading import Reading
@@ -42,9 +43,7 @@ def _choices(table: FileTable, pressed: Texts) -> tuple[str, pd.DataFrame]:
     # A dataset may also hold binary tasks, which have a `label` and no options.
     offered = table.frame[[column for name in ("accept", "options") if (column := table.find(name))]]
     is_binary = offered.isna().all(axis=1) & table.text("label").notna()
-    reason = reasons(
-        (~pressed.isin(["accept", "reject"]), SKIPPED), ((pressed == "reject") & ~is_binary, REJECTED)
-    )
+    reason = reasons(skipped=~pressed.isin(["accept", "reject"]), rejected=(pressed == "reject") & ~is_binary)
     rows = pd.DataFrame({"label": labels.mask(is_binary, table.text("label")), "reason": reason})
     if is_binary.any():
         rows["answer"] = _yes_or_no(pressed).where(is_binary, "pick")
@@ -57,7 +56,7 @@ def _binary(table: FileTable, pressed: Texts) -> tuple[str, pd.DataFrame]:
     if not labels.count() or table.text("_view_id").str.match(_REGION_VIEWS).any():
         for name in _REGIONS:
             refuse_regions(table.text(name), name)
-    columns: dict[str, Any] = {"reason": reasons((~pressed.isin(["accept", "reject"]), SKIPPED))}
+    columns: dict[str, Any] = {"reason": reasons(skipped=~pressed.isin(["accept", "reject"]))}
     if not labels.count():
         return "answer", pd.DataFrame(columns | {"label": pressed})
     return "label", pd.DataFrame(columns | {"label": labels, "answer": _yes_or_no(pressed)})

@@ -2,18 +2,8 @@
 
 from functools import reduce
 
-import pandas as pd
-
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.file_answers import (
-    REJECTED,
-    SKIPPED,
-    FileAnswers,
-    items,
-    reasons,
-    select,
-    workers,
-)
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons, vote_rows, workers
 from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, Texts, to_text
@@ -29,19 +19,11 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     outputs = {name: table.text(column) for name, column in table.prefixed("OUTPUT:").items()}
     question = choose_question(outputs, item, reading.asked and reading.asked.removeprefix("OUTPUT:"))
     status = table.text("ASSIGNMENT:status").str.upper()
-    rows = pd.DataFrame(
-        {
-            "item": item,
-            "worker": workers(table, reading, "ASSIGNMENT:worker_id"),
-            "label": outputs[question],
-            "time": table.text("ASSIGNMENT:submitted", "ASSIGNMENT:started"),
-            "gold": table.text(f"GOLDEN:{question}"),
-            "reason": reasons(
-                (status == "REJECTED", REJECTED), (status.isin(["SKIPPED", "EXPIRED"]), SKIPPED)
-            ),
-        }
-    )
-    return FileAnswers(rows, item_key, question, select(table, inputs))
+    time = table.text("ASSIGNMENT:submitted", "ASSIGNMENT:started")
+    rows = vote_rows(item, workers(table, reading, "ASSIGNMENT:worker_id"), outputs[question], time=time)
+    rows["gold"] = table.text(f"GOLDEN:{question}")
+    rows["reason"] = reasons(rejected=status == "REJECTED", skipped=status.isin(["SKIPPED", "EXPIRED"]))
+    return FileAnswers(rows, item_key, question, table.under("INPUT:"))
 
 
 def _items(table: FileTable, reading: Reading, inputs: list[str]) -> tuple[Texts, str]:

@@ -6,8 +6,9 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.answers.choices import by_question, json_cells, object_columns, objects
-from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, workers
+from crowd_pipeline.ingest.answers.choices import by_question
+from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, vote_rows, workers
+from crowd_pipeline.ingest.answers.nested import as_columns, json_cells, objects
 from crowd_pipeline.ingest.answers.questions import choose_question
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text, key
@@ -40,15 +41,9 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
                 form.setdefault(name, []).extend(choices)
     labels = by_question(forms, table.frame.index)
     question = _choose(labels, item, reading.asked, names)
-    rows = pd.DataFrame(
-        {
-            "item": item,
-            "worker": workers(table, reading, "user_name"),
-            "label": labels[question],
-            "time": table.text("created_at").str.replace(" UTC", "Z"),
-            "gold": labels[question].where(table.is_true("gold_standard")),
-        }
-    )
+    rows = vote_rows(item, workers(table, reading, "user_name"), labels[question])
+    rows["time"] = table.text("created_at").str.replace(" UTC", "Z")
+    rows["gold"] = labels[question].where(table.is_true("gold_standard"))
     return FileAnswers(rows, item_key.removeprefix("subject."), question, subjects)
 
 
@@ -98,11 +93,7 @@ def _tasks(annotations: Any, row: object) -> Iterator[_Task]:
             yield from _tasks(values, row)
         else:
             wording = " ".join((cell_text(annotation.get("task_label")) or "").split())
-            yield (
-                str(annotation.get("task")),
-                wording,
-                [choice for inner in values if (choice := _choice(inner))],
-            )
+            yield str(annotation.get("task")), wording, list(filter(None, map(_choice, values)))
 
 
 def _choice(value: Any) -> str | None:
@@ -113,9 +104,6 @@ def _choice(value: Any) -> str | None:
 
 def _subjects(table: FileTable) -> pd.DataFrame:
     """What the project's owner uploaded with each row's subject."""
-    cells = json_cells(table, "subject_data").map(
-        lambda data: next(iter(data.values()), None) if isinstance(data, dict) else None
-    )
-    return object_columns(FileTable(cells.to_frame("subject")), "subject").drop(
-        columns="retired", errors="ignore"
-    )
+    cells = json_cells(table, "subject_data")
+    first = (next(iter(data.values()), None) if isinstance(data, dict) else None for data in cells)
+    return as_columns(first, cells.index).drop(columns="retired", errors="ignore")

@@ -9,11 +9,22 @@ import pandas as pd
 
 from crowd_pipeline.arrays import Floats, Mask
 from crowd_pipeline.ingest.labels.folding import fold
+from crowd_pipeline.ingest.review.review_sheet import SUGGESTED
+from crowd_pipeline.ingest.tables import FileTable, Texts
 
 FAIR_SAMPLES = ("random", "uncertain")
 _SKIPPED_SHARE = 0.1
 _FEW_SKIPPED = 2
 _LONG_RUN = 20
+
+
+def unfair_labels(sheet: FileTable, labels: Texts) -> "pd.Series[bool]":
+    """The labelled rows that claim a fair sample, and were not answered as one."""
+    rows = pd.DataFrame({"label": labels, "suggested": sheet.text(SUGGESTED)})
+    rows["sample"] = sheet.text("sample").str.lower()
+    rows["rank"] = pd.to_numeric(sheet.text("rank"), errors="coerce")
+    rows["confidence"] = pd.to_numeric(sheet.text("confidence").str.replace(",", "."), errors="coerce")
+    return labels.notna() & rows["sample"].isin(FAIR_SAMPLES) & ~answered_fairly(rows)
 
 
 def answered_fairly(rows: pd.DataFrame) -> Mask:

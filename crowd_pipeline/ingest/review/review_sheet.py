@@ -8,12 +8,13 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.columns import SUGGESTED
 from crowd_pipeline.ingest.tables import key
 from crowd_pipeline.ingest.tables.cells import verbatim
 from crowd_pipeline.ingest.writers.table_writer import check_output, write_whole
 from crowd_pipeline.ingest.writers.workbook_writer import add_sheet, workbook
 
+SUGGESTED = "suggested"
+"""The column that shows our own label."""
 UNSOLVABLE = "(unsolvable)"
 """What an expert chooses for an item that has no right class."""
 CLASSES_SHEET = "classes"

@@ -15,8 +15,6 @@ from crowd_pipeline.ingest.tables.cells import NUMBER, Texts, to_text
 from crowd_pipeline.ingest.tables.files import FilePath, read_text
 from crowd_pipeline.ingest.tables.table import require_distinct
 
-SUFFIXES = (".arff", ".arffx")
-
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+")
@@ -24,6 +22,10 @@ _UP_TO_COMMA = re.compile(rf"\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+|[^,]*+)(,|$)")
 _UP_TO_SPACE = re.compile(rf"{_QUOTED}|[^\s,]+")
 _WEIGHT = re.compile(rf"(?<=[\s,}}])\{{\s*{NUMBER}\s*\}}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+def is_arff(path: FilePath) -> bool:
+    return path.suffix.lower() in (".arff", ".arffx")
 
 
 def read_arff(path: FilePath, encoding: str | None = None) -> tuple["Texts | None", pd.DataFrame, Texts]:
@@ -74,11 +76,7 @@ def _attribute(number: int, line: str) -> tuple[str, bool, list[str | None]]:
     if kind.startswith("{"):
         listed = kind[1:].rpartition("}")[0]
         values = _split(listed)
-        return (
-            name,
-            False,
-            [_unquote(value) for value in (values if values[1:] else _UP_TO_SPACE.findall(listed))],
-        )
+        return name, False, list(map(_unquote, values if values[1:] else _UP_TO_SPACE.findall(listed)))
     return name, kind.lower().startswith(("numeric", "real", "integer")), []
 
 

@@ -57,10 +57,8 @@ def to_text(column: "pd.Series[Any]") -> Texts:
 
 def are_numbers(column: "pd.Series[Any]") -> bool:
     """Whether most of its first values are numbers, also with a unit such as `%` or `$`."""
-    return bool(
-        to_text(column.dropna().iloc[:500]).str.fullmatch(rf"\W?{NUMBER}\W*").sum()
-        > min(column.count(), 500) / 2
-    )
+    start = to_text(column.dropna().iloc[:500])
+    return bool(start.str.fullmatch(rf"\W?{NUMBER}\W*").sum() > len(start) / 2)
 
 
 def is_text(column: "pd.Series[Any]") -> bool:

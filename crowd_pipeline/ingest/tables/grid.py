@@ -47,7 +47,7 @@ def keep_rows(frame: pd.DataFrame, kept: Mask) -> pd.DataFrame:
     return pd.DataFrame(columns, index=frame.index[kept], copy=False)
 
 
-def under_header(cells: pd.DataFrame, row: int, accepts: Accepts) -> FileTable:
+def under_header(cells: pd.DataFrame, row: int, heads_a_part: Accepts) -> FileTable:
     """The table whose header is this row. Where exports were joined, each part is read by its own header."""
     names = cells.loc[[row]].iloc[0].dropna()
     above = cells.loc[: row - 1].iloc[-2:].notna().sum(axis=1)
@@ -58,12 +58,8 @@ def under_header(cells: pd.DataFrame, row: int, accepts: Accepts) -> FileTable:
         )
     cells = without_gaps(cells.loc[row:])
     suspects = cells[cells[names.index[0]].str.lower().isin(names.str.lower())]
-    known = keys_of(names)
-    starts = [
-        cells.index.searchsorted(number)
-        for number, *values in suspects.itertuples()
-        if number == row or (accepts(keys := keys_of(values)) and len(keys & known) > len(keys) / 2)
-    ]
+    again = [number for number, *values in suspects.iloc[1:].itertuples() if heads_a_part(keys_of(values))]
+    starts = cells.index.searchsorted([row, *again])
     spelling: dict[str, str] = {}
     parts = [_named(cells.iloc[start:end], spelling) for start, end in pairwise([*starts, len(cells)])]
     return FileTable(parts[0] if len(parts) == 1 else pd.concat(parts).astype(STRING), is_text=True)

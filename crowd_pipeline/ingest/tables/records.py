@@ -1,5 +1,6 @@
 """Files that name their own columns: Parquet, JSON and JSON Lines."""
 
+from collections import Counter
 from contextlib import suppress
 from typing import Any
 
@@ -68,12 +69,10 @@ def _rows_in(whole: dict[str, Any]) -> Any:
     with suppress(KeyError, TypeError, ValueError):  # pandas' orient="split".
         return [dict(zip(map(str, whole["columns"]), row, strict=True)) for row in whole["data"]]
     if all(isinstance(column, dict) for column in whole.values()):
-        # pandas' own default: {column: {row: value}}.
-        rows: dict[str, dict[str, Any]] = {}
-        for name, column in whole.items():
-            for row, value in column.items():
-                rows.setdefault(row, {})[name] = value
-        return list(rows.values())
+        # pandas' own default is {column: {row: value}}. The objects in one record share no rows.
+        rows = Counter(row for column in whole.values() for row in column)
+        if len(whole) < 2 or len(rows) < rows.total():
+            return [{name: column.get(row) for name, column in whole.items()} for row in rows]
     if all(isinstance(column, list) for column in whole.values()) and len(whole) > 1:
         with suppress(ValueError):
             return [dict(zip(whole, row, strict=True)) for row in zip(*whole.values(), strict=True)]

@@ -68,7 +68,9 @@ class Source:
         if self._is_workbook:
             _require_one_sheet([grid for _, grid in found])
         row, grid = min(found, key=lambda entry: (entry[0], -len(entry[1].head[entry[0] - 1])))
-        return under_header(grid.cells(True), row, accepts)
+        known = keys_of(grid.head[row - 1])
+        cells = grid.cells(True)
+        return under_header(cells, row, lambda keys: accepts(keys) and len(keys & known) > len(keys) / 2)
 
     def cells(self, empty_lines: bool = True) -> pd.DataFrame:
         """Every row, for a file whose columns have no names that we know."""

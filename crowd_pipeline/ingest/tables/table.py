@@ -91,14 +91,15 @@ class FileTable:
     def is_true(self, name: str) -> "pd.Series[bool]":
         return self.text(name).str.lower().isin(["true", "t", "1", "yes"])
 
+    def under(self, prefix: str) -> pd.DataFrame:
+        columns = self.prefixed(prefix)
+        return self.frame[list(columns.values())].set_axis(list(columns), axis=1)
+
     def prefixed(self, prefix: str) -> dict[str, str]:
         """The columns under a prefix such as `Input.`, by the rest of their names."""
         parts = {column: column.partition(prefix[-1]) for column in self.columns}
-        return {
-            rest.strip(): column
-            for column, (start, _, rest) in parts.items()
-            if rest and key(start) == key(prefix[:-1])
-        }
+        own = [name for name, (start, _, rest) in parts.items() if rest and key(start) == key(prefix[:-1])]
+        return {parts[name][2].strip(): name for name in own}
 
 
 def require_distinct(names: Sequence[str]) -> None:
