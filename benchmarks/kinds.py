@@ -11,6 +11,7 @@ import pandas as pd
 
 from benchmarks import other_answers
 from benchmarks.data import data_folder, print_table
+from benchmarks.other_transcripts import transcript_project
 from crowd_pipeline.kinds import KindFit, kind_named
 from crowd_pipeline.kinds.models.word_voting import words_of
 from crowd_pipeline.kinds.tags import split_tags
@@ -18,6 +19,8 @@ from crowd_pipeline_tests.kinds import simulated_answers as simulated
 
 Rows = Iterator[tuple[object, ...]]
 Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
+_FRESH_SEEDS = range(7_000, 7_200)
+"""The models were designed on seeds below 5,200."""
 
 
 def fit(kind: str, votes: pd.DataFrame) -> KindFit:
@@ -58,6 +61,8 @@ def errors(kind: str, votes: pd.DataFrame, truth: pd.DataFrame) -> tuple[str, fl
     method, ours = found.summary["method"], next(iter(scores.values()))
     if kind == "tags":
         return method, 1 - ours, 1 - scores["majority_f1"]
+    if kind == "text":
+        return method, ours, scores["majority_word_error_rate"]
     if kind == "pair":
         won = votes["label"].map({"left": 1, "right": 0, "tie": 0.5})
         wins = (
@@ -81,22 +86,51 @@ def plain_rules(data: Path) -> Rows:
             yield kind, name, method, f"{ours:.3f}", f"{plain:.3f}", ours / plain
 
 
-def other_projects(seeds: range = range(5_000, 5_200)) -> Rows:
-    """Our error over the plain rule's. Where an error can be zero, 0.003 is added to both."""
-    for kind in ("rating", "number", "tags", "pair"):
-        projects = [getattr(other_answers, kind)(seed) for seed in seeds]
-        found = np.array([errors(kind, votes, truth)[1:] for _, votes, truth in projects])
-        ratios = np.divide(*(found + 0.003 * (kind != "number")).T)
-        worst = int(ratios.argmax())
-        which = "{}: {:.3f} against {:.3f}".format(projects[worst][0], *found[worst])
-        yield kind, float(np.exp(np.log(ratios).mean())), int((ratios > 1.1).sum()), ratios[worst], which
+def other_projects(seeds: range = _FRESH_SEEDS) -> Rows:
+    """Our error over the plain rule's."""
+    for kind in ("rating", "number", "tags", "pair", "text"):
+        projects = [
+            (f"seed {seed}", *transcript_project(seed))
+            if kind == "text"
+            else getattr(other_answers, kind)(seed)
+            for seed in seeds
+        ]
+        found = [errors(kind, votes, truth)[1:] for _, votes, truth in projects]
+        yield _ratios(kind, [name for name, _, _ in projects], found)
+
+
+def other_transcripts(seeds: range = _FRESH_SEEDS[:40]) -> Rows:
+    """Our word error rate over that of crowd-kit's ROVER."""
+    found = []
+    for seed in seeds:
+        votes, truth = transcript_project(seed)
+        theirs = kind_named("text").score(rover(votes)[0], truth)["word_error_rate"]
+        found.append((errors("text", votes, truth)[1], theirs))
+    yield _ratios("text", [f"seed {seed}" for seed in seeds], found)
+
+
+def _ratios(kind: str, names: list[str], found: list[tuple[float, float]]) -> tuple[object, ...]:
+    """Of our error to another's. Where an error can be zero, 0.003 is added to both."""
+    ratios = np.divide(*(np.array(found) + 0.003 * (kind != "number")).T)
+    worst, above = int(ratios.argmax()), [int((ratios > limit).sum()) for limit in (1.05, 1.1)]
+    which = "{}: {:.3f} against {:.3f}".format(names[worst], *found[worst])
+    return kind, float(np.exp(np.log(ratios).mean())), *above, ratios[worst], which
+
+
+def by_task(labels: "pd.Series[Any]") -> Answer:
+    return pd.DataFrame({"item": labels.index, "label": labels.to_numpy()}), {}
+
+
+def rover(votes: pd.DataFrame) -> Answer:
+    from crowdkit.aggregation import ROVER
+
+    return by_task(
+        ROVER(words_of, " ".join).fit_predict(votes.rename(columns={"item": "task", "label": "text"}))
+    )
 
 
 def peers(data: Path) -> Rows:
-    from crowdkit.aggregation import ROVER, BinaryRelevance, DawidSkene, NoisyBradleyTerry
-
-    def by_task(labels: "pd.Series[Any]") -> Answer:
-        return pd.DataFrame({"item": labels.index, "label": labels.to_numpy()}), {}
+    from crowdkit.aggregation import BinaryRelevance, DawidSkene, NoisyBradleyTerry
 
     def tags(votes: pd.DataFrame) -> Answer:
         table = votes.assign(task=votes["item"], label=votes["label"].map(split_tags))
@@ -106,11 +140,7 @@ def peers(data: Path) -> Rows:
         scores = NoisyBradleyTerry().fit_predict(votes)
         return votes, {"scores": pd.DataFrame({"item": scores.index, "score": scores.to_numpy()})}
 
-    def text(votes: pd.DataFrame) -> Answer:
-        table = votes.rename(columns={"item": "task", "label": "text"})
-        return by_task(ROVER(words_of, " ".join).fit_predict(table))
-
-    races = {"tags": ("BinaryRelevance", tags), "pair": ("NoisyBradleyTerry", pair), "text": ("ROVER", text)}
+    races = {"tags": ("BinaryRelevance", tags), "pair": ("NoisyBradleyTerry", pair), "text": ("ROVER", rover)}
     for kind, name, votes, truth in crowds(data):
         if kind in races:
             found, seconds = fastest(fit, kind, votes)
@@ -191,7 +221,9 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     folder = data_folder(__doc__)
     print_table(["Kind", "Crowd", "Method", "Error", "Plain rule's", "Ratio"], plain_rules(folder))
-    print_table(["Kind", "Geometric mean", "Runs above 1.1", "Worst", "Which"], other_projects())
+    ratios = ["Geometric mean", "Runs above 1.05", "Above 1.1", "Worst", "Which"]
+    print_table(["Against the plain rule", *ratios], other_projects())
+    print_table(["Against ROVER", *ratios], other_transcripts())
     print_table(["Crowd", "Figure", "Ours", "Peer", "Peer's", "Seconds", "Peer's", "Speed-up"], peers(folder))
     print_table(["Kind", "Simulation", "90% intervals that hold, %"], intervals())
     print_table(

@@ -181,10 +181,10 @@ def test_a_spammer_does_not_shrink_the_numbers(junk):
 
 def test_one_wild_answer_does_not_drag_a_giant_among_the_numbers_inward():
     rng = np.random.default_rng(0)
-    truth = np.append(2_000.0, rng.normal(0, 10, 299))
-    answers = truth[:, None] + rng.normal(0, 2, 3) + 0.5 * rng.standard_t(2, (300, 3))
-    answers[0] = [2_030, 1_950, 1]
-    assert float(fit("number", panel(answers)).labels["label"].iloc[0]) == pytest.approx(2_000, abs=60)
+    truth = np.append(300.0, rng.normal(0, 10, 999))
+    answers = truth[:, None] + [-5, 0, 5] + rng.standard_t(2, (1_000, 3))
+    answers[0] = [305, 290, 1]
+    assert float(fit("number", panel(answers)).labels["label"].iloc[0]) == pytest.approx(300, abs=15)
 
 
 def test_numbers_that_most_workers_get_exactly_right_are_not_averaged_with_the_rest():
@@ -200,10 +200,10 @@ def test_numbers_that_most_workers_get_exactly_right_are_not_averaged_with_the_r
 def test_a_pile_of_top_ratings_does_not_push_the_labels_down(seed):
     rng = np.random.default_rng(seed)
     truth = rng.choice(7, 1_000, p=[0.15, 0.02, 0.02, 0.04, 0.08, 0.2, 0.49]) + 1
-    seen = truth[:, None] + rng.normal(0, 0.9, (1_000, 6))
-    answers = np.where(rng.random(seen.shape) < 0.15, np.where(seen > 4, 7, 1), np.rint(seen).clip(1, 7))
+    seen = truth[:, None] + rng.normal(0, 1.1, (1_000, 4))
+    answers = np.where(rng.random(seen.shape) < 0.1, np.where(seen > 4, 7, 1), np.rint(seen).clip(1, 7))
     labels = fit("rating", panel(answers)).labels
-    assert labels["label"].astype(float).mean() == pytest.approx(truth.mean(), abs=0.1)
+    assert labels["label"].astype(float).mean() == pytest.approx(truth.mean(), abs=0.06)
 
 
 def test_a_rater_who_always_gives_the_top_level_is_ignored():
@@ -252,12 +252,19 @@ def test_a_pair_is_judged_within_its_item_and_ties_count():
             ["The cat sat in the mat.", "The bat sat on the mat.", "The cat sat on a mat."],
             "The cat sat on the mat.",
         ),
+        (["to Wopse", "to Wopes", "to Opes", "to Wopest"], "to Wopes"),
+        (["send it on Monday", "send it"], "send it on Monday"),
         (["今天天气很号", "今天田气很好", "金天天气很好"], "今天天气很好"),
     ],
 )
-def test_text_is_put_together_from_answers_that_are_all_wrong(answers, consensus):
-    votes = pd.DataFrame({"item": 1, "worker": list("abc"), "label": answers})
+def test_text_is_put_together_from_faulty_answers(answers, consensus):
+    votes = pd.DataFrame({"item": 1, "worker": range(len(answers)), "label": answers})
     assert fit("text", votes).labels["label"].tolist() == [consensus]
+
+
+def test_a_careless_transcriber_is_found_with_two_answers_an_item():
+    found = scores("text", *simulated.texts(items=300, each=2))
+    assert found["word_error_rate"] < 0.65 * found["majority_word_error_rate"]
 
 
 def test_a_tie_in_the_gold_makes_no_other_where_workers_had_to_choose():

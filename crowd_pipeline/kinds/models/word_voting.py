@@ -17,6 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cpdist
 
 from crowd_pipeline.arrays import Floats, Ints, sum_by
+from crowd_pipeline.kinds.models.transcriber_weights import errors_by_partners, partners, say_of
 from crowd_pipeline.votes import Votes
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -24,12 +25,14 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _MARK_IN_WORD = r"(?<=[^\W\d])[-,;:.?!]+(?=[^\W\d]{2})"
 _TOKEN = re.compile(rf"(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+?(?:{_MARK_IN_WORD}|(?![^\s{_UNSPACED}])))\s*")
 """A word and what follows it. Punctuation between letters ends a word too: `well-known` and `so,then`."""
-_MOST_PARTNERS = 12
-_PRIOR_ANSWERS = 3
 _FAMILIAR = 0.6
 """The bonus, in log-odds, of a word that also occurs in other items: a misspelling seldom does."""
-_OWN = 0.1
-"""How much an answer's own errors count, beside its worker's record."""
+_OMITTED = -0.3
+"""The bonus of no word at all: workers drop words more often than they make them up."""
+_NEAR_MISS = 0.7
+"""How much of an answer's say goes to a rival word that is spelt almost alike."""
+_CLEAR = 0.75
+"""The share of the say that makes a clear majority."""
 _PARAPHRASE = 0.6
 """Answers that differ by more than this share of their words can't be mixed into one that makes sense."""
 
@@ -63,9 +66,10 @@ def estimate_texts(votes: Votes, gold: Mapping[int, str], rng: np.random.Generat
     answers = np.array([code.of(text) for text in texts], dtype=object)[votes.label]
     known = {item: code.of(text) for item, text in gold.items()}
     starts = np.searchsorted(votes.item, np.arange(votes.n_items + 1)).tolist()
-    first, second = _partners(votes)
+    first, second = partners(votes)
     distance = _distances(answers[first], answers[second])
-    checked = (votes.per_item > 1)[votes.item] | np.isin(votes.item, list(gold))
+    on_gold, by_partners = np.isin(votes.item, list(gold)), errors_by_partners(votes, first, second, distance)
+    checked = (votes.per_item > 1)[votes.item] | on_gold
 
     def medoids(say: Floats) -> Ints:
         support = sum_by(first, say[second] * (1 - distance), len(say)) + say
@@ -75,20 +79,26 @@ def estimate_texts(votes: Votes, gold: Mapping[int, str], rng: np.random.Generat
     def errors(labels: list[str]) -> Floats:
         return np.where(checked, _distances(answers, np.array(labels, dtype=object)[votes.item]), np.nan)
 
+    def says_given(labels: list[str]) -> Floats:
+        # With few answers, whoever is believed makes the label, and would then seem never to err.
+        error, share = errors(labels), np.maximum(votes.per_item[votes.item] - 1, 1) ** -0.5
+        return say_of(votes, np.where(on_gold, error, error + share * (by_partners - error)))
+
     plain, items = medoids(votes.weight), range(votes.n_items)
-    say = _say(votes, errors([known.get(item, answers[plain[item]]) for item in items]))
+    say = says_given([known.get(item, answers[plain[item]]) for item in items])
     labels = [known.get(item, answers[at]) for item, at in enumerate(medoids(say))]
     spread = Counter(
         word for item in items for word in set("".join(answers[starts[item] : starts[item + 1]]))
     )
-    confidence = np.ones(votes.n_items)
+    confidence, vocabulary = np.ones(votes.n_items), _Vocabulary(code.spellings(), spread)
     for _ in range(2):
-        error = errors(labels)
-        says = _say(votes, error).tolist()
+        says = says_given(labels).tolist()
         for item in items:
             if item not in known:
                 own = slice(starts[item], starts[item + 1])
-                labels[item], confidence[item] = _vote(labels[item], answers[own].tolist(), says[own], spread)
+                labels[item], confidence[item] = _vote(
+                    labels[item], answers[own].tolist(), says[own], vocabulary
+                )
 
     written = []
     for item in items:
@@ -132,31 +142,40 @@ class _Codes(dict[str, str]):
     def of(self, text: str) -> str:
         return "".join(map(self.__getitem__, _TOKEN.findall(text)))
 
+    def spellings(self) -> dict[int, str]:
+        """The table with which `str.translate` turns codes back into letters."""
+        return {ord(code): word for word, code in self._words.items() if code}
 
-def _partners(votes: Votes) -> tuple[Ints, Ints]:
-    """Pairs of votes on the same item, each in both orders."""
-    steps = range(1, min(int(np.bincount(votes.item).max()), _MOST_PARTNERS + 1))
-    found = [np.flatnonzero(votes.item[step:] == votes.item[:-step]) for step in steps]
-    first = np.concatenate([np.zeros(0, int), *found])
-    second = first + np.repeat(list(steps), [len(part) for part in found]).astype(int)
-    return np.append(first, second), np.append(second, first)
+
+@dataclass(frozen=True)
+class _Vocabulary:
+    spellings: Mapping[int, str]
+    spread: Mapping[str, int]
+    """In how many items each word occurs."""
+
+    def bonus(self, words: str) -> float:
+        """The log-odds that these words are right, before any vote."""
+        return min((_FAMILIAR * log(min(self.spread[word], 3), 3) for word in words), default=_OMITTED)
+
+    def near_misses(self, says: Mapping[str, float]) -> dict[str, float]:
+        """What each rival gains from the others, which may be misspellings of it."""
+        spelt = {words: words.translate(self.spellings) for words in says}
+        return {
+            words: _NEAR_MISS
+            * sum(
+                says[rival] * Levenshtein.normalized_similarity(letters, other)
+                for rival, other in spelt.items()
+                if rival != words
+            )
+            for words, letters in spelt.items()
+        }
 
 
 def _distances(first: Sequence[str] | Floats, second: Sequence[str] | Floats) -> Floats:
     return np.asarray(cpdist(first, second, scorer=Levenshtein.normalized_distance), dtype=np.float64)
 
 
-def _say(votes: Votes, error: Floats) -> Floats:
-    """The log-odds that a word of each answer is right, by its worker's record and by the answer itself."""
-    weight = votes.weight * np.isfinite(error)
-    usual = (weight @ np.nan_to_num(error) + 0.1) / (weight.sum() + 1)
-    total = sum_by(votes.worker, weight * np.nan_to_num(error)) + _PRIOR_ANSWERS * usual
-    rate = (total / (sum_by(votes.worker, weight) + _PRIOR_ANSWERS))[votes.worker]
-    rate = np.clip(np.where(weight > 0, (1 - _OWN) * rate + _OWN * error, rate), 0.005, 0.99)
-    return np.asarray(votes.weight * np.maximum(np.log((1 - rate) / rate), 0.1))
-
-
-def _vote(draft: str, answers: list[str], says: list[float], spread: Mapping[str, int]) -> tuple[str, float]:
+def _vote(draft: str, answers: list[str], says: list[float], vocabulary: _Vocabulary) -> tuple[str, float]:
     """Vote on each place where an answer departs from the draft. Also gives the share likely right."""
     # Place 2i is the gap before word i, and place 2i + 1 is the word.
     options: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
@@ -179,15 +198,16 @@ def _vote(draft: str, answers: list[str], says: list[float], spread: Mapping[str
     wrong = (len(draft) - sum(place % 2 for place in options)) / (1 + exp(min(total, 30)))
     for place, rivals in options.items():
         rivals[places[place]] = total - sum(rivals.values())
-        scores = {words: say + _familiarity(words, spread) for words, say in rivals.items() if say > 1e-9}
-        places[place] = best = max(scores, key=scores.__getitem__)
+        scores = {words: say + vocabulary.bonus(words) for words, say in rivals.items() if say > 1e-9}
+        best = max(scores, key=scores.__getitem__)
+        # A clear majority stands even for a rare spelling, such as a name's.
+        if rivals[best] < _CLEAR * total:
+            gains = vocabulary.near_misses({words: rivals[words] for words in scores})
+            best = max((score + gains[words], words == best, words) for words, score in scores.items())[2]
+        places[place] = best
         wrong += 1 - 1 / sum(exp(score - scores[best]) for score in (0, *scores.values()))
     label = "".join(places)
     return label, max(1 - wrong / max(len(label), 1), 0) * (total + 1e-9) / (total + unlike + 1e-9)
-
-
-def _familiarity(words: str, spread: Mapping[str, int]) -> float:
-    return _FAMILIAR * min((log(min(spread[word], 3), 3) for word in words), default=0.5)
 
 
 def _written(label: str, sources: list[tuple[str, str]]) -> str:
