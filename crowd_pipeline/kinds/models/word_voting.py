@@ -90,7 +90,8 @@ def estimate_texts(votes: Votes, gold: Mapping[int, str], rng: np.random.Generat
     spread = Counter(
         word for item in items for word in set("".join(answers[starts[item] : starts[item + 1]]))
     )
-    confidence, vocabulary = np.ones(votes.n_items), _Vocabulary(code.spellings(), spread)
+    bonuses = {word: _FAMILIAR * log(min(times, 3), 3) for word, times in spread.items()}
+    confidence, vocabulary = np.ones(votes.n_items), _Vocabulary(code.spellings(), bonuses)
     for _ in range(2):
         says = says_given(labels).tolist()
         for item in items:
@@ -150,12 +151,11 @@ class _Codes(dict[str, str]):
 @dataclass(frozen=True)
 class _Vocabulary:
     spellings: Mapping[int, str]
-    spread: Mapping[str, int]
-    """In how many items each word occurs."""
+    bonuses: Mapping[str, float]
 
     def bonus(self, words: str) -> float:
         """The log-odds that these words are right, before any vote."""
-        return min((_FAMILIAR * log(min(self.spread[word], 3), 3) for word in words), default=_OMITTED)
+        return min(map(self.bonuses.__getitem__, words)) if words else _OMITTED
 
     def near_misses(self, says: Mapping[str, float]) -> dict[str, float]:
         """What each rival gains from the others, which may be misspellings of it."""
