@@ -20,7 +20,7 @@ from crowd_pipeline_tests.kinds import simulated_answers as simulated
 Rows = Iterator[tuple[object, ...]]
 Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
 _FRESH_SEEDS = range(7_000, 7_200)
-"""The models were designed on seeds below 5,200."""
+"""The defaults were chosen on seeds below 5,200."""
 
 
 def fit(kind: str, votes: pd.DataFrame) -> KindFit:

@@ -170,11 +170,20 @@ def test_numbers_whose_errors_are_in_proportion_are_fitted_in_logarithms():
     assert [inside[truth < 30].mean(), inside[truth > 300].mean()] == pytest.approx([0.9, 0.9], abs=0.07)
 
 
+def test_two_careful_workers_and_one_who_repeats_a_number_beat_the_median():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(-50, 50, 500)
+    answers = np.column_stack([truth[:, None] + rng.normal(0, 6, (500, 2)), np.zeros(500)])
+    median = np.sqrt(np.mean((np.median(answers, axis=1) - truth) ** 2))
+    assert scores("number", panel(answers), truth_of(truth))["rmse"] < median
+
+
 @pytest.mark.parametrize("junk", [0, 50])
 def test_a_spammer_does_not_shrink_the_numbers(junk):
     rng = np.random.default_rng(0)
     truth = rng.uniform(-50, 50, 500)
-    answers = np.column_stack([truth[:, None] + rng.normal(0, 3, (500, 5)), rng.uniform(-junk, junk, 500)])
+    careful = truth[:, None] + rng.normal(0, 3, (500, 5))
+    answers = np.column_stack([careful, rng.uniform(-junk, junk, 500)])
     labels = fit("number", panel(answers)).labels.astype({"item": int, "label": float}).sort_values("item")
     assert np.polyfit(truth, labels["label"], 1)[0] == pytest.approx(1, abs=0.04)
 

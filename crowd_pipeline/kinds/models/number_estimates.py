@@ -94,16 +94,22 @@ def _estimate(
 
     trials = [np.zeros((5, 0))]
     for weight, held in folds(votes, ~has_gold, rng):
-        plain, own = start(weight, answers.median(weight)), votes.item[held]
-        fit = fit_worker_bias(votes, answers.values, weight, plain, anchors, shape)
+        middle = answers.median(weight)
+        plain, fit = (
+            start(weight, middle),
+            fit_worker_bias(votes, answers.values, weight, middle, anchors, shape),
+        )
+        # A worker who gives one answer to everything would favour whichever estimate they pull on most.
+        rows = held & np.isfinite(fit.corrected)
+        own = votes.item[rows]
         trials.append(
-            np.stack([fit.corrected[held], fit.noise[held], plain[own], fit.value[own], fit.variance[own]])
+            np.stack([fit.corrected[rows], fit.noise[rows], plain[own], fit.value[own], fit.variance[own]])
         )
     blend, widening = _blend(np.hstack(trials), heavy)
     if np.unique(answers.values, return_counts=True)[1].max() > _PILE * len(answers.values):
         blend = min(blend, _BLENDS[1])
     plain = start(votes.weight, median)
-    fit = fit_worker_bias(votes, answers.values, votes.weight, plain, anchors, shape)
+    fit = fit_worker_bias(votes, answers.values, votes.weight, median, anchors, shape)
     # Where nobody gave a negative number, it is a count, a price or a score that has none.
     least = 0 if min(answers.values.min(), gold[has_gold].min(initial=0)) >= 0 else -np.inf
     value: Floats = np.maximum(plain + blend * (fit.value - plain), least)

@@ -28,15 +28,15 @@ class BiasFit:
     value: Floats
     variance: Floats
     corrected: Floats
-    """Each answer without its worker's bias and stretch."""
+    """Each answer without its worker's bias and stretch. NaN if their answers hardly follow the values."""
     noise: Floats
     """The variance of each corrected answer."""
 
 
 def fit_worker_bias(
-    votes: Votes, answers: Floats, weight: Floats, plain: Floats, gold: Floats, shape: ErrorShape
+    votes: Votes, answers: Floats, weight: Floats, median: Floats, gold: Floats, shape: ErrorShape
 ) -> BiasFit:
-    """Each item's value, starting from the `plain` one. `gold` is NaN where there is none."""
+    """Each item's value, starting from its `median` answer. `gold` is NaN where there is none."""
     item, worker, known = votes.item, votes.worker, np.isfinite(gold)
 
     def by_item(values: Floats) -> Floats:
@@ -46,9 +46,9 @@ def fit_worker_bias(
         return sum_by(worker, values, votes.n_workers)
 
     size, given = by_item(weight), by_worker(weight)
-    centre, typical = np.average(plain, weights=size), np.median(shape.unit)
+    centre, typical = np.average(median, weights=size), np.median(shape.unit)
     # In these units the noise is near 1, whatever the answers measure.
-    y, start, gold = ((x - centre) / typical for x in (answers, plain, gold))
+    y, start, gold = ((x - centre) / typical for x in (answers, median, gold))
     unit_squared, freedom = (shape.unit / typical) ** 2, np.interp(shape.tails, [0, 1], _DEGREES_OF_FREEDOM)
     value, variance = np.where(known, gold, start), np.where(known, 0, unit_squared / (size + 0.5))
     spread = np.average(start**2, weights=size) + 1
@@ -92,7 +92,7 @@ def fit_worker_bias(
     value = (estimate + pull * start) / (total + pull)
     # Gold checks the intervals, so answers that it shows to be far off must not widen their own.
     total = np.where(known, by_item(weight * slope**2 / answer_noise), total)
-    slope = np.maximum(slope, 0.2)
+    slope = np.where(slope > _FLAT, slope, np.nan)
     doubt = bias_doubt[worker] + stretch_doubt[worker] * value[item] ** 2
     shared = (bias_prior + stretch_prior * value**2) * (given @ given) / given.sum() ** 2
     # The average worker sets the scale. Where the median one differs, either may be right.
