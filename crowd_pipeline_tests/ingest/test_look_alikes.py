@@ -44,9 +44,29 @@ def test_uneven_counts_with_a_row_for_each_class_are_asked_about(save, name, for
     assert sorted(pairs(read_annotations(path, **options))) == sorted(pairs(votes))
 
 
+def test_the_classes_may_be_in_any_column_and_a_slip_in_a_count_is_named(save):
+    table = turned(SPARSE, "tree").reset_index().iloc[:, ::-1].assign(site="north").astype(object)
+    assert sorted(pairs(read_annotations(save(table.to_csv(index=False))))) == sorted(pairs(SPARSE))
+    table.loc[1, "p7"] = "#REF!"
+    with pytest.raises(InputError, match="'p7' has '#REF!' in row 3"):
+        read_annotations(save(table.to_csv(index=False)))
+
+
+def test_an_object_that_lacks_its_label_is_no_vote(save):
+    votes = [{"worker": "ann", "label": "oak"}, {"worker": "bob"}, {"worker": "eve", "label": "elm"}]
+    read = read_annotations(save([{"id": "a", "annotations": votes}], "votes.json"))
+    assert triples(read) == [("a", "ann", "oak"), ("a", "eve", "elm")]
+
+
+def test_counts_in_a_cell_beside_numbers_are_no_classes(save):
+    path = save([{"id": 1, "tally": {"oak": 2}}, {"id": 2, "tally": {"oak": 1, "elm": 1}}], "votes.json")
+    votes = read_annotations(path, format="counts", label="tally")
+    assert sorted(pairs(votes)) == [("1", "oak"), ("1", "oak"), ("2", "elm"), ("2", "oak")]
+
+
 def test_ranks_add_up_evenly_and_are_no_counts():
     ranks = pd.DataFrame({f"judge {name}": np.roll([1, 2, 3], name == "f") for name in "abcdef"})
-    votes = read_annotations(ranks.rename(columns=str.title).rename_axis("item"), format="matrix")
+    votes = read_annotations(ranks.set_axis(["p1", "p2", "p3"]).rename_axis("photo"), format="matrix")
     assert (len(votes), votes["worker"].nunique()) == (18, 6)
 
 

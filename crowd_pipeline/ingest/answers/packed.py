@@ -175,6 +175,9 @@ def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.Dat
         for vote, name in zip_longest(votes or [None], names[: len(votes)]):
             rows.append({"place": place, "worker": name} | _fields(vote))
     frame = pd.DataFrame(rows, dtype=object)
+    # Where most votes have no key for a label, their keys are questions. A few such votes are only blank.
+    if "form" in frame and (forms := frame.pop("form")).count() > frame["label"].count():
+        frame["label"] = forms.where(forms.notna(), frame["label"])
     texts = {name: to_text(cells).astype(STRING) for name, cells in frame.items() if name != "place"}
     found = pd.DataFrame(texts).assign(place=frame["place"].astype(np.int64))
     if not are_pairs:
@@ -225,9 +228,9 @@ def _fields(vote: Any) -> dict[str, Any]:
     if not isinstance(vote, dict):
         return {"label": vote}
     found = {role: vote[name] for role, names in ROLES.items() if (name := _field(vote, names))}
-    if "label" not in found or _PLACED & {key(str(name)) for name in vote}:
-        return found | {"label": vote}  # Its keys are questions, or it is refused later by what it is.
-    return found
+    if _PLACED & {key(str(name)) for name in vote}:
+        return found | {"label": vote}  # It is refused later, by what it is.
+    return found if "label" in found else found | {"label": None, "form": vote}
 
 
 def _field(entry: dict[Any, Any], names: tuple[str, ...]) -> Any:

@@ -17,9 +17,11 @@ from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, names_ids, n
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, are_numbers, key, to_text
-from crowd_pipeline.ingest.tables.grid import first_row
+from crowd_pipeline.ingest.tables.grid import first_row, without_gaps
 
 MAX_VOTES = 50_000_000
+_MOST_CLASS_ROWS = 200
+"""A longer table is not searched for a row for each class, unless the options say that it has them."""
 NAMES_COUNTS = re.compile(r"(?i)count|dist")
 _TALLY = r"(\w(?:[\w -]*\w)?)(?:[:=] ?| ?\()(\d+)\)?"
 _TOTAL = re.compile(
@@ -58,21 +60,31 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 
 def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
     """The votes, if the table has a row for each class and a column for each item."""
-    first, *items = [name for name in table.columns if not _TOTAL.fullmatch(key(name))] or [""]
-    is_asked = reading.format == "counts" and table.find(reading.label) == first
-    is_open = not (reading.item or reading.worker or reading.label) and len(table.frame) < len(items)
-    if reading.question or reading.columns or not items or not (is_asked or is_open):
+    is_asked = reading.format == "counts" and table.find(reading.label)
+    is_wide = 1 < len(table.frame) < min(len(table.columns) - 1, _MOST_CLASS_ROWS)
+    is_open = is_wide and not (reading.worker or reading.label)
+    if reading.item or reading.question or reading.columns or table.find(*ITEM) or not (is_asked or is_open):
         return None
-    classes = table.text(first).dropna()
-    cells = table.frame.loc[classes.index, items].to_numpy(object)
-    counts = _numbers(FileTable(pd.DataFrame({"count": cells.T.ravel()})), "count")
-    if len(classes) < 2 or not classes.is_unique or counts.hasnans:
+    table = FileTable(without_gaps(table.frame)).without(*filter(_is_total, table.columns))
+    table = wide.without_units(table, table.columns[0]) if table.columns else table
+    cells = _numbers(FileTable(pd.DataFrame({"count": table.frame.to_numpy(object).T.ravel()})), "count")
+    numbers = pd.DataFrame(cells.to_numpy().reshape(table.frame.shape[::-1]), table.columns)
+    # The classes are named by a column of words, or by a first one that counts the points of a scale.
+    words = list(numbers.index[numbers.isna().mean(axis=1) > 0.5])
+    scale = [name for name, row in numbers[:1].iterrows() if row.diff().dropna().abs().eq(1).all()]
+    first = table.find(reading.label, *LABEL, *words[:1], *map(str, scale)) or ""
+    classes, items = table.text(first), [name for name in table.columns if name not in (first, *words)]
+    if len(classes) < 2 or classes.nunique() < len(classes) or len(items) < max(1, 3 * (len(words) - 1)):
         return None
-    by_item = pd.DataFrame(counts.to_numpy().reshape(len(items), -1), items)
-    if not (is_asked or _are_class_rows(by_item, first, reading)):
+    if packed.holds_lists(_as_objects(classes)):  # The counts are in that column's cells.
         return None
-    tallies = pd.DataFrame({"item": np.repeat(items, len(classes)), "label": [*classes] * len(items)})
-    answers = read(FileTable(tallies.assign(count=counts).set_axis([*classes.index] * len(items))), Reading())
+    if not (is_asked or _are_class_rows(numbers.loc[items].dropna(), first, reading)):
+        return None
+    counts = numbers.loc[items]
+    _whole(table, list(counts.index[counts.isna().any(axis=1)]))  # It names the cell of any slip.
+    tallies = pd.DataFrame({"item": np.repeat(items, len(classes)), "count": counts.to_numpy().ravel()})
+    labels = pd.concat([classes] * len(items))
+    answers = read(FileTable(tallies.set_axis(labels.index).assign(label=labels)), Reading())
     roles = {first: "classes"} | dict.fromkeys(items, "counts")
     return replace(answers, item_key=wide.COLUMN_NAMES, roles=roles)
 
@@ -97,7 +109,7 @@ def _are_class_rows(by_item: pd.DataFrame, first: str, reading: Reading) -> bool
 def label_and_count(table: FileTable, reading: Reading) -> list[str]:
     """The last two columns of a table like `item, label, count`, with a row for each class of an item."""
     item, label = table.find(reading.item, *ITEM, "id"), table.find(reading.label, *LABEL)
-    count = next((name for name in table.columns if _TOTAL.fullmatch(key(name))), None)
+    count = next(filter(_is_total, table.columns), None)
     if not (item and label and count) or count == label or not are_numbers(table.text(count)):
         return []
     pairs = pd.DataFrame({"item": table.text(item), "label": table.text(label)})
@@ -109,7 +121,7 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     names = [
         name
         for name in (wide.of_question(table.columns, question) if question else table.columns)
-        if not (names_ids(name) or names_truth(name) or _TOTAL.fullmatch(key(name)) or wide.is_summary(name))
+        if not (names_ids(name) or names_truth(name) or _is_total(name) or wide.is_summary(name))
         and key(name) not in ("item", "task", "(firstcolumn)", "unnamed:0")
     ]
     # Most columns show in their first cells that they are something else.
@@ -156,7 +168,7 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     is_sparse = len(counts) >= 20 and 2 <= filled.median() <= len(columns) / 2
     if is_sparse and filled.var() < 0.1 * min(totals.var(), 1):
         return False
-    stated = (_numbers(table, name) for name in table.columns if _TOTAL.fullmatch(key(name)))
+    stated = (_numbers(table, name) for name in table.columns if _is_total(name))
     # The variance of a sum of independent columns is the sum of theirs. A few rows can miss that by chance.
     most = 0.5 if len(counts) >= 12 else 0.2 if len(counts) >= 6 else 0
     # Workers who share out the items also make each other's cells empty, so gaps call for an exact total.
@@ -205,6 +217,10 @@ def _whole(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
             "Give whole numbers: multiply shares by the number of voters."
         )
     return counts
+
+
+def _is_total(name: str) -> bool:
+    return bool(_TOTAL.fullmatch(key(name)))
 
 
 def _may_be_count(cell: object) -> bool:
