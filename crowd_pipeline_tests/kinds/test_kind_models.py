@@ -8,6 +8,7 @@ import pytest
 
 from crowd_pipeline.features import encode_features
 from crowd_pipeline.kinds import kind_named
+from crowd_pipeline.kinds.models.worker_bias import _without_what_is_shared
 from crowd_pipeline.settings import Settings
 from crowd_pipeline_tests.kinds import simulated_answers as simulated
 
@@ -168,6 +169,14 @@ def test_numbers_whose_errors_are_in_proportion_are_fitted_in_logarithms():
     assert labels["majority_label"].to_numpy() == pytest.approx(answers.mean(axis=1))
     inside = ((labels["low"] <= truth) & (truth <= labels["high"])).to_numpy()
     assert [inside[truth < 30].mean(), inside[truth > 300].mean()] == pytest.approx([0.9, 0.9], abs=0.07)
+
+
+def test_a_worker_who_ignores_the_values_still_does_once_the_shared_stretch_is_out():
+    bias, stretch = _without_what_is_shared(
+        np.ones(3), np.array([0.7, 0.7, -1]), np.full(3, 50.0), np.ones(3)
+    )
+    assert stretch == pytest.approx([0, 0, -1], abs=0.001)
+    assert bias == pytest.approx([0, 0, 1], abs=0.001)
 
 
 def test_two_careful_workers_and_one_who_repeats_a_number_beat_the_median():

@@ -116,4 +116,6 @@ def _without_what_is_shared(
     """
     say = given / np.maximum(noise, _NOISY * weighted_median(noise, given))
     follows = np.clip((1 + stretch) / max(_FLAT * (1 + weighted_median(stretch, given)), 1e-9), 0.01, 1)
-    return bias - np.average(bias, weights=say), stretch - np.average(stretch, weights=say * follows**2)
+    # This rescales and shifts the values, so a worker who ignores them keeps a slope of zero and their bias.
+    slope = (1 + stretch) / max(float(np.average(1 + stretch, weights=say * follows**2)), _FLAT)
+    return bias - slope * np.average(bias, weights=say), slope - 1
