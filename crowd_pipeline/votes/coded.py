@@ -177,12 +177,7 @@ class Votes:
 
     @cached_property
     def _most_picked(self) -> tuple[Ints, Ints]:
-        """Each item beside each class that has the most of its picks, in order."""
-        counts = self.sparse_counts.tocoo()
-        most = np.zeros(self.n_items, dtype=counts.dtype)
-        np.maximum.at(most, counts.row, counts.data)
-        top = counts.data == most[counts.row]
-        return counts.row[top], counts.col[top]
+        return most_picked(self.sparse_counts)
 
     def tally(self, worth: Floats | float) -> Floats:
         """Sum the picks per item and class, each multiplied by its `worth`.
@@ -230,6 +225,15 @@ class Votes:
             weight=weight[kept].astype(np.float32),
             confidence=None if self.confidence is None else self.confidence[kept],
         )
+
+
+def most_picked(picks: sparse.csr_array) -> tuple[Ints, Ints]:
+    """Each item beside each class that has the most of its picks, in order. `picks` is items x classes."""
+    counts = picks.tocoo()
+    most = np.zeros(counts.shape[0], dtype=counts.dtype)
+    np.maximum.at(most, counts.row, counts.data)
+    top = counts.data >= most[counts.row] - 1e-6  # Shares of a vote do not add up exactly.
+    return counts.row[top], counts.col[top]
 
 
 def _recode(column: pa.ChunkedArray, more: "pd.Index[str] | None") -> tuple[Ints, "pd.Index[str]"]:

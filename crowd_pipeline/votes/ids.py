@@ -90,7 +90,7 @@ def one_of(frame: pd.DataFrame, column: str, options: Sequence[str], what: str) 
                 f"It takes only {', '.join(options)}."
             )
         codes = np.append(position, 0)[typed.codes].astype(np.int8)
-    return pd.Categorical.from_codes(codes, categories=pd.Index(options))
+    return pd.Categorical.from_codes(codes, categories=pd.Index(options), validate=False)
 
 
 def _holds_text(column: "pd.Series[Any]") -> bool:

@@ -11,6 +11,7 @@ from scipy import sparse
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.pipeline.columns import TEXT, codes
 from crowd_pipeline.pipeline.table import Table
+from crowd_pipeline.votes.coded import most_picked
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,7 @@ class Majorities:
 
 def majorities(picks: Picks, corrected: Table) -> Majorities:
     classes, size = pd.Index(corrected.facts["classes"]), len(corrected.rows)
-    counts = sparse.csr_array((picks.weight, (picks.item, picks.label)), (size, len(classes))).tocoo()
-    most = np.zeros(size)
-    np.maximum.at(most, counts.row, counts.data)
-    leaders = np.bincount(counts.row[counts.data >= most[counts.row] - 1e-6], minlength=size)
+    counts = sparse.csr_array((picks.weight, (picks.item, picks.label)), (size, len(classes)))
+    leaders = np.bincount(most_picked(counts)[0], minlength=size)
     differs = codes(classes, corrected.rows["label"]) != codes(classes, corrected.rows["majority_label"])
     return Majorities(leaders > 1, (leaders == 1) & differs)
