@@ -1,9 +1,13 @@
 """A kind is one module: nothing else has to know of it."""
 
+import ast
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import crowd_pipeline
 from crowd_pipeline import correct_labels, load_labels
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.kinds import KINDS, OneStepKind
@@ -60,3 +64,16 @@ def test_a_new_kind_is_published_compared_scored_and_exported(days, lake, tmp_pa
     command(lake, "export", "days", tmp_path / "out.csv")
     assert pd.read_csv(tmp_path / "out.csv")["label"].tolist() == ["2024-03-09", "2020-05-01"]
     assert load_labels("days", lake=lake).summary["kind"] == "day"
+
+
+def test_no_code_compares_a_kind_with_a_name():
+    package, found = Path(crowd_pipeline.__file__).parent, []
+    for path in package.rglob("*.py"):
+        if path.parent.name == "features":  # Its columns have kinds of their own.
+            continue
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Compare) and "kind" in ast.unparse(node):
+                sides = [part for side in node.comparators for part in getattr(side, "elts", [side])]
+                if any(isinstance(side, ast.Constant) and side.value in KINDS for side in sides):
+                    found.append(f"{path.relative_to(package)}:{node.lineno}")
+    assert found == []

@@ -45,7 +45,7 @@ def contributions(url: str, dataset: str, position: int) -> tuple[pd.DataFrame, 
     audits. A worker's name begins with their platform, as in `model:NAME`. Gold is `item, label, sample,
     origin`, one row an item: the latest expert's. A position always reads the same.
 
-    The facts name the `answer_kind`, unless it is `class`.
+    The facts name the `answer_kind`.
     """
     if position == 0:
         votes = pd.DataFrame(

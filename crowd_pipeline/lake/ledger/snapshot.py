@@ -53,7 +53,7 @@ def contributions_at(
         "expert_conflicts": disputed,
     }
     votes = _votes(counted[counted["kind"] != "relabel"])
-    return votes, gold, facts if kind == "class" else facts | {"answer_kind": kind}
+    return votes, gold, facts | {"answer_kind": kind}
 
 
 def _votes(answers: pd.DataFrame) -> pd.DataFrame:

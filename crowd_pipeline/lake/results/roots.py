@@ -17,6 +17,7 @@ from crowd_pipeline.ingest import Reading
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
 from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
 from crowd_pipeline.ingest.frames import Question
+from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.lake import ledger
 from crowd_pipeline.lake.datasets.batches import SET_ASIDE
 from crowd_pipeline.lake.datasets.config import CONFIG
@@ -178,7 +179,7 @@ def gold_of_questions(inputs: Inputs) -> Table:
 
 def _gold(build: "Build") -> Table:
     _, experts, facts = _from_ledger(build)
-    if "answer_kind" in facts:
+    if not kind_named(facts.get("answer_kind", "class")).is_staged:
         return job_answers.gold_with_experts(build.inputs, facts, experts)
     if not build.inputs.are_classes:
         return gold_of_questions(build.inputs)
