@@ -39,7 +39,7 @@ def precision(crowd: Crowd, seed: int) -> float:
 def precision_rows(data: Path) -> Iterator[tuple[object, ...]]:
     for name in ("news", "music", "labelme", "sentiment_polarity"):
         crowds = [one_label(data, name, seed) for seed in SEEDS]
-        with patch.multiple(constants, LOSS_WEIGHT=0, CORRECTOR_WEIGHT=0):
+        with patch.multiple(constants, SLNC_WEIGHT=0):
             without = np.mean([precision(crowd, seed) for seed, crowd in enumerate(crowds)])
         yield name, np.mean([precision(crowd, seed) for seed, crowd in enumerate(crowds)]), without
 

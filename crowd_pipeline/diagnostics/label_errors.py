@@ -12,8 +12,8 @@ def with_slnc(error: Floats, loss: Floats, by_correctors: Floats) -> Floats:
     `loss` is each label's summed loss under the filters, and `by_correctors` the probability that correctors
     which never saw the item give to its label. Each moves the log-odds by its distance from its mean.
     """
-    shift = constants.LOSS_WEIGHT * (loss - loss.mean()) / max(float(loss.std()), 1e-9)
+    shift = constants.SLNC_WEIGHT * (loss - loss.mean()) / max(float(loss.std()), 1e-9)
     against = -logit(by_correctors.clip(0.01, 0.99))
-    shift += constants.CORRECTOR_WEIGHT * (against - against.mean())
+    shift += constants.SLNC_WEIGHT * (against - against.mean())
     sharpened: Floats = expit(logit(error.clip(1e-6, 1 - 1e-6)) + shift)
     return sharpened

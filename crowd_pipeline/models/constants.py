@@ -10,8 +10,6 @@ USUAL_ACCURACY = 0.8
 """A worker's accuracy before anything has checked it. One such vote multiplies its class's odds by four."""
 CROWD_VOTES = 10
 """The worth of `USUAL_ACCURACY` in the crowd's accuracy."""
-CLASS_VOTES = 300
-"""The worth of the crowd's accuracy in a class's."""
 WORKER_VOTES = 6
 """The worth of the crowd's accuracy in a worker's."""
 PATTERN_VOTES = 0.5
@@ -21,25 +19,23 @@ Beyond `MATRIX_CLASSES`, a row gets as much as at that size.
 """
 MATRIX_VOTES = (8, 32, 128, 1024)
 """The worth of a worker's accuracy and the crowd's pattern in their matrix. The data chooses among these."""
-LEVEL_VOTES = 20
-"""The worth of a worker's matrix in their matrices for clear items and for hard ones."""
-CLEAR_SHARE = 0.85
-"""An item starts out as clear if its class has this share of the votes."""
+LEVEL_VOTES = 6
+"""The worth of a worker's matrix in their matrices for clear and hard items, for each wrong class."""
 CONFIDENCE_VOTES, CONFIDENCE_BANDS = 50, 3
 """A worker who states a confidence is split into bands of it, if there are this many votes for each."""
 
 # Workers who err together
 
-USUAL_CORRELATION, CORRELATION_SPREAD = 0.03, 0.03
-"""The prior of the correlation between two workers' errors."""
-TEST_VOTES = 3
-"""With fewer votes on an item, a model can explain shared errors away."""
+USUAL_CORRELATION = 0.03
+"""The mean and the spread of the prior of the correlation between two workers' errors."""
 DEPENDENCE_RATE = 25
 """dependence = 1 - exp(-rate x correlation)."""
-ANCHOR, ANCHOR_NATS = 0.3, 1.4
-"""At full dependence, the share of EM's targets that comes from plain voting, and a plain vote's worth."""
+ANCHOR = 0.25
+"""At full dependence, the share of EM's targets that comes from plain voting."""
 SAFE_STEPS = 200
 """EM takes at most this x (1 - dependence)^2 steps in a row."""
+FAMILIAR_VOTES = 50
+"""With this many votes, half of a worker's leaning is known. The rest may pass for the classes' shares."""
 SOFTENING = 0.8
 """At full dependence, the share of the reported probabilities that comes from the vote shares."""
 CLUSTER_TRUST = 0.7
@@ -73,21 +69,21 @@ WEIGHT_COST = 1.0
 
 GOLD_ITEMS = 4
 """In the workers' matrices, an item with fairly picked gold counts as 1 + this x dependence^2 items."""
-HEAD_SMOOTHING = 0.02
+HEAD_SMOOTHING = 0.05
 """Even odds mixed into the probabilities that the head starts from."""
-HEAD_SCALES, HEAD_COSTS = (0, 1, 2, 5), (0.0, 1.8, 2.8, 3.8)
-"""The spreads that the head's weights may have, and the nats that each must earn on held-out labels."""
+HEAD_SPREAD, POSTERIOR_SPREAD = 1.25, 0.8
+"""The least spread of the head's weights, other than none; and that of the weight on the probabilities."""
+HEAD_COST = 0.3
+"""Nats that each wider spread must earn on held-out labels. The first must earn twice as many."""
 HEAD_LABELS = 100
 """With this many labels, the spreads are halved."""
-HEAD_SPREADS = {"posterior": 0.4, "worker": 1.2, "class": 1.6, "share": 1.2, "features": 1.5}
-"""The spread of each kind of weight, as a multiple of the scale. That of the posterior takes no scale."""
 HEAD_REACH = 20
 """The head changes an item in full once it has learnt from this many that are random, or as sure."""
 
 # Label errors
 
-LOSS_WEIGHT, CORRECTOR_WEIGHT = 0.1, 0.1
-"""What SLNC's standardised loss and its correctors' log-odds add to a label's log-odds of error."""
+SLNC_WEIGHT = 0.1
+"""What SLNC's standardised loss and its correctors' log-odds each add to a label's log-odds of error."""
 
 # Work and memory. These change a result only on large inputs.
 
@@ -96,10 +92,12 @@ MATRIX_CLASSES, MATRIX_CELLS = 32, 10_000_000
 CANDIDATES = 16
 """Beyond `MATRIX_CLASSES`, the classes kept for each item."""
 WARM_UP, MAX_STEPS, TOLERANCE = 2, 40, 5e-4
-"""EM's first steps fit accuracies alone, since a free pattern can swap classes.
+"""EM's first steps fit no pattern of errors, since a free one can swap classes.
 
 It stops once items move less.
 """
+LEAN_STEPS = 3
+"""Steps of proportional fitting for a worker's leaning."""
 ROUNDS, ROUND_STEPS = 8, 3
 """The most refits of the feature models, and steps of EM after each. The last has twice as many."""
 ROUND_TOLERANCE = 5e-3

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import logit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
 from crowd_pipeline.models import constants
@@ -51,6 +52,9 @@ class Em:
         self._sample, self._sample_rows = crowd.sample(self._checked)
         self._correlation: float = constants.USUAL_CORRELATION
         self._present = learners.present if learners else np.zeros(votes.n_items, dtype=bool)
+        given = np.bincount(votes.worker, votes.weight)
+        self._unfamiliar = float(given @ (1 / (1 + given / constants.FAMILIAR_VOTES)) / max(given.sum(), 1))
+        self._vote_shares = crowd.candidates.totals(shares(crowd.counts) * self._checked[:, None])
         # The pool is fitted on all classes: among the candidates alone, a vote's class would always seem
         # likely.
         rows = np.flatnonzero((self._voted | (gold >= 0)) & self._present)
@@ -98,9 +102,9 @@ class Em:
         return self._with_trust(model)
 
     def _targets(self, classes: Floats) -> Targets:
-        return Targets(
-            classes, np.where(shares(self._crowd.counts) < constants.CLEAR_SHARE, 0.95, np.float32(0.05))
-        )
+        """An item starts out as hard if its class has less than the usual share of its votes."""
+        is_hard = shares(self._crowd.counts) < constants.USUAL_ACCURACY
+        return Targets(classes, np.where(is_hard, 0.95, np.float32(0.05)))
 
     def _learn_features(self, classes: Floats) -> Floats:
         assert self._learners is not None
@@ -134,9 +138,10 @@ class Em:
         used = self._checked if self._pool is None else self._checked | (self._voted & self._present)
         taught = targets.classes * used[:, None]
         # Gold that is counted twice skews a model that is right, and rescues one that is wrong.
-        fair, worth = self._fair, 1 + constants.GOLD_ITEMS * dependence_of(self._correlation) ** 2
+        shared = dependence_of(self._correlation)
+        fair, worth = self._fair, 1 + constants.GOLD_ITEMS * shared**2
         taught[fair] = worth * (candidates.classes[fair] == self._gold[fair, None])
-        workers = fit_workers(crowd, taught, targets.hard, dependence_of(self._correlation), simple)
+        workers = fit_workers(crowd, taught, targets.hard, shared, simple)
         taught[fair] /= worth
         asked = answer_accuracy(
             votes, candidates.look_up(targets.classes, votes.answers.item, votes.answers.label)
@@ -146,6 +151,9 @@ class Em:
             + np.bincount(self._gold[self._gold_alone], minlength=votes.n_classes)
             + 2
         )
+        # A leaning that unfamiliar workers share would enlarge its class, and so draw in more items.
+        drift = candidates.totals(taught * self._checked[:, None]) - self._vote_shares
+        sizes -= shared * self._unfamiliar * drift
         log_shares = np.log(sizes / sizes.sum(), dtype=np.float32)
 
         likelihood, hard = workers.log_likelihood(crowd)
@@ -169,7 +177,9 @@ class Em:
         plain = crowd.tally(
             votes.weight * np.minimum(relative_skill(workers, votes.n_classes), 1)[votes.worker]
         )
-        classes += anchor * softmax(constants.ANCHOR_NATS * plain + (answers + features))
+        classes += anchor * softmax(
+            np.float32(logit(constants.USUAL_ACCURACY)) * plain + (answers + features)
+        )
         checked = 1 - 1 / (1 + float(self._checked.sum()) / constants.CHECKED_ITEMS)
         fitted = (asked, sizes, log_shares, self._feature_models, self._pool, self._correlation)
         return CrowdModel(self._voters, workers, *fitted, trust=1, checked=checked), Targets(classes, hard)

@@ -30,6 +30,9 @@ Matrix: TypeAlias = Floats | sparse.csr_array
 Columns = dict[str, Ints]
 """For each block of features, the columns that the head reads."""
 
+_SCALES = (0, 1, 2, 5)
+"""The multiples of `HEAD_SPREAD` among which cross-validation chooses."""
+
 
 @dataclass(frozen=True)
 class Head:
@@ -78,7 +81,7 @@ def fit_head(
     seen, fold = design.take(rows), np.arange(len(rows)) % constants.HEAD_FOLDS
     classes = candidates.classes[rows]
     wanted = targets.of(np.repeat(rows, classes.shape[1]), classes.ravel()).reshape(classes.shape)
-    scales = np.array(constants.HEAD_SCALES) * len(rows) / (len(rows) + constants.HEAD_LABELS)
+    scales = constants.HEAD_SPREAD * np.array(_SCALES) * len(rows) / (len(rows) + constants.HEAD_LABELS)
 
     @cache
     def fits(without: frozenset[int]) -> Floats:
@@ -88,7 +91,7 @@ def fit_head(
 
     def weights(without: frozenset[int]) -> Floats:
         """The fits of all scales, averaged by how well each predicts the folds that it has not seen."""
-        evidence = -np.array(constants.HEAD_COSTS)
+        evidence = -constants.HEAD_COST * (np.arange(len(scales)) + (scales > 0))
         for held_out in set(range(constants.HEAD_FOLDS)) - without:
             scored = wanted * (fold == held_out)[:, None]
             evidence += [-seen.loss(each, scored)[0] for each in fits(without | {held_out})]
@@ -117,28 +120,21 @@ class _Design:
     def of(
         cls, opinion: Opinion, crowd: Crowd, features: Features, columns: Columns, mean: Floats
     ) -> "_Design":
-        votes, share, spread = crowd.votes, shares(crowd.counts), constants.HEAD_SPREADS
+        votes, share = crowd.votes, shares(crowd.counts)
         column, found = crowd.candidates.columns(votes.item, votes.label)
-        say = (
-            spread["worker"]
-            * found
-            * votes.weight
-            / np.sqrt(votes.per_item[votes.item].clip(1), dtype=np.float32)
-        )
+        say = found * votes.weight / np.sqrt(votes.per_item[votes.item].clip(1), dtype=np.float32)
         cell = votes.item.astype(np.int64) * share.shape[1] + column
         picks = sparse.csr_array((say, (cell, votes.worker)), shape=(share.size, votes.n_workers))
         inputs: list[Matrix] = []
         if crowd.candidates.complete:
-            inputs = [np.full((len(share), 1), spread["class"], np.float32), spread["share"] * (share - mean)]
+            inputs = [np.ones((len(share), 1), np.float32), share - mean]
             blocks = {block.name: block.values for block in features.blocks}
             for name, kept in columns.items():
                 values = (
                     blocks[name][:, kept] if name in blocks else np.zeros((len(share), len(kept)), np.float32)
                 )
                 # A row of words has the length 1 already.
-                inputs.append(
-                    values * (spread["features"] / (1 if sparse.issparse(values) else len(kept) ** 0.5))
-                )
+                inputs.append(values / (1 if sparse.issparse(values) else len(kept) ** 0.5))
         # More classes have more weights, which must not add up to more freedom.
         tighter = min(1, 2 / votes.n_classes**0.5)
         return cls(_smoothed(opinion.decided.values), share, picks, tuple(each * tighter for each in inputs))
@@ -165,7 +161,7 @@ class _Design:
 
     def fit(self, wanted: Floats, scale: float) -> Floats:
         size = 2 + self.picks.shape[1] + sum(each.shape[1] for each in self.inputs) * self.share.shape[1]
-        spread = np.append(constants.HEAD_SPREADS["posterior"], np.full(size - 1, scale))
+        spread = np.append(constants.POSTERIOR_SPREAD, np.full(size - 1, scale))
         transposed = [self.picks.T, *(each.T for each in self.inputs)]
 
         def objective(standard: Floats) -> tuple[float, Floats]:

@@ -14,8 +14,7 @@ from crowd_pipeline.models.posterior import row_sum, softmax
 def error_correlation(crowd: Crowd, workers: WorkerModel, other_evidence: Floats) -> float:
     """The correlation between two workers' being right on one item, given its class.
 
-    The estimate is shrunk toward what is usual: by its standard error, and where items have so few votes that
-    a model can explain shared errors away.
+    The estimate is shrunk toward what is usual, by its standard error.
     """
     votes = crowd.votes
     if not len(votes.item):
@@ -34,8 +33,7 @@ def error_correlation(crowd: Crowd, workers: WorkerModel, other_evidence: Floats
     products = over_pairs((crowd.candidates.classes[votes.item] == votes.label[:, None]) - right)
     total = max(float(over_pairs(np.sqrt(right * (1 - right))).sum()), 1e-9)
     estimate, variance = float(products.sum()) / total, float(np.square(products).sum()) / total**2
-    testable = np.clip((votes.per_item - 1) / (constants.TEST_VOTES - 1), 0, 1).mean()
-    weight = testable / (1 + variance / constants.CORRELATION_SPREAD**2)
+    weight = 1 / (1 + variance / constants.USUAL_CORRELATION**2)
     return max(float(weight * estimate + (1 - weight) * constants.USUAL_CORRELATION), 0)
 
 

@@ -1,7 +1,7 @@
 """How workers err: `p(votes | class)`, and its M step.
 
-Each estimate is shrunk toward the one before it: the crowd's accuracy, each class's, each worker's, a
-worker's confusion matrix, and that matrix on clear items and on hard ones.
+Each estimate is shrunk toward the one before it: the crowd's accuracy, each worker's, their leaning toward
+some labels, their confusion matrix, and that matrix on clear items and on hard ones.
 """
 
 from dataclasses import dataclass
@@ -83,7 +83,7 @@ def relative_skill(workers: WorkerModel, n_classes: int) -> Floats:
 def fit_workers(crowd: Crowd, targets: Floats, hard: Floats, dependence: float, simple: bool) -> WorkerModel:
     """The M step. An item whose row of `targets` is zero is left out.
 
-    `hard` is the chance that each item is hard, if it has each class. `simple` fits accuracies alone.
+    `hard` is the chance that each item is hard, if it has each class. `simple` fits no pattern of errors.
     """
     votes = crowd.votes
     right = crowd.candidates.look_up(targets, votes.item, votes.label)
@@ -105,14 +105,12 @@ def fit_workers(crowd: Crowd, targets: Floats, hard: Floats, dependence: float, 
     )
     counts = by_level.sum(axis=1, dtype=np.float64)
 
-    pooled = counts.sum(axis=0) * (not simple)
-    by_class = _shrunk(np.diag(pooled), pooled.sum(axis=1), mean, constants.CLASS_VOTES)
     # A class is what the crowd calls it: its own name is picked at least as often as any other.
-    by_class = np.maximum(by_class, pattern.max(axis=1) / (1 + pattern.max(axis=1)))
+    by_class = np.maximum(mean, pattern.max(axis=1) / (1 + pattern.max(axis=1)))
     expected = _rows(counts.sum(axis=2) + 1e-9) @ by_class
     accuracy = _shrunk(hits, given, expected, constants.WORKER_VOTES)
     right = expit((logit(accuracy) - logit(expected))[:, None] + logit(by_class))[:, :, None]
-    overall = right * own + (1 - right) * pattern
+    overall = _leaning(right * own + (1 - right) * pattern, counts)
     if not simple:
         overall = _rows(counts + _best_strength(counts, overall) * overall)
 
@@ -125,6 +123,20 @@ def fit_workers(crowd: Crowd, targets: Floats, hard: Floats, dependence: float, 
     )
 
 
+def _leaning(matrices: Floats, counts: Floats) -> Floats:
+    """Each worker's columns, scaled so that they expect each label about as often as the worker gave it.
+
+    Otherwise a busy worker's favourite label is taken for a common class, which then swallows its neighbours.
+    """
+    items, given = counts.sum(axis=2), counts.sum(axis=1)
+    usual = _rows(np.einsum("wk,wkp->wp", items + 1e-9, matrices))
+    prior, lean = _best_strength(given, usual) / usual.shape[1], np.ones_like(given)
+    for _ in range(constants.LEAN_STEPS):
+        expected = np.einsum("wk,wkp->wp", items / np.einsum("wkp,wp->wk", matrices, lean), matrices)
+        lean = (given + prior) / (expected + prior)
+    return _rows(matrices * lean[:, None])
+
+
 def _by_level(overall: Floats, counts: Floats, dependence: float) -> Floats:
     """Each worker's matrices for the two levels, which differ only as far as workers err together.
 
@@ -133,16 +145,16 @@ def _by_level(overall: Floats, counts: Floats, dependence: float) -> Floats:
     given = counts.sum(axis=3, dtype=np.float64)
 
     def log_odds(hits: Floats) -> Floats:
-        level = _shrunk(hits.sum(axis=1), given.sum(axis=(0, 2)), 0.5, 2)[:, None]
-        odds: Floats = logit(_shrunk(hits, given.sum(axis=0), level, constants.CLASS_VOTES))
+        odds: Floats = logit(_shrunk(hits, given.sum(axis=(0, 2)), 0.5, 2))
         return odds
 
-    shift = log_odds(np.einsum("wlkk->lk", counts)) - log_odds(np.einsum("wlk,wkk->lk", given, overall))
-    shifted = _rows(overall[:, None] * np.exp(dependence * shift[:, :, None] * np.eye(len(shift.T))))
-    chances = _rows(dependence * counts + constants.LEVEL_VOTES * shifted)
+    own = np.eye(overall.shape[1])
+    shift = log_odds(np.einsum("wlkk->l", counts)) - log_odds(np.einsum("wlk,wkk->l", given, overall))
+    shifted = _rows(overall[:, None] * np.exp(dependence * shift[:, None, None] * own))
+    chances = _rows(dependence * counts + constants.LEVEL_VOTES * (len(own) - 1) * shifted)
 
     # Otherwise the items on which the crowd splits evenly would all go to one class, as its hard items.
-    crowd, own = np.einsum("wlk,wlkp->lkp", given + 1e-9, chances), np.eye(len(shift.T))
+    crowd = np.einsum("wlk,wlkp->lkp", given + 1e-9, chances)
     lead = np.einsum("lkk->lk", crowd) / (crowd * (1 - own)).max(axis=2)
     chances = chances * np.maximum(1 / lead, 1)[:, :, None] ** own
     return _rows(chances)

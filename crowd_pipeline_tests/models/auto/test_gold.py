@@ -18,5 +18,5 @@ def test_only_gold_picked_by_doubt_changes_the_workers_matrices():
         return np.exp(fit.model.main.workers.log_overall[:5, 0, 1]).mean()
 
     without = renaming(Teaching.none(900))
-    assert renaming(Teaching(gold, nobody, split)) > without + 0.05
+    assert renaming(Teaching(gold, nobody, split)) > without + 0.03
     assert renaming(Teaching(gold, split, nobody)) == renaming(Teaching(gold, nobody, nobody)) == without

@@ -29,6 +29,15 @@ def test_workers_who_err_together_are_believed_less():
     assert crowd.accuracy(result) > crowd.accuracy(majority) - 0.05
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_label_that_some_workers_favour_is_not_taken_for_a_common_class(seed):
+    fond_of_one = [0.15 * np.eye(5) + 0.85 * np.eye(5)[[label] * 5] for label in (3, 3, 3, 4)]
+    crowd = simulate([*fond_of_one * 3, *[0.65] * 28], items=1_500, classes=5, votes_each=2, seed=seed)
+    result = correct_labels(crowd.votes)
+    assert (result.labels["label"] == 3).mean() < 0.35
+    assert crowd.accuracy(result) > 0.55
+
+
 def test_a_pattern_of_errors_is_learnt_without_swapping_classes():
     shifted = [
         accuracy * np.eye(4) + (1 - accuracy) * np.roll(np.eye(4), 1, axis=1)
