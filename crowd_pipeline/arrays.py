@@ -1,5 +1,6 @@
-"""Names for the array types in signatures, a typed grouped sum and a quick stable sort."""
+"""Names for the array types in signatures, and quick forms of NumPy's grouped sum, sort and look-up."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
+
+_CACHED_CELLS = 2**16
 
 
 def sum_by(group: Ints, values: Floats | Mask, n_groups: int = 0) -> Floats:
@@ -24,9 +27,32 @@ def rising_order(keys: Ints) -> Ints:
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
-    packed = keys.astype(np.int64)
-    packed <<= bits
-    packed |= np.arange(len(keys))
+    packed = np.empty(len(keys), dtype=np.int64)
+    for rows in blocks(len(keys)):
+        packed[rows] = keys[rows].astype(np.int64) << bits | np.arange(rows.start, rows.stop)
     packed.sort()
     packed &= (1 << bits) - 1
     return packed
+
+
+def blocks(rows: int, width: int = 1) -> Iterator[slice]:
+    """Runs of rows that stay in the processor's cache from one pass over them to the next."""
+    size = _CACHED_CELLS // max(width, 1) + 1
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
+
+
+def pair_codes(first: Ints, second: Ints) -> Ints:
+    """A number for each pair of codes, in the pairs' order, and in 32 bits where they fit."""
+    height, width = int(first.max(initial=0)) + 1, int(second.max(initial=0)) + 1
+    pairs: Ints = first.astype(np.int32 if height * width < 2**31 else np.int64)
+    pairs *= width
+    pairs += second
+    return pairs
+
+
+def gathered(values: NDArray[Any], places: Ints) -> NDArray[Any]:
+    """`values[places]`, without the 64-bit copy that NumPy makes of narrower places."""
+    found = np.empty(len(places), values.dtype)
+    for rows in blocks(len(places)):
+        values.take(places[rows], out=found[rows], mode="wrap")
+    return found

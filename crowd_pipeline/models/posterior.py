@@ -3,20 +3,11 @@
 NumPy reduces a short last axis slowly, and these run in every iteration of every model.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.arrays import Floats, Ints, blocks
 
 _FEW_COLUMNS = 24
-_CACHED_CELLS = 2**16
-
-
-def _blocks(values: Floats) -> Iterator[slice]:
-    """Runs of rows that stay in the processor's cache from one pass over them to the next."""
-    size = _CACHED_CELLS // max(values.shape[1], 1) + 1
-    return (slice(start, start + size) for start in range(0, len(values), size))
 
 
 def row_sum(values: Floats) -> Floats:
@@ -28,7 +19,7 @@ def row_max(values: Floats) -> Floats:
         top: Floats = values.max(axis=1)
         return top
     top = values[:, 0].copy()
-    for rows in _blocks(values):
+    for rows in blocks(*values.shape):
         for column in values[rows].T[1:]:
             np.maximum(top[rows], column, out=top[rows])
     return top
@@ -37,7 +28,7 @@ def row_max(values: Floats) -> Floats:
 def normalise(log_scores: Floats) -> Floats:
     """Turn log-scores into probabilities, in place. Returns the logarithm of each row's total."""
     log_totals = np.empty(len(log_scores), dtype=log_scores.dtype)
-    for rows in _blocks(log_scores):
+    for rows in blocks(*log_scores.shape):
         block = log_scores[rows]
         top = row_max(block)
         block -= top[:, None]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask
+from crowd_pipeline.arrays import Floats, Ints, Mask, blocks, gathered, pair_codes, rising_order
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.votes.tidy import ANSWERS, tidy_votes
 
@@ -66,18 +66,17 @@ class Votes:
         label, classes = _recode(tidy["label"], classes)
         worker, workers = _recode(tidy["worker"], None)
         said = tidy["answer"].combine_chunks()
-        answer = pd.Index(ANSWERS).get_indexer(said.dictionary.to_pylist()).astype(np.int8).take(said.indices)
+        known = pd.Index(ANSWERS).get_indexer(said.dictionary.to_pylist()).astype(np.int8)
+        answer = gathered(known, said.indices.to_numpy())
 
         signature = np.zeros(len(workers), dtype=np.uint64)
-        content = item * np.int64(3 * len(classes))
-        content += 3 * label + (answer + 1)
-        np.add.at(signature, worker, pd.util.hash_array(content))
+        for rows in blocks(len(item)):
+            content = item[rows] * np.int64(3 * len(classes)) + (3 * label[rows] + answer[rows] + 1)
+            np.add.at(signature, worker[rows], pd.util.hash_array(content))
         by_content = np.argsort(signature, kind="stable")
-        worker = np.argsort(by_content).astype(np.int32)[worker]
+        worker = gathered(np.argsort(by_content).astype(np.int32), worker)
 
-        place = item * np.int64(len(workers))
-        place += worker
-        order = np.argsort(place, kind="stable")  # Quickest here, as tidy votes are in order but for workers.
+        order = rising_order(pair_codes(item, worker))
         weight = tidy["weight"].to_numpy()
         stated = tidy["confidence"] if "confidence" in tidy.column_names else pa.nulls(0)
         picks, asked = (
@@ -131,9 +130,10 @@ class Votes:
     @cached_property
     def per_item(self) -> Ints:
         """Votes of any kind on each item."""
-        picks = np.bincount(self.item, self.weight, self.n_items)
-        asked = np.bincount(self.answers.item, self.answers.weight, self.n_items)
-        total: Ints = np.rint(picks + asked).astype(np.int32)
+        weights = np.zeros(self.n_items, dtype=np.float32)
+        for said in (self, self.answers):
+            np.add.at(weights, said.item, said.weight.astype(np.float32, copy=False))
+        total: Ints = np.rint(weights).astype(np.int32)
         return total
 
     @cached_property
@@ -193,7 +193,7 @@ class Votes:
             >>> Votes.from_frame(picks).tally(2).tolist()
             [[4.0, 2.0]]
         """
-        values = (self.weight * worth).astype(np.float32)
+        values = (self.weight * worth).astype(np.float32, copy=False)
         shape = (self.n_items, self.n_classes)
         dense: Floats = sparse.coo_array((values, (self.item, self.label)), shape=shape).toarray()
         return dense

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowd_pipeline.arrays import Ints, rising_order
+from crowd_pipeline.arrays import Ints, gathered, rising_order
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 
@@ -26,7 +26,7 @@ def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
     order = _text_order(values, texts)
     rank = np.full(len(order) + 1, -1, dtype=np.int32)
     rank[order] = np.arange(len(order))
-    return pd.Categorical.from_codes(rank.take(codes), categories=texts[order], validate=False)
+    return pd.Categorical.from_codes(gathered(rank, codes), categories=texts[order], validate=False)
 
 
 def as_given(texts: "pd.Series[Any]", *columns: "pd.Series[Any]") -> "pd.Index[Any]":

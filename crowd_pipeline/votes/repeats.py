@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order
+from crowd_pipeline.arrays import Floats, Ints, Mask, pair_codes, rising_order
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.votes.ids import as_text, one_of, require_values
 from crowd_pipeline.votes.workers import is_model
@@ -74,11 +74,9 @@ def coded_votes(votes: pd.DataFrame) -> pd.DataFrame:
 def question_codes(coded: pd.DataFrame) -> Ints:
     """A number that repeats share: one for each worker and item, and for yes and no also for each label."""
     item, worker, label, answer = (coded[name].array.codes for name in coded.columns)
-    question: Ints = item.astype(np.int64)
-    question *= int(worker.max(initial=0)) + 1
-    question += worker
+    question = pair_codes(item, worker)
     if answer.any():
-        question = question * (int(label.max()) + 2) + np.where(answer > 0, label.astype(np.int64) + 1, 0)
+        question = pair_codes(question, np.where(answer > 0, label.astype(np.int32) + 1, 0))
     return question
 
 

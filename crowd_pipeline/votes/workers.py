@@ -36,7 +36,7 @@ def is_model(workers: Iterable[object], patterns: Iterable[str] = ()) -> Mask:
     either = "|".join(f"{translate(pattern)}|{re.escape(pattern)}" for pattern in patterns)
     matches = re.compile(f"(?:[^:]+:)?(?:{either})").fullmatch
     codes, names = pd.Series(workers if isinstance(workers, pd.Series | pd.Index) else [*workers]).factorize()
-    found: Mask = np.array([*(bool(matches(str(name))) for name in names), False])[codes]
+    found: Mask = np.array([*(bool(matches(str(name))) for name in names.tolist()), False])[codes]
     return found
 
 

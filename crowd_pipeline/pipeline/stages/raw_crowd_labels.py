@@ -66,11 +66,19 @@ def raw_crowd_labels(votes: pd.DataFrame, earlier: Table | None = None, models: 
         "class_count": len(tidy["label"].cat.categories),
         "blank_or_repeated": len(votes) - counted - _further_samples(votes, tidy, models),
     }
-    columns = [pa.array(tidy[name], from_pandas=False) for name in STAGE.schema.names[:-1]]
+    columns = [*(_coded(tidy[name]) for name in STAGE.schema.names[:4]), tidy["weight"].to_numpy()]
     columns.append(
         pa.array(tidy["confidence"]) if "confidence" in votes.columns else pa.nulls(len(tidy), pa.float32())
     )
     return STAGE.table(columns, facts, arrivals=_arrivals(tidy["item"].cat.categories, votes, earlier))
+
+
+def _coded(column: "pd.Series[str]") -> pa.Array:
+    """Several times as fast as `pa.array`, which looks for gaps and checks every code."""
+    codes, texts = column.array.codes.astype(np.int32, copy=False), column.cat.categories  # type: ignore[attr-defined]
+    return pa.DictionaryArray.from_arrays(
+        codes, names(texts, np.arange(len(texts))).cast(pa.string()), safe=False
+    )
 
 
 def _further_samples(votes: pd.DataFrame, tidy: pd.DataFrame, models: Iterable[str]) -> int:
