@@ -72,6 +72,7 @@ def races() -> Iterator[tuple[str, str, Labeller, Crowd]]:
         "whole-number ids": numbered(text),
         "text ids, shuffled": shuffled,
         "whole-number ids, shuffled": numbered(shuffled),
+        "whole-number ids, 3 an item, 2 classes": numbered(numbers(666_667, votes_each=3, classes=2, seed=1)),
     }
     for method, peer in (("majority", MajorityVote()), ("dawid-skene", DawidSkene())):
         for ids, crowd in inputs.items():
