@@ -34,6 +34,7 @@ ABOUT_THE_VOTE = re.compile(
     r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
     r"|^(?:batch|question)$"
 )
+_SEPARATOR = re.compile(r" *[,;|\t] *")
 _TRUTH_NAME = re.compile(
     r"(true|gold|golden|correct|clean|expected|actual|groundtruth|gt)(label|class|category|answer)"
 )
@@ -72,6 +73,19 @@ def with_joined_item(table: FileTable, item: str | None) -> FileTable:
     for cells in others:
         joined = joined + "," + cells.fillna("")
     return replace(table, frame=table.frame.assign(**{item: joined.mask(joined == "," * len(others))}))
+
+
+def with_split_columns(table: FileTable, asked: Sequence[str | None]) -> FileTable:
+    """The table with two columns for one like `item,worker`, as a file that mixes separators leaves it."""
+    for name in [name for name in table.columns if _SEPARATOR.search(name) and name not in asked]:
+        parts = _SEPARATOR.split(name)
+        has_role = has_any({*map(key, parts)}, (*ITEM, "id", *WORKER, *LABEL)) and not table.find(*parts)
+        # Prose has commas too, but not as many in every row.
+        if has_role and table.text(name).str.count(_SEPARATOR.pattern).isin([len(parts) - 1]).mean() > 0.9:
+            cells = table.text(name).str.split(_SEPARATOR, n=len(parts) - 1, expand=True)
+            split = {part: cells[place] for place, part in enumerate(parts)}
+            table = FileTable(table.without(name).frame.assign(**split), path=table.path)
+    return table
 
 
 def names_ids(column: str) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
-from crowd_pipeline.ingest.columns import names_truth, with_joined_item
+from crowd_pipeline.ingest.columns import names_truth, with_joined_item, with_split_columns
 from crowd_pipeline.ingest.containers import KEY, Part, sheets
 from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, wide
 from crowd_pipeline.ingest.layouts.headers import numbered_table
@@ -77,6 +77,7 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
         return "ceka", ceka.read(source, reading)
 
     table = recognition.plain_table(source, reading, asked)
+    table = with_split_columns(table, (reading.item, reading.worker, reading.label))
     table = nested.with_paths(table, reading.item, reading.worker, reading.label)
     table = with_joined_item(table, reading.item)
     body = wide.without_total(table)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.ingest.answer_kinds.readers import reader_of
 from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
+from crowd_pipeline.ingest.answers.packed import are_votes
 from crowd_pipeline.ingest.checks.roles import likely_roles
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
@@ -93,7 +94,8 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
             found = likely_roles(table, reading)
         else:
             bare = (source.records or numbered_table(source)).head(_ROWS)
-            found = likely_roles(bare, reading) if crossed_columns(bare.frame) else []
+            has_lists = any(are_votes(cells, None) for _, cells in bare.frame.iloc[:, :12].items())
+            found = likely_roles(bare, reading) if has_lists or crossed_columns(bare.frame) else []
         may_be_wide = not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found)
         if may_be_wide and len(questions := question_columns.without_workers(table, reading)[0]) > 1:
             yield _NO_OPTIONS | {"item": reading.item, "columns": wide.as_patterns(questions, table.columns)}

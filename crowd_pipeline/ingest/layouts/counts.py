@@ -121,7 +121,8 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     names = [
         name
         for name in (wide.of_question(table.columns, question) if question else table.columns)
-        if not (names_ids(name) or names_truth(name) or _is_total(name) or wide.is_summary(name))
+        if not (names_ids(name) or names_truth(name) or wide.is_summary(name))
+        and (key(name) == "n" or not _is_total(name))
         and key(name) not in ("item", "task", "(firstcolumn)", "unnamed:0")
     ]
     # Most columns show in their first cells that they are something else.
@@ -131,6 +132,10 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     # A slip in one cell must not drop a class in silence. The column stays, and `as_counts` names the cell.
     are_whole = counts.isna().sum() <= [table.text(name).count() / 4 for name in names]
     counts = counts.loc[:, are_whole & ~counts.gt(most).any()]
+    # `N` may be the class "no" or "neutral". If it is the total, no class ever has more votes.
+    for name in [name for name in counts.columns if key(name) == "n"]:
+        classes, stated = counts.drop(columns=name), counts[name].where(table.text(name).notna())
+        counts = counts if classes.gt(stated, axis=0).any().mean() > 0.5 else classes
     # Other numbers, such as a year or a total, are never 0, and the counts add up evenly without them.
     never_zero = [name for name in counts.columns if counts[name].min() > 0]
     totals = counts.sum(axis=1)

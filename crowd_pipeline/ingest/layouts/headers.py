@@ -34,6 +34,10 @@ def wide_table(source: Source) -> FileTable:
     is_inner = cells.loc[[row]].bfill(axis=1).notna().all()
     if (unnamed := is_inner & cells.loc[[row]].isna().all() & cells.loc[row:].notna().any()).any():
         raise InputError(f"Column {first_row(unnamed) + 1} has no name in the header. Name it, or delete it.")
+    if has_any(keys_of(cells.loc[[row], first]), ["timestamp"]):  # A form may ask one question of each item.
+        names = cells.loc[[row]].iloc[0].dropna()
+        again = names[names.duplicated(keep=False)]
+        cells.loc[row, again.index] = again + " " + (again.groupby(again).cumcount() + 1).astype(STRING)
     # A matrix that was joined on may have other workers, but its header has no label either.
     own, votes = keys_of(cells.loc[row]), cells.loc[row:][cells.loc[row:, first] != cells.loc[row, first]]
     labels = keys_of(_labels_in(votes.iloc[:2000].drop(columns=first)))
@@ -84,6 +88,8 @@ def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
     """Whether a row's cells name the columns, as opposed to being more of what the rows below vote."""
     if has_any(keys_of(cells.iloc[:1]), (*IDS, *WORKER, "timestamp", "start_date")):
         return True
+    if cells.str.fullmatch(r"\[?-?\d+(?:(?:, ?| )-?\d+){2,}\]?").any():  # An item's votes, as `[4, 5, 4]`.
+        return False
     # A name and then 1, 2, 3, 4 heads the counts of a scale's points, though counts are such numbers too.
     scales = [list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
     if len(cells) > 4 and cells.iloc[1:].tolist() in scales and re.fullmatch(r"\D+", str(cells.iloc[0])):

@@ -11,9 +11,17 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.agreement import agree_by_worker, agreement, crossed_columns, lead_among
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.markers import ask_about_filler, ask_about_markers
-from crowd_pipeline.ingest.answers.packed import as_list, with_signers
+from crowd_pipeline.ingest.answers.packed import are_votes, as_list, lists_workers, with_signers
 from crowd_pipeline.ingest.answers.questions import stem
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, NAMES_WORKER, has_any, truth_notes
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    NAMES_VOTER,
+    NAMES_VOTES,
+    NAMES_WORKER,
+    has_any,
+    truth_notes,
+)
 from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, survey, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
@@ -65,6 +73,10 @@ def require_evident(source: Source, table: FileTable, answers: FileAnswers) -> N
     is_array = not (source.name or answers.notes) and len(voters) >= len(table.columns) / 2
     is_array &= answers.item_key in (wide.ROW_NUMBER, FIRST_COLUMN, *ITEM)
     evident = is_array if is_numbered(table) else is_named or agree
+    # Columns that agree may each sum up the votes in another.
+    for name in () if is_named else filter(NAMES_VOTES.search, table.without(*answers.roles).columns):
+        if are_votes(table.frame[name], None) and not lists_workers(table.frame[name]):
+            raise Unclear(f"Its column {name!r} may hold the votes.", {"label": name}, {"format": "matrix"})
     if not (len(voters) > 1 and one_row_each and few_labels and evident):
         raise no_labels(source.columns(), Reading())
 

@@ -54,6 +54,7 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
         pooled = [{"columns": wide.as_patterns(list(cells), table.columns)}] if first & second else []
         raise several_questions(questions, *pooled)
     strays = _strays(cells, of_items, amount_columns(table, cells, of_items))
+    strays += [] if of_items else _added_columns({name: cells[name] for name in cells if name not in strays})
     note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
     return {name: name for name in cells if name not in strays}, [note] if strays else []
 
@@ -131,6 +132,30 @@ def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool
     differ = any(not one & other and len(one | other) > 2 for one, other in combinations(labels[:20], 2))
     named = all(re.fullmatch(r"(?i)q(?:uestion)?\d+", part) for part in side)
     return not named, len(set(map(stem, side))) == 1, not differ
+
+
+def _added_columns(cells: Cells) -> list[str]:
+    """The columns that a sheet adds after its workers: formulas over their votes, or a key to the classes."""
+    votes, added = pd.DataFrame({name: column.iloc[:2000] for name, column in cells.items()}), list[str]()
+    for name in list(cells)[2:] if len(cells) <= 30 and len(votes) >= 12 else ():
+        own, before = votes[name], votes.loc[:, :name].drop(columns=[name, *added])
+        # A key has each class once, in the first rows.
+        is_key = 1 < own.iloc[: own.count()].nunique() == own.count() < before.count().min() / 4
+        if (is_key and labels_of(own) == labels_of(before.iloc[:, 0])) or _is_formula(own, before):
+            added.append(name)
+    return added
+
+
+def _is_formula(own: Texts, votes: pd.DataFrame) -> bool:
+    """Whether the column says in every row if the votes agree, or how far they differ, or gives their sum."""
+    if own.hasnans or not may_be_features(labels_of(own)):  # A formula gives numbers, or yes and no.
+        return False
+    agree = votes.eq(first := votes.iloc[:, 0], axis=0).fillna(True).all(axis=1)
+    # A worker would follow the others from one class to the next, where a flag stays the same.
+    is_flag = own[agree].nunique() == 1 and not own[~agree].isin(own[agree]).any()
+    total = sum(pd.to_numeric(cells, errors="coerce").fillna(0) for _, cells in votes.items())
+    is_sum = bool(pd.to_numeric(own, errors="coerce").astype(float).eq(total).all())
+    return (is_flag or is_sum) and first[agree].nunique() > 1 and (~agree).sum() > 2
 
 
 def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:

@@ -25,13 +25,14 @@ ROW_NUMBER = "row number, from 0"
 COLUMN_NAMES = "the columns' names"
 
 _SUMMARY = re.compile(
-    r"(?<![a-z])(?:gold(?:en)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|adjudicated|final|"
-    r"expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|comments?|remarks?)(?![a-z])"
+    r"(?<![a-z])(?:gold(?:en|standard)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|"
+    r"adjudicated|final|expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|"
+    r"comments?|remarks?)(?![a-z])"
     r"|^(?:hard|soft|best|worse|worst)_label|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
     r"|^(?:mean|mode|split|fold|batch|total|sum)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
 )
 TOTALS = ("total", "totals", "grandtotal")
-_STATISTICS = ("mean", "average", "avg", "sd", "std", "stdev")
+_STATISTIC = re.compile(r"mean|average|avg|sd|std|stdev|icc|accuracy|count|.*(?:kappa|alpha|agreement)")
 BREAK = r"[\s_.:/\[\]-]+"
 _UNIT = re.compile(r"[(\[].*[)\]]|[-#\u2013\u2014]|units?|id|label|class|category|text|string|code|rating")
 
@@ -67,12 +68,13 @@ def row_numbers(frame: pd.DataFrame) -> Texts:
 
 def _unnamed_ids(table: FileTable, votes: set[str]) -> str | None:
     """A column like `photo_id`, else one that describes the rows: the first, or any beside known votes."""
-    others = [name for name in table.columns if name not in votes]
-    for name in filter(names_ids, others):
-        if table.text(name).is_unique:
-            return name
+    others = [name for name in table.columns if name not in votes and (votes or names_ids(name))]
+    cells = {name: table.text(name) for name in others}
+    # One row in ten may lack its id, and is then set aside.
+    unique = [name for name, own in cells.items() if own.nunique() == own.count() >= 0.9 * len(own) - 1]
+    if ids := next(filter(names_ids, unique), None):
+        return ids
     first = [name for name in table.columns[:1] if name not in votes]
-    unique = [name for name in others if votes and table.text(name).is_unique]
     words = [name for name in unique if not table.text(name).str.fullmatch(NUMBER).all()]
     return next(iter(describing_columns(table, [*first, *words])), None)
 
@@ -112,11 +114,14 @@ def item_columns(rest: FileTable) -> list[str]:
 def without_total(table: FileTable) -> FileTable:
     """The table less any last rows that are called Total, Mean or the like, and hold only numbers."""
     last = to_text(table.frame.iloc[-1].astype(object)).dropna() if len(table.frame) > 2 else pd.Series()
-    if not len(last) or not last.iloc[1:].str.fullmatch(r"-?[\d.,]+").all():
+    if not len(last) or not last.iloc[1:].str.fullmatch(r"-?[\d.,]+ ?%?").all():
         return table
-    name = key(last.iloc[0]).rstrip(":")
-    # `mean` may be a word that was rated, so a statistic must also show by its fractions.
-    is_statistic = name in _STATISTICS and last.iloc[1:].str.contains(r"[.,]\d*[1-9]").any()
+    name, numbers = key(last.iloc[0]).rstrip(":"), last.iloc[1:]
+    above = labels_of(*map(table.head(min(200, len(table.frame) // 2)).text, numbers.index[:20]))
+    is_under_words = bool(above) and not any(re.search(r"\d", label) for label in above)
+    is_named = bool(_STATISTIC.fullmatch(name)) or (is_under_words and name in map(key, above))
+    # `mean` may be a word that was rated, and 2.5 a rating, so no one sign is enough.
+    is_statistic = is_named + is_under_words + bool(numbers.str.contains(r"[.,]\d*[1-9]|%").any()) > 1
     return without_total(table.head(-1)) if name in TOTALS or is_statistic else table
 
 
