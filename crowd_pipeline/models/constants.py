@@ -43,7 +43,7 @@ CLUSTER_TRUST = 0.7
 
 # When a vote stands
 
-MIN_LEAD = 0.28
+MIN_LEAD = 0.2
 """The workers' summed accuracy above that under the best renaming of the classes. With less, votes stand."""
 LONE_MARGIN, CHECKED_ITEMS = 4.5, 100
 """Nats that it takes to overrule a vote where no item has two. It halves once this many items do."""

@@ -41,7 +41,8 @@ def naming_lead(crowd: Crowd, workers: WorkerModel, other_evidence: Floats) -> f
     """How much more accurate the workers are, in sum, than if every class had another's name.
 
     EM finds groups of items, and only the crowd's being mostly right says which class each group is. Each
-    vote is judged by what the model makes of its item without it.
+    vote is judged by what the model makes of its item without it. One standard error is taken off, since EM
+    also finds a small lead in noise.
     """
     votes, candidates = crowd.votes, crowd.candidates.of(crowd.votes.item)
     likelihood = workers.of_each_vote(crowd)[0]
@@ -56,6 +57,6 @@ def naming_lead(crowd: Crowd, workers: WorkerModel, other_evidence: Floats) -> f
         np.fill_diagonal(picks, -np.inf)
         lead = lead - others[rows, scipy.optimize.linear_sum_assignment(picks, maximize=True)[1][votes.label]]
     given = sum_by(votes.worker, votes.weight, votes.n_workers)
-    return float(
-        (sum_by(votes.worker, votes.weight * lead, votes.n_workers) / (given + constants.CROWD_VOTES)).sum()
-    )
+    counted = given + constants.CROWD_VOTES
+    total = (sum_by(votes.worker, votes.weight * lead, votes.n_workers) / counted).sum()
+    return float(total - np.sqrt((given / counted**2).sum()))
