@@ -28,7 +28,7 @@ def judge_workers(
     usual = np.nansum(np.clip(skill, 0, 1) * checked) / max(checked.sum(), 1)
 
     enough = checked >= MIN_VOTES
-    record = "their skill is {:.2f}, where guessing gives 0 and the crowd has " + f"{usual:.2f}."
+    record = "their skill is {:z.2f}, where guessing gives 0 and the crowd has " + f"{usual:.2f}."
     poor = enough & (skill < usual / 4) & (skill + margin < usual * 0.75)
     cases = [
         (given < MIN_VOTES, None, f"Too few votes to judge: it takes {MIN_VOTES}."),

@@ -173,7 +173,7 @@ def test_numbers_whose_errors_are_in_proportion_are_fitted_in_logarithms():
 
 def test_a_worker_who_ignores_the_values_still_does_once_the_shared_stretch_is_out():
     bias, stretch = _without_what_is_shared(
-        np.ones(3), np.array([0.7, 0.7, -1]), np.full(3, 50.0), np.ones(3)
+        np.ones(3), np.array([0.7, 0.7, -1]), np.full(3, 50.0), np.ones(3), np.ones(3)
     )
     assert stretch == pytest.approx([0, 0, -1], abs=0.001)
     assert bias == pytest.approx([0, 0, 1], abs=0.001)
@@ -185,6 +185,13 @@ def test_two_careful_workers_and_one_who_repeats_a_number_beat_the_median():
     answers = np.column_stack([truth[:, None] + rng.normal(0, 6, (500, 2)), np.zeros(500)])
     median = np.sqrt(np.mean((np.median(answers, axis=1) - truth) ** 2))
     assert scores("number", panel(answers), truth_of(truth))["rmse"] < median
+
+
+def test_a_worker_who_repeats_a_large_number_does_not_shift_the_others():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(20, 60, 300)
+    answers = np.column_stack([truth[:, None] + rng.normal(0, 3, (300, 4)), np.full(300, 65)])
+    assert scores("number", panel(answers), truth_of(truth))["rmse"] < 1.8
 
 
 @pytest.mark.parametrize("junk", [0, 50])

@@ -46,6 +46,8 @@ def fit_worker_bias(
         return sum_by(worker, values, votes.n_workers)
 
     size, given = by_item(weight), by_worker(weight)
+    # The chance that two of a worker's answers differ.
+    variety = 1.001 - votes.picks_by_worker.power(2).sum(axis=1) / votes.picks_by_worker.sum(axis=1) ** 2
     centre, typical = np.average(median, weights=size), np.median(shape.unit)
     # In these units the noise is near 1, whatever the answers measure.
     y, start, gold = ((x - centre) / typical for x in (answers, median, gold))
@@ -74,7 +76,7 @@ def fit_worker_bias(
         determinant = a * c - b * b
         bias_doubt, stretch_doubt = c / determinant, a / determinant
         bias, stretch = _without_what_is_shared(
-            (c * off - b * tilt) / determinant, (a * tilt - b * off) / determinant, given, noise
+            (c * off - b * tilt) / determinant, (a * tilt - b * off) / determinant, given, noise, variety
         )
         say = np.maximum(1 - bias_doubt / bias_prior, 1e-9)
         bias_prior = float(np.average(bias**2 + bias_doubt, weights=say)) + 1e-9
@@ -107,15 +109,15 @@ def fit_worker_bias(
 
 
 def _without_what_is_shared(
-    bias: Floats, stretch: Floats, given: Floats, noise: Floats
+    bias: Floats, stretch: Floats, given: Floats, noise: Floats, variety: Floats
 ) -> tuple[Floats, Floats]:
     """The answers can't tell what all workers share from the values themselves, so it is taken to be zero.
 
     A spammer would then shrink every value. So a worker counts less in that average if they are far noisier
-    than the usual one, or their answers hardly follow the values.
+    than the usual one, or their answers hardly follow the values. One who repeats a number sets no level.
     """
     say = given / np.maximum(noise, _NOISY * weighted_median(noise, given))
     follows = np.clip((1 + stretch) / max(_FLAT * (1 + weighted_median(stretch, given)), 1e-9), 0.01, 1)
     # This rescales and shifts the values, so a worker who ignores them keeps a slope of zero and their bias.
     slope = (1 + stretch) / max(float(np.average(1 + stretch, weights=say * follows**2)), _FLAT)
-    return bias - slope * np.average(bias, weights=say), slope - 1
+    return bias - slope * np.average(bias, weights=say * variety), slope - 1
