@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from crowd_pipeline.cli import options as shared
-from crowd_pipeline.cli.runs.summary import input_lines
+from crowd_pipeline.cli.runs.summary import hint_for, input_lines
 from crowd_pipeline.cli.terminal import plain, show
 from crowd_pipeline.errors import count, some
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from crowd_pipeline.ingest import Export, Reading
+    from crowd_pipeline.lake import Inputs
 
 _FIRST_VOTES = 5
 
@@ -37,7 +38,9 @@ def inspect(
         joined = inputs.joined
     for file in inputs.dataset.of("annotations"):
         typer.secho(plain(file.title), bold=True)
-        for export in inputs.exports(file).values():
+        for number, export in enumerate(inputs.exports(file).values()):
+            if number:
+                typer.echo()
             show(_layout_lines(export))
     typer.secho("Votes", bold=True)
     notes = [("Note", note) for note in joined.facts["warnings"]]
@@ -46,6 +49,7 @@ def inspect(
             *_count_lines(joined.votes, inputs.kinds),
             *input_lines(joined.facts),
             *_first_lines(joined.votes),
+            *_hint_lines(inputs),
             *notes,
         ]
     )
@@ -66,6 +70,16 @@ def _layout_lines(export: "Export") -> Iterator[tuple[str, str]]:
         yield "Features", some(export.features.columns.drop("item"), 12)
     if len(export.gold):
         yield "Gold", count(len(export.gold), "label")
+
+
+def _hint_lines(inputs: "Inputs") -> Iterator[tuple[str, str]]:
+    from crowd_pipeline.kinds import kind_named
+    from crowd_pipeline.pipeline.questions.recognition import class_hint
+
+    for name, question in inputs.questions.items():
+        is_open = kind_named(question.kind).is_staged and not inputs.settings.kind_of(name)
+        if is_open and (hint := class_hint(question)):
+            yield "Hint", hint_for(name, hint)
 
 
 def _count_lines(votes: "pd.DataFrame", kinds: dict[str, str]) -> Iterator[tuple[str, str]]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from crowd_pipeline.arrays import Mask
 from crowd_pipeline.pipeline.columns import TEXT, codes
-from crowd_pipeline.pipeline.results.majorities import Picks
+from crowd_pipeline.pipeline.results.majorities import Picks, alternatives
 from crowd_pipeline.pipeline.results.result import LABEL_COLUMNS
 from crowd_pipeline.pipeline.stages.corrected_labels import error_probabilities
 from crowd_pipeline.pipeline.table import Table
@@ -70,6 +70,7 @@ def likeliest_errors(corrected: Table, limit: int) -> Rows:
     """The given labels that are likeliest to be wrong, among those that no expert has settled."""
     rows = corrected.rows.select(["item", "label", "majority_label", "source"])
     rows = rows.append_column("error_probability", pa.array(error_probabilities(corrected)))
+    rows = rows.append_column("alternative", alternatives(corrected))
     rows = rows.filter(
         (pc.field("error_probability") > 0.1) & pc.field("source").isin(["crowd", "corrected"])
     )

@@ -82,3 +82,10 @@ def test_a_pipe_that_lacks_a_letter_gets_an_escape(tmp_path):
     arguments = [sys.executable, "-m", "crowd_pipeline", "inspect", str(votes)]
     done = subprocess.run(arguments, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert (done.returncode, rb"\u732b" in done.stdout) == (0, True)
+
+
+def test_inspect_hints_at_a_kind_until_it_is_given(lake, tmp_path):
+    path = tmp_path / "stars.csv"
+    path.write_text("item,worker,label\n" + "".join(f"i{n // 2},w{n % 2},{1 + n // 8}\n" for n in range(40)))
+    assert "give --kind rating" in command(lake, "inspect", path)
+    assert "Hint" not in command(lake, "inspect", path, "--kind", "class")

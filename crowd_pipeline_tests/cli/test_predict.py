@@ -53,6 +53,9 @@ def test_run_writes_the_issues_and_does_not_take_them_for_gold(lake, tmp_path):
     issues = pd.read_csv(out)
     assert issues["item"].tolist() == load_labels("pets", lake=lake).issues["item"].tolist()
     assert issues["error_probability"].is_monotonic_decreasing
+    changed = issues[issues["label"] != issues["given_label"]]
+    assert (issues["alternative"] != issues["given_label"]).all()
+    assert changed["alternative"].tolist() == changed["label"].tolist() != []
     assert "own estimated labels" in command(lake, "run", folder, "--gold", out, status=1)
 
 

@@ -14,6 +14,8 @@ from crowd_pipeline.kinds import kinds_that_give
 from crowd_pipeline.lake import Build, Outcome
 from crowd_pipeline.lake.datasets.gold_files import sheet_stamp
 from crowd_pipeline.pipeline import Result
+from crowd_pipeline.pipeline.questions.stacking import is_stacked
+from crowd_pipeline.pipeline.results.majorities import alternatives
 from crowd_pipeline.votes import as_text
 
 
@@ -49,7 +51,7 @@ def write_outputs(outputs: Outputs, outcome: Outcome, shown: Outcome) -> Iterato
     if outputs.labels:
         yield from write_output(result.labels, outputs.labels, build.lake)
     if outputs.issues:
-        yield from write_output(_with_content(result.issues, build), outputs.issues, build.lake, "Issues")
+        yield from write_output(_with_content(_issues(result), build), outputs.issues, build.lake, "Issues")
     if outputs.scores:
         yield from write_output(result.scores, outputs.scores, build.lake, "Ranking")
     if outputs.set_aside:
@@ -61,6 +63,13 @@ def write_outputs(outputs: Outputs, outcome: Outcome, shown: Outcome) -> Iterato
     if sheet := outputs.review:
         _write_review_sheet(sheet, result, build)
         yield "Review", f"{sheet}: fill in its label column, and run again with --gold {sheet}"
+
+
+def _issues(result: Result) -> pd.DataFrame:
+    if is_stacked(result.summary):
+        return result.issues
+    rivals = alternatives(result.table("corrected_labels")).to_pandas().set_axis(result.labels["item"])
+    return result.issues.assign(alternative=rivals[result.issues["item"]].array)
 
 
 def _write_review_sheet(path: Path, result: Result, build: Build) -> None:

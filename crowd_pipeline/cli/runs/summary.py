@@ -33,8 +33,12 @@ def hint_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     """Advice on labels that are read as classes, and may be of another kind."""
     for name, own in summary.get("questions", {"": summary}).items():
         if hint := own.get("hint"):
-            hint = f"{name}: {hint.replace('--kind ', f'--kind {name}=')}" if name else hint
-            yield "Hint", f"{hint} Add --save to publish that."
+            yield "Hint", f"{hint_for(name, hint)} Add --save to publish that."
+
+
+def hint_for(question: str, hint: str) -> str:
+    """The advice as it is typed for one of several questions."""
+    return f"{question}: {hint.replace('--kind ', f'--kind {question}=')}" if question else hint
 
 
 def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -51,7 +55,8 @@ def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         overruled = count(changed, "majority", "majorities")
         yield "Labels", f"{overruled} overruled ({share:.1%}), by {summary['method']}{ties}"
     else:
-        yield "Labels", f"{changed:,} changed from the {rule} ({share:.1%}), by {summary['method']}"
+        beyond = " by more than their interval" if "interval_basis" in summary else ""
+        yield "Labels", f"{changed:,} changed from the {rule}{beyond} ({share:.1%}), by {summary['method']}"
     if (workers := summary.get("confidence_workers")) is not None:
         least = constants.CONFIDENCE_BANDS * constants.CONFIDENCE_VOTES
         used = f"used for {count(workers, 'worker')}" if workers else "not used"
@@ -64,8 +69,9 @@ def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if basis := summary.get("interval_basis"):
         yield "Intervals", basis
     if figures := summary.get("truth_scores"):
+        plain = f"the {rule}'s "
         listed = (
-            f"{key.replace('majority_', f'{rule} ').replace('_', ' ')} {value:,.3f}"
+            f"{key.replace('majority_', plain).replace('_', ' ')} {value:,.3f}"
             for key, value in figures.items()
             if key != "scored_items"
         )

@@ -207,5 +207,6 @@ class SeveralQuestionsResult(_WithoutClasses):
     def _refuse(self, what: str) -> NoReturn:
         raise InputError(
             f"{what} is made for one question, and there are {some(self.summary['questions'], 10)}. "
-            "Take one with result.question(name), or run it as a dataset of its own with --question."
+            "Run one as a dataset of its own with --question and --name. In Python, "
+            "take it with result.question(name)."
         )

@@ -1,4 +1,4 @@
-"""A result's labels beside its votes: which items had a tie, and which majorities were overruled."""
+"""A result's labels beside its votes: ties, overruled majorities, and each majority's closest rival."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
-from crowd_pipeline.pipeline.columns import TEXT, codes
+from crowd_pipeline.pipeline.columns import TEXT, codes, names
+from crowd_pipeline.pipeline.stages.corrected_labels import probabilities_of
 from crowd_pipeline.pipeline.table import Table
 from crowd_pipeline.votes.coded import most_picked
 
@@ -54,3 +55,13 @@ def majorities(picks: Picks, corrected: Table) -> Majorities:
     leaders = np.bincount(most_picked(counts)[0], minlength=size)
     differs = codes(classes, corrected.rows["label"]) != codes(classes, corrected.rows["majority_label"])
     return Majorities(leaders > 1, (leaders == 1) & differs)
+
+
+def alternatives(corrected: Table) -> pa.Array:
+    """For each row, the likeliest class other than the majority's: what to change a wrong label to."""
+    classes, found = pd.Index(corrected.facts["classes"]), probabilities_of(corrected)
+    candidates, given = found.candidates.classes, codes(classes, corrected.rows["majority_label"])
+    best = candidates[
+        np.arange(len(given)), np.where(candidates == given[:, None], -1, found.values).argmax(axis=1)
+    ]
+    return names(classes, np.where(best == given, -1, best))
