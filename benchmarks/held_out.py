@@ -32,6 +32,8 @@ OF_THE_VOTES: Grid = {
     "DEPENDENCE_RATE": (15, 25, 40),
     "ANCHOR": (0.1, 0.25, 0.5),
     "FAMILIAR_VOTES": (20, 50, 200),
+    "SAFE_STEPS": (100, 200, 400),
+    "MIN_LEAD": (0.1, 0.2, 0.4),
 }
 OF_THE_FEATURES: Grid = {
     "CLUSTER_TRUST": (0.3, 0.5, 0.7, 1),
@@ -124,8 +126,8 @@ def rows(data: Path) -> Iterator[tuple[object, ...]]:
     taught = [crowd for crowd in crowds["votes"] + crowds["panels"] if crowd.name not in LEFT_OUT]
     every = [crowd for some in crowds.values() for crowd in some]
     yield "The votes", *searched(list(vote_cases(every)), OF_THE_VOTES, 50)
-    yield "The features", *searched(list(feature_cases(data)), OF_THE_FEATURES, 30)
-    yield "The gold head", *searched(list(head_cases(taught)), OF_THE_HEAD, 30)
+    yield "The features", *searched(list(feature_cases(data)), OF_THE_FEATURES, 24)
+    yield "The gold head", *searched(list(head_cases(taught)), OF_THE_HEAD, 24)
 
 
 if __name__ == "__main__":
