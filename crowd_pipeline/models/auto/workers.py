@@ -127,17 +127,16 @@ def _leaning(matrices: Floats, counts: Floats, relative: bool) -> Floats:
     """Each worker's columns, scaled so that they expect each label about as often as the worker gave it.
 
     Otherwise a busy worker's favourite label is taken for a common class, which then swallows its neighbours.
-    `relative` leaves out the leaning that all workers share, which can swap classes as a free pattern can.
+    `relative` leaves out the median worker's leaning, which can swap classes as a free pattern can.
     """
     items, given = counts.sum(axis=2), counts.sum(axis=1)
     usual = _rows(np.einsum("wk,wkp->wp", items + 1e-9, matrices))
-    if relative:
-        crowd = (items.sum(axis=1) @ usual + 1e-6) / (given.sum(axis=0) + 1e-6)
-        given = _rows(given * crowd + 1e-9) * items.sum(axis=1, keepdims=True)
     prior, lean = _best_strength(given, usual) / usual.shape[1], np.ones_like(given)
     for _ in range(constants.LEAN_STEPS):
         expected = np.einsum("wk,wkp->wp", items / np.einsum("wkp,wp->wk", matrices, lean), matrices)
         lean = (given + prior) / (expected + prior)
+    if relative:
+        lean /= np.quantile(lean, 0.5, axis=0, weights=items.sum(axis=1) + 1e-9, method="inverted_cdf")
     return _rows(matrices * lean[:, None])
 
 
