@@ -103,9 +103,8 @@ class Em:
 
     def _targets(self, classes: Floats) -> Targets:
         """An item starts out as hard if its class has less than the usual share of its votes."""
-        is_hard = (
-            shares(self._crowd.counts) < constants.USUAL_ACCURACY - 1e-4
-        )  # Shared votes add up inexactly.
+        # Shares of one vote do not add up exactly.
+        is_hard = shares(self._crowd.counts) < constants.USUAL_ACCURACY - 1e-4
         return Targets(classes, np.where(is_hard, 0.95, np.float32(0.05)))
 
     def _learn_features(self, classes: Floats) -> Floats:

@@ -38,6 +38,13 @@ def test_the_label_that_some_workers_favour_is_not_taken_for_a_common_class(seed
     assert crowd.accuracy(result) > 0.55
 
 
+def test_exact_copies_change_no_confidence():
+    votes = simulate([0.85] * 5, misread=0.3).votes
+    copies = [votes[votes["worker"] == "w0"].assign(worker=f"copy{number}") for number in range(6)]
+    alone, copied = (correct_labels(each).labels for each in (votes, pd.concat([votes, *copies])))
+    assert copied["confidence"].to_numpy() == pytest.approx(alone["confidence"], abs=1e-3)
+
+
 def test_a_pattern_of_errors_is_learnt_without_swapping_classes():
     shifted = [
         accuracy * np.eye(4) + (1 - accuracy) * np.roll(np.eye(4), 1, axis=1)
