@@ -11,7 +11,7 @@ from crowd_pipeline.ingest.tables import FileTable, Texts, key
 ITEM = ("item", "task", "item_id", "task_id")
 WORKER = ("worker", "worker_id", "annotator", "annotator_id", "rater", "rater_id", "coder", "user", "user_id")
 _PEOPLE = ("respondent", "participant", "judge", "observer", "labeler", "labeller", "performer", "listener")
-PERSON = (*WORKER, "username", "human_id", *_PEOPLE, *(f"{name}_id" for name in _PEOPLE))
+PERSON = (*WORKER, "username", "human_id", "assessor", *_PEOPLE, *(f"{name}_id" for name in _PEOPLE))
 """Names for the worker in a survey or inside a vote. In a long table, the rarer ones are only suggested."""
 LABEL = ("label", "annotation", "response", "answer", "vote", "choice", "class", "category")
 TRUTH = ("label", "truth", "gold", "true_label", "gold_label", "ground_truth", "class", "category")

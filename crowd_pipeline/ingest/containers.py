@@ -27,6 +27,7 @@ class Part(Source):
     def __init__(self, name: str, records: FileTable | None = None, sheet: Grid | None = None) -> None:
         self.name, self.records, self.path = name, records, Path(name)
         self._grids, self._is_workbook = [sheet] if sheet else [], sheet is not None
+        self.has_rows = bool(sheet and any(map(keys_of, sheet.head)))
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame) -> Self:

@@ -33,9 +33,17 @@ def ask_about_markers(labels: "pd.Series[Any]", reading: Reading, has_gaps: bool
     if not has_gaps or not any(label[0].isupper() for label in others):
         markers |= distinct & _PROGRAMS_WORDS
     if not has_gaps and distinct != {"-1", "1"}:
-        markers |= distinct & _PEOPLES_WORDS
+        markers |= distinct & _PEOPLES_WORDS | _codes_beyond_scale(others)
     if markers and others:
         raise _class_or_gap(sorted(markers))
+
+
+def _codes_beyond_scale(labels: set[str]) -> set[str]:
+    """Statistics packages write no answer as 9, 99 or the like, well past the end of a scale."""
+    codes = {label for label in labels if re.fullmatch(r"9{1,4}|9{1,3}8|88|77", label)}
+    scale, end = labels - codes, len(labels - codes)
+    is_scale = end > 1 and any(scale == set(map(str, range(start, start + end))) for start in (0, 1))
+    return {code for code in codes if is_scale and int(code) > 1.5 * end}
 
 
 def ask_about_filler(votes: pd.DataFrame, reading: Reading) -> None:

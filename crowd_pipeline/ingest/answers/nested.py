@@ -9,6 +9,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.answers.agreement import agreement
+from crowd_pipeline.ingest.answers.packed import parsed
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, PERSON, has_any
 from crowd_pipeline.ingest.tables import FileTable, keys_of, parse_json
 
@@ -22,7 +23,9 @@ def json_cells(table: FileTable, name: str) -> "pd.Series[Any]":
     cells = table.frame[column] if column else table.text(name)
     values = [
         parse_json(cell, f"Row {row}") if isinstance(cell, str) and cell[:1] in ("[", "{") else plain(cell)
-        for row, cell in cells.astype(object).where(cells.notna(), None).items()
+        for row, cell in zip(
+            cells.index, map(parsed, cells.astype(object).where(cells.notna(), None)), strict=True
+        )
     ]
     return pd.Series(values, index=cells.index, dtype=object)
 

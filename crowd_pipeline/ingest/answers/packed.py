@@ -14,8 +14,9 @@ from pydantic_core import from_json
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest.answers.agreement import agreement
 from crowd_pipeline.ingest.columns import LABEL, LABELS, NAMES_WORKER, PERSON, TIME, WORKERS
-from crowd_pipeline.ingest.tables import Texts, key, to_text
+from crowd_pipeline.ingest.tables import Texts, are_numbers, key, to_text
 
 _JOINTS = ("|", ";", "#", ",", "\n", "\t", " ", "/")
 _SAMPLE = 500
@@ -117,6 +118,8 @@ def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) 
             fits &= sum(part in firsts for each in parts for part in each) > 0.6 * sum(map(len, parts))
             # Sentences repeat their words too.
             fits &= joint != " " or sum(cell.endswith((".", "?", "!")) for cell in cells) < len(cells) / 2
+            if fits and joint == " " and (words := pd.Series(parts).explode()).nunique() > 10:
+                fits = agreement(words.index.to_series(), words) > 0.05 or are_numbers(to_text(words))
         else:
             names = [parsed(cell) for cell in workers.iloc[:_SAMPLE].tolist()]
             are_several = key(str(workers.name)) in map(key, WORKERS) or list in map(type, names)

@@ -131,6 +131,10 @@ def refuse_false_items(
         return
     repeats = votes.duplicated(["item", "worker"]).mean()
     if repeats < 0.4:
+        # In a large crowd, few workers meet two parts of one item. A second part tells all of those apart.
+        for name, cells in others.items() if repeats > 0.01 else ():
+            if not votes[["item", "worker"]].assign(cell=to_text(cells).array).duplicated().any():
+                _refuse_pooled_items(votes, others[[name]], item_key)
         return
     is_alone = votes["worker"].nunique() == 1
     if is_alone and items > 1:
@@ -166,7 +170,7 @@ def refuse_false_items(
 
 
 def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
-    """In a table without workers, look for a column such as `system` that is a second part of the item."""
+    """Where repeats don't show it, look for a column such as `system` that is a second part of the item."""
     items, labels = votes["item"], votes["label"]
     noise, rows = max(0.05, 2 / np.sqrt(len(votes))), votes.get("row", votes.index).nunique()
     columns = {str(name): to_text(cells) for name, cells in others.items()}

@@ -1,5 +1,6 @@
 """Guess which columns hold the item, the worker and the label, where their names don't say."""
 
+import re
 from itertools import combinations, filterfalse
 
 import pandas as pd
@@ -9,9 +10,10 @@ from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.columns import NAMES_VOTES, PERSON, USUAL, WORKERS, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable
+from crowd_pipeline.ingest.tables import FileTable, key
 
 _COLUMNS = 16
+_TIMING = re.compile(r".*(?:duration|seconds|elapsed|latency).*|secs?|ms|rt|time(?:spent|taken)")
 
 Guess = dict[str, str | None]
 
@@ -64,7 +66,8 @@ class _Columns:
         self.labels = [known["label"]] if known["label"] else list(filterfalse(wide.is_summary, few))
         # A measurement names no item and no worker, though its values may be as many.
         fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
-        self.ids = [name for name in names if name not in fractions and name != known["label"]]
+        timings = [name for name in free if _TIMING.fullmatch(key(name))]
+        self.ids = [name for name in names if name not in (*fractions, *timings, known["label"])]
 
     def with_workers(self) -> list[Guess]:
         """Items and workers that meet once, those under which the votes agree best first."""
@@ -85,8 +88,10 @@ class _Columns:
         ranked.sort(reverse=True)
         best = [names for kappa, _, *names in ranked[:3] if kappa >= min(ranked[0][0], ranked[0][0] / 2)]
         found: list[Guess] = [dict(zip(USUAL, names, strict=True)) for names in best]
-        if len({each["label"] for each in found}) > 1 and (known["worker"] or known["item"]):
-            # Without --label, each of these columns is a question.
+        labels = {each["label"] for each in found}
+        are_boxes = labels <= {*counts.class_columns(self.table, most=1)}
+        if len(labels) > 1 and (known["worker"] or known["item"] or are_boxes):
+            # Without --label, each of these columns is a question or a class.
             found.insert(0, {role: found[0][role] for role in ("item", "worker")})
         return found
 

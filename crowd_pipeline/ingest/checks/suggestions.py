@@ -10,6 +10,7 @@ from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
 from crowd_pipeline.ingest.answers.packed import are_votes
 from crowd_pipeline.ingest.checks.roles import likely_roles
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER
+from crowd_pipeline.ingest.containers import sheets
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
@@ -84,7 +85,9 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
     if reading.model_dump(include=set(_NO_OPTIONS), exclude_none=True):
         yield _NO_OPTIONS
     with suppress(InputError):
-        whole = plain_table(source, reading)
+        # Where each worker has a sheet, one of them shows the columns.
+        alike = [sheet for sheet in sheets(source) if sheet.has_rows and sheet.columns() == source.columns()]
+        whole = plain_table(alike[0] if alike[1:] else source, reading)
         keys = keys_of(whole.columns)
         if any(platform.recognises(keys, Reading()) for platform in PLATFORMS.values()):
             return

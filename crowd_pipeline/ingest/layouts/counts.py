@@ -47,6 +47,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     else:
         columns = named or class_columns(rest, reading.question)
         counts = as_counts(rest, columns, reading.question)
+    if item_key == wide.ROW_NUMBER and not reading.format and counts.sum(axis=1).max() == 1:
+        wide.refuse_vote_rows(rest.without(*columns))
     if (total := counts.to_numpy().sum()) > MAX_VOTES:
         raise InputError(f"Its counts add up to {total:,.0f} votes, and the limit is {MAX_VOTES:,}.")
     cell = np.repeat(np.arange(counts.size), counts.to_numpy(np.int64).ravel())
@@ -136,14 +138,17 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     for name in [name for name in counts.columns if key(name) == "n"]:
         classes, stated = counts.drop(columns=name), counts[name].where(table.text(name).notna())
         counts = counts if classes.gt(stated, axis=0).any().mean() > 0.5 else classes
-    # Other numbers, such as a year or a total, are never 0, and the counts add up evenly without them.
+    years = [name for name in counts.columns if counts[name].between(1900, 2100).all()]
+    if counts.shape[1] - len(years) > 1 and counts.sum(axis=1).nunique() > 1:
+        counts = counts.drop(columns=years)
+    # Other numbers, such as a length, are never 0. Without them the counts add up evenly, or to one of them.
     never_zero = [name for name in counts.columns if counts[name].min() > 0]
     totals = counts.sum(axis=1)
     for others in (never_zero, *([name] for name in never_zero)) if len(counts) > 3 else ():
         if counts.shape[1] - len(others) > 1:
             without = totals - counts[others].sum(axis=1)
             is_even = without.nunique() == 1 and (totals.nunique() > 1 or len(counts) >= 12)
-            if is_even or (2 * without).equals(totals):
+            if is_even or any(without.equals(counts[name]) for name in others):
                 return list(counts.columns.drop(others))
     return list(counts.columns)
 

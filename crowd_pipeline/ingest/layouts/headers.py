@@ -41,6 +41,8 @@ def wide_table(source: Source) -> FileTable:
     # A matrix that was joined on may have other workers, but its header has no label either.
     own, votes = keys_of(cells.loc[row]), cells.loc[row:][cells.loc[row:, first] != cells.loc[row, first]]
     labels = keys_of(_labels_in(votes.iloc[:2000].drop(columns=first)))
+    if "responseid" in own:  # Qualtrics' second row, of wordings, starts no new part.
+        labels |= keys_of(cells.loc[row + 1 : row + 1].to_numpy().ravel()) - own
     named = under_header(cells, row, lambda keys: keys == own or len(keys - labels) == len(keys) > 2).frame
     rows = cells.loc[row + 1 : body.index[-1]].index
     return FileTable(named.reindex(rows[rows.isin(named.index) | ~rows.isin(body.index)]), is_text=True)

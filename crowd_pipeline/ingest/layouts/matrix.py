@@ -181,8 +181,5 @@ def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     if names_workers or is_survey:
         cause = "Its rows look like workers, and a matrix has a row for each item."
         raise Unclear(cause, {"format": "survey"}, *([] if worker else [{"format": "matrix", "item": ids}]))
-    if ids is None and (pair := crossed_columns(table.frame)):
-        raise InputError(
-            f"Its columns {some(pair)} look like items and workers, with one vote in each row. "
-            "Name the columns with --item, --worker and --label. Without a header, they count from 0."
-        )
+    if ids is None:
+        wide.refuse_vote_rows(table)

@@ -108,6 +108,11 @@ def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str
     loose = groups.pop("", []) + [names[0] for names in groups.values() if len(names) == 1]
     groups = {question: names for question, names in groups.items() if len(names) > 1}
     ticks = counts.as_counts(rest, loose) if len(loose) > 1 else pd.DataFrame()
+    # A box that is ticked on top of exactly one of the others, such as `flagged`, is a question of its own.
+    extra = ticks.rsub(ticks.sum(axis=1), axis=0).eq(1).all() & ticks.any()
+    if not are_named and len(ticks) >= _FEWEST_REPEATS and extra.sum() == 1 < len(loose) - 1:
+        others.append(loose.pop(int(extra.argmax())))
+        ticks = ticks.loc[:, ~extra]
     are_classes = ticks.any().sum() > 1 and ticks.sum(axis=1).max() < 2
     if are_classes or (len(loose) > 1 and not (others or groups)):
         groups["label"] = loose

@@ -176,13 +176,14 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
     series = sorted(numbered_series(cells))
     usual_labels = median(len(labels[name]) for name in main)
     usual_votes = median(cells[name].count() for name in main)
+    classes = len(set().union(*(labels[name] for name in main)))
 
     def is_stray(name: str, column: Texts) -> bool:
         if name not in main:
             # An item that all agree on, or a worker with a few votes, may have a label that no other has.
             if of_items:
                 return bool(series) or column.value_counts().iloc[0] <= column.count() / 2
-            return bool(series) or column.count() >= max(3, len(column) / 2)
+            return bool(series) or column.count() >= max(3, min(len(column) / 2, 2 * classes))
         if name in amounts:
             return False
         # The mean of the votes, their number, or a flag of the item's.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import closeness
+from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
 from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import is_missing
 from crowd_pipeline.ingest.answers.questions import stem
@@ -27,7 +27,8 @@ COLUMN_NAMES = "the columns' names"
 _SUMMARY = re.compile(
     r"(?<![a-z])(?:gold(?:en|standard)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|"
     r"adjudicated|final|expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|"
-    r"comments?|remarks?)(?![a-z])"
+    r"comments?|remarks?|commentaires?|comentarios?|kommentare?|bemerkung(?:en)?|v[eé]rit[eé]|verdad|"
+    r"wahrheit|mehrheit|majorit[eé]|mayor[ií]a)(?![a-z])"
     r"|^(?:hard|soft|best|worse|worst)_label|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
     r"|^(?:mean|mode|split|fold|batch|total|sum)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
 )
@@ -150,9 +151,15 @@ def of_question(names: Iterable[str], question: str) -> dict[str, str]:
 
 def stacked(table: FileTable, columns: Mapping[str, str], reading: Reading) -> pd.DataFrame:
     """`place` (the row's), `name` (the column's) and `label` for each cell that holds a vote, row by row."""
-    if not columns or table.frame.empty:
+    if not table.columns:
         raise InputError(
-            f"None of {some(table.columns, 20)} looks like a column of votes. Name it with --label."
+            "Its columns only name its rows or describe its respondents, so none holds votes. If one does, "
+            "name it with --columns."
+        )
+    if not columns or table.frame.empty:
+        fix = "--columns" if reading.format else "--label"
+        raise InputError(
+            f"None of {some(table.columns, 20)} looks like a column of votes. Name it with {fix}."
         )
     # An empty cell is not a row to account for: nobody was asked.
     filled = [table.text(name).reset_index(drop=True).dropna() for name in columns]
@@ -171,6 +178,14 @@ def require_shared_labels(cells: pd.DataFrame, item: str) -> None:
         return
     if not (are_numbers(used["label"]) and closeness(cells[item], cells["label"]) > 0.1):
         raise InputError(f"The columns {some(used['name'].unique())} share no label, so they are no votes.")
+
+
+def refuse_vote_rows(table: FileTable) -> None:
+    if pair := crossed_columns(table.frame):
+        raise InputError(
+            f"Its columns {some(pair)} look like items and workers, with one vote in each row. "
+            "Name the columns with --item, --worker and --label. Without a header, they count from 0."
+        )
 
 
 def as_patterns(names: Sequence[str], among: Sequence[str]) -> str:
