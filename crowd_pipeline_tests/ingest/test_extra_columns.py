@@ -53,7 +53,8 @@ def test_the_last_digit_is_a_class():
 def test_years_and_totals_are_no_classes(beside):
     votes = simulated(workers=20, asked=0.5)
     table = pd.crosstab(votes["item"], votes["label"])
-    others = {"Jahr": 2010 + np.arange(60) % 9, "Seiten": 1 + np.arange(60) % 7, "Summe": table.sum(axis=1)}
+    years = [None, *(2010 + np.arange(59) % 9)]
+    others = {"Jahr": years, "Seiten": 1 + np.arange(60) % 7, "Summe": table.sum(axis=1)}
     read = read_annotations(table.assign(**{name: others[name] for name in beside}), format="counts")
     assert sorted(pairs(read)) == sorted(pairs(votes))
 
@@ -127,3 +128,9 @@ def test_a_survey_that_asks_only_about_its_respondents_says_so(save):
     path = save(as_csv(["respondent", "age", "gender"], ["ann", 31, "f"], ["bob", 45, "m"]))
     with pytest.raises(InputError, match="describe its respondents, so none holds votes"):
         read_annotations(path, format="survey")
+
+
+def test_a_slip_in_one_copy_of_an_items_text_makes_it_no_question():
+    table = VOTES.rename(columns={"label": "tree"}).assign(text="A note about the photo " + VOTES["item"])
+    table.loc[0, "text"] += "!"
+    assert triples(read_annotations(table)) == triples(VOTES)

@@ -138,7 +138,7 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     for name in [name for name in counts.columns if key(name) == "n"]:
         classes, stated = counts.drop(columns=name), counts[name].where(table.text(name).notna())
         counts = counts if classes.gt(stated, axis=0).any().mean() > 0.5 else classes
-    years = [name for name in counts.columns if counts[name].between(1900, 2100).all()]
+    years = [name for name in counts.columns if counts[name].between(1900, 2100).mean() > 0.9]
     if counts.shape[1] - len(years) > 1 and counts.sum(axis=1).nunique() > 1:
         counts = counts.drop(columns=years)
     # Other numbers, such as a length, are never 0. Without them the counts add up evenly, or to one of them.

@@ -101,8 +101,8 @@ def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str
     others = [name for name in rest.columns if name not in boxes]
     if not are_named:
         others = [name for name in others if _holds_answers(name, rest.text(name), rows)]
-        # Beside other questions, free text is a comment.
-        closed = [name for name in others if not is_comment(rest.text(name), rows["item"])]
+        # Beside other questions, free text is a comment, or the item's own text with a slip in some rows.
+        closed = [name for name in others if not _is_text(name, rest.text(name), rows["item"])]
         others = closed if closed or boxes else others
     groups = grouped(boxes, lambda name: name.rpartition(".")[0])
     loose = groups.pop("", []) + [names[0] for names in groups.values() if len(names) == 1]
@@ -119,6 +119,11 @@ def _questions(rest: FileTable, rows: pd.DataFrame, are_named: bool) -> dict[str
     else:
         others += [name for name in loose if are_named or _holds_answers(name, rest.text(name), rows)]
     return groups | {name: [name] for name in rest.columns if name in others}
+
+
+def _is_text(name: str, cells: Texts, items: Texts) -> bool:
+    is_own = cells.nunique() >= max(10, items.nunique()) and shows_item(cells.dropna()[:500], name)
+    return is_comment(cells, items) or (is_own and closeness(items, cells) > 0.9)
 
 
 def _holds_answers(name: str, cells: Texts, rows: pd.DataFrame) -> bool:
