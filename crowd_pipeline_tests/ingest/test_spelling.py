@@ -126,3 +126,12 @@ def test_invisible_marks_in_pasted_labels_make_no_class(save):
     typed = ["cat", "cat", "cat\u200b", "\u202acat\u202c", "c\u00adat"]
     path = save(as_csv(["item", "worker", "label"], *(["a", n, label] for n, label in enumerate(typed))))
     assert set(read_export(path).votes["label"]) == {"cat"}
+
+
+def test_a_full_stop_after_a_word_is_no_other_class(save):
+    typed = ["good", "good", "good.", "1.", "1.", "1.5", "..."]
+    rows = ([number, "w", label] for number, label in enumerate(typed))
+    assert (
+        read_export(save(as_csv(["item", "worker", "label"], *rows))).votes["label"].tolist()
+        == ["good"] * 3 + typed[3:]
+    )

@@ -280,3 +280,16 @@ def test_new_items_get_no_warning_and_a_new_class_gets_a_note(lake, tmp_path):
     third = csv(tmp_path / "week3.csv", "e,ann,cat", "f,ann,emu")
     assert "week3.csv brings 1 new class: 'emu'" in command(lake, "add", "votes", third)
     assert "New classes: 'emu'." in refresh(lake, "votes").summary["changes"]["causes"]
+
+
+def test_label_studios_that_number_the_same_tasks_differently_are_matched_by_a_field(lake, tmp_path):
+    paths = []
+    for day, name in enumerate(("ann", "bob"), start=1):
+        rows = [
+            f"{100 * day + n},note {n} here,1,{n},2024-03-0{day}T10:00:00Z,{'xy'[n % 2]}" for n in range(8)
+        ]
+        paths.append(tmp_path / f"{name}.csv")
+        paths[-1].write_text("\n".join(["id,text,annotator,annotation_id,created_at,label", *rows]))
+    assert "Give --item text" in command(lake, "inspect", *paths, status=1)
+    assert "8 items, 16 votes, 2 workers" in command(lake, "inspect", *paths, "--item", "text")
+    assert "16 items" in command(lake, "inspect", *paths, "--item", "id")

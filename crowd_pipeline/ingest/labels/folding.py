@@ -10,13 +10,14 @@ from crowd_pipeline.ingest.tables import NUMBER
 PATH_SEPARATOR = " > "
 # Soft hyphens, zero-width spaces and direction marks come with pasted text. Joiners are part of a spelling.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069]")
+_FULL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")
 
 
 def fold(label: str) -> str:
-    """A label without its case, spacing, Unicode form, or the `.0` that pandas gives a whole number."""
+    """A label without its case, spacing, Unicode form, final full stop, or pandas' `.0` on a whole number."""
     plain = unicodedata.normalize("NFKC", _INVISIBLE.sub("", label))
     words = plain.casefold().replace(">", PATH_SEPARATOR).split()
-    return whole_number(" ".join(words))
+    return whole_number(_FULL_STOP.sub("", " ".join(words)))
 
 
 def whole_number(label: str) -> str:

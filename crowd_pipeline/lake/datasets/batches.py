@@ -42,6 +42,7 @@ def join_batches(
     named, notes = with_worker_names(batches, config.workers)
     _check_ids(batches, [each.votes for each in named])
     _check_row_numbers(batches)
+    _check_task_ids(batches)
     split = [_without_refused(each, export, config) for each, (_, export) in zip(named, batches, strict=True)]
     frames, aside = [votes for votes, _ in split], [lost for _, lost in split]
     if all(frame.empty for frame in frames) and any(len(each.votes) for each in named):
@@ -175,6 +176,29 @@ def _check_row_numbers(batches: Sequence[Batch]) -> None:
                 f"{title} and {other} have no ids, and their rows differ in {column!r}, so they cannot be "
                 f"matched by row number. Give each file a column 'item', or use --item {quote(str(column))}."
             )
+
+
+def _check_task_ids(batches: Sequence[Batch]) -> None:
+    """Each Label Studio project numbers its own tasks, so two may have the same tasks under other ids."""
+    tasks = [
+        (file.title, export.features)
+        for file, export in batches
+        if (export.format, export.item_key) == ("label-studio", "id")
+        and export.features is not None
+        and not file.entry.item
+    ]
+    for (title, rows), (other, others) in combinations(tasks, 2):
+        for column in rows.columns.intersection(others.columns).drop("item"):
+            one, two = (each[["item", column]].astype(STRING).dropna() for each in (rows, others))
+            both = one.drop_duplicates(column, keep=False).merge(
+                two.drop_duplicates(column, keep=False), on=column
+            )
+            is_text = not pd.api.types.is_numeric_dtype(rows[column])
+            if is_text and (both["item_x"] != both["item_y"]).sum() > min(len(one), len(two)) / 2:
+                raise InputError(
+                    f"{title} and {other} have the same {column!r} under different task ids. Give --item "
+                    f"{quote(str(column))} to match the tasks by it, or --item id if they are other items."
+                )
 
 
 def _overlaps(frames: Sequence[pd.DataFrame]) -> list[tuple[int, int | None]]:
