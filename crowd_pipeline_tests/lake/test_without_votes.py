@@ -32,7 +32,7 @@ def answered(lake, inbox, monkeypatch):
     votes = pd.DataFrame(
         {"item": ["1", "2"], "worker": "desk:ann", "label": ["Bug", "idea"], "answer": "pick"}
     )
-    votes["confidence"] = [0.5, 1]
+    votes["confidence"], votes["swapped"] = [0.5, 1], False
     monkeypatch.setattr(ledger, "position", lambda *_: 1)
     monkeypatch.setattr(ledger, "contributions", lambda *_: (votes.copy(), gold.copy(), {}))
 
