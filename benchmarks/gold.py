@@ -10,7 +10,7 @@ from benchmarks.auto import judge
 from benchmarks.data import Crowd, data_folder, load_crowd, names, print_table
 from crowd_pipeline import correct_labels, ingest
 
-SEEDS = range(10)
+SEEDS = range(20)
 LEFT_OUT = ("adult", "bluebird", "product", "trec")
 """Too small for 100 labels, or with a truth for few of their items."""
 

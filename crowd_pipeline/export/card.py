@@ -88,7 +88,8 @@ def _facts(summary: Mapping[str, Any], examples: Examples) -> Iterator[str]:
     if classes := examples.classes:
         more = f" and {len(classes) - _SHOWN_CLASSES:,} more" * (len(classes) > _SHOWN_CLASSES)
         yield f"Classes, in order: {', '.join(map(_code, classes[:_SHOWN_CLASSES]))}{more}"
-    yield f"Columns: {', '.join(map(_code, rows.columns))}"
+    soft = "" if examples.probabilities is None else ", and the probabilities"
+    yield f"Columns: {', '.join(map(_code, rows.columns))}{soft}"
 
 
 def _counts(sizes: Any) -> str:

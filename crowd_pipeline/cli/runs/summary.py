@@ -78,7 +78,8 @@ def _label_lines(summary: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         yield "Truth", f"{', '.join(listed)}; measured on {count(figures['scored_items'], 'item')}"
     elif "accuracy" in summary:
         majority = "; majority vote {majority_accuracy:.1%}" if "majority_accuracy" in summary else ""
-        scored = count(summary["scored_items"], "item")
+        has_gold = summary["sources"].get("gold") or summary["sources"].get("expert")
+        scored = count(summary["scored_items"], "item") + (", gold included" if has_gold else "")
         yield "Truth", ("{accuracy:.1%} right, measured on " + scored + majority).format_map(summary)
 
 
