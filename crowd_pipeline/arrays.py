@@ -10,6 +10,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
+SHORT_ROW = 4
+"""Up to this many columns, it is quicker to work on one column at a time."""
 _CACHED_CELLS = 2**16
 
 
@@ -56,3 +58,14 @@ def gathered(values: NDArray[Any], places: Ints) -> NDArray[Any]:
     for rows in blocks(len(places)):
         values.take(places[rows], out=found[rows], mode="wrap")
     return found
+
+
+def row_argmax(values: Floats) -> Ints:
+    """`argmax(axis=1)`, at which NumPy is slow where rows are short."""
+    if not 0 < values.shape[1] <= SHORT_ROW:
+        return np.asarray(values.argmax(axis=1))
+    top, best = values[:, 0], np.zeros(len(values), dtype=np.int8)
+    for number, column in enumerate(values.T[1:], start=1):
+        np.maximum(best, (column > top) * np.int8(number), out=best)
+        top = np.maximum(top, column)
+    return best.astype(np.intp)

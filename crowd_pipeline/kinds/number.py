@@ -171,6 +171,8 @@ def number_texts(values: Floats) -> "pd.Index[str]":
 
 def all_numbers(labels: "pd.Series[Any]") -> Floats | None:
     """The labels as numbers, with NaN for gaps. None if any is something else, or a code such as `007`."""
+    if labels.dtype.kind in "iu":
+        return labels.to_numpy(np.float64, na_value=np.nan)
     try:
         given = as_text(labels)
     except InputError:

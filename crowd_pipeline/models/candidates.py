@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order, sum_by
+from crowd_pipeline.arrays import Floats, Ints, Mask, rising_order, row_argmax, sum_by
 from crowd_pipeline.models.posterior import row_max, shares
 
 Rows = Ints | slice
@@ -100,7 +100,7 @@ class Probabilities:
     @property
     def labels(self) -> Ints:
         """Each item's likeliest class."""
-        labels: Ints = self.values.argmax(axis=1)
+        labels = row_argmax(self.values)
         if not self.candidates.complete:
             labels = self.candidates.classes[np.arange(len(labels)), labels]
         return labels

@@ -5,7 +5,7 @@ NumPy reduces a short last axis slowly, and these run in every iteration of ever
 
 import numpy as np
 
-from crowd_pipeline.arrays import Floats, Ints, blocks
+from crowd_pipeline.arrays import SHORT_ROW, Floats, Ints, blocks
 
 _FEW_COLUMNS = 24
 
@@ -25,17 +25,23 @@ def row_max(values: Floats) -> Floats:
     return top
 
 
+def _by_row(operation: np.ufunc, values: Floats, operands: Floats) -> None:
+    """Combine each row with its operand, in place."""
+    for part in values.T if values.shape[1] <= SHORT_ROW else [values.T]:
+        operation(part, operands, out=part)
+
+
 def normalise(log_scores: Floats) -> Floats:
     """Turn log-scores into probabilities, in place. Returns the logarithm of each row's total."""
     log_totals = np.empty(len(log_scores), dtype=log_scores.dtype)
     for rows in blocks(*log_scores.shape):
         block = log_scores[rows]
         top = row_max(block)
-        block -= top[:, None]
+        _by_row(np.subtract, block, top)
         # The floor keeps results out of the denormal range, where arithmetic is many times slower.
         np.exp(np.maximum(block, -60, out=block), out=block)
         total = row_sum(block)
-        block /= total[:, None]
+        _by_row(np.divide, block, total)
         log_totals[rows] = top + np.log(total)
     return log_totals
 

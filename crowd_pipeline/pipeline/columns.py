@@ -16,12 +16,12 @@ CODES = pa.large_list(pa.int32())
 
 def names(vocabulary: "pd.Index[str] | tuple[str, ...]", codes: Ints) -> pa.Array:
     """The name for each code, and null for -1."""
-    return _text(vocabulary).take(pa.array(codes, mask=codes < 0))
+    return as_arrow(vocabulary).take(pa.array(codes, mask=codes < 0 if codes.min(initial=0) < 0 else None))
 
 
 def codes(vocabulary: "pd.Index[str]", column: pa.ChunkedArray) -> Ints:
     """Each name's place in the vocabulary, and -1 for one that is null or not there."""
-    known = _text(vocabulary)
+    known = as_arrow(vocabulary)
     if column.equals(pa.chunked_array([known])):
         return np.arange(len(vocabulary))
     found: Ints = pc.index_in(column, known).fill_null(-1).to_numpy().astype(np.int64)
@@ -75,6 +75,6 @@ def joined(group: Ints, n_groups: int, *pieces: pa.Array | str, separator: str =
     return pc.binary_join(phrases, pa.scalar(separator, TEXT))
 
 
-def _text(vocabulary: "pd.Index[str] | tuple[str, ...]") -> pa.Array:
+def as_arrow(vocabulary: "pd.Index[str] | tuple[str, ...]") -> pa.Array:
     text = pa.array(pd.Index(vocabulary, dtype=STRING), TEXT)
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text

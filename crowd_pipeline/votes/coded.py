@@ -10,10 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints, Mask, blocks, gathered, pair_codes, rising_order
+from crowd_pipeline.arrays import Floats, Ints, Mask, blocks, gathered, pair_codes, rising_order, row_argmax
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.votes.tidy import ANSWERS, tidy_votes
 
+_ROUNDING = 1e-6
+"""Shares of a vote do not add up exactly."""
 _FEW_CLASSES = 32
 """Up to here, an items x classes array is quicker than a sparse one."""
 
@@ -163,8 +165,8 @@ class Votes:
         A tie goes to the first class, and an item with no pick gets -1.
         """
         if self.n_classes <= _FEW_CLASSES:
-            labels = self.counts.argmax(axis=1)
-            return np.where(self.counts[np.arange(self.n_items), labels] > 0, labels, -1)
+            picked = self.counts @ np.ones(self.n_classes, dtype=np.float32) > 0
+            return np.where(picked, row_argmax(self.counts), -1)
         item, label = self._most_picked
         labels = np.full(self.n_items, -1)
         labels[item[::-1]] = label[::-1]
@@ -173,6 +175,10 @@ class Votes:
     @cached_property
     def tied(self) -> Mask:
         """The items on which two or more classes have the most picks."""
+        if self.n_classes <= _FEW_CLASSES:
+            most = self.counts[np.arange(self.n_items), self.majority]
+            leaders = np.add.reduce([column >= most - _ROUNDING for column in self.counts.T], dtype=np.int8)
+            return np.asarray((leaders > 1) & (most > 0))
         return np.bincount(self._most_picked[0], minlength=self.n_items) > 1
 
     @cached_property
@@ -232,7 +238,7 @@ def most_picked(picks: sparse.csr_array) -> tuple[Ints, Ints]:
     counts = picks.tocoo()
     most = np.zeros(counts.shape[0], dtype=counts.dtype)
     np.maximum.at(most, counts.row, counts.data)
-    top = counts.data >= most[counts.row] - 1e-6  # Shares of a vote do not add up exactly.
+    top = counts.data >= most[counts.row] - _ROUNDING
     return counts.row[top], counts.col[top]
 
 

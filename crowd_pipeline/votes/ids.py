@@ -24,7 +24,7 @@ def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
             "Convert the column to one type."
         )
     order = _text_order(values, texts)
-    rank = np.full(len(order) + 1, -1, dtype=np.int32)
+    rank = np.full(len(order) + 1, -1, dtype=np.min_scalar_type(-len(order) - 2))
     rank[order] = np.arange(len(order))
     return pd.Categorical.from_codes(gathered(rank, codes), categories=texts[order], validate=False)
 
@@ -102,10 +102,14 @@ def _holds_text(column: "pd.Series[Any]") -> bool:
 
 def distinct_values(column: "pd.Series[Any]") -> tuple[np.ndarray, "pd.Index[Any]"]:
     """Each row's place among the column's distinct values, or -1 for a gap, and those values."""
-    if _is_whole(column) and len(column) and column.min() >= 0 and column.max() < 4 * len(column):
+    if (
+        _is_whole(column)
+        and len(column)
+        and column.min() >= 0
+        and (most := int(column.max())) < 4 * len(column)
+    ):
         # Small whole numbers can index a table, which is several times as fast as hashing them.
-        numbers = column.to_numpy()
-        seen = np.zeros(int(numbers.max()) + 1, dtype=bool)
+        numbers, seen = column.to_numpy(), np.zeros(most + 1, dtype=bool)
         seen[numbers] = True
         places = np.cumsum(seen, dtype=np.int32) - 1
         return places[numbers], pd.Index(np.flatnonzero(seen).astype(numbers.dtype))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from crowd_pipeline import InputError, Settings, correct_labels, memory, pipeline
-from crowd_pipeline.arrays import rising_order
+from crowd_pipeline.arrays import rising_order, row_argmax
 from crowd_pipeline.models.aggregators import AGGREGATORS
 from crowd_pipeline.models.auto.em import Em
 from crowd_pipeline.votes import as_text
@@ -61,3 +61,9 @@ def test_what_would_not_fit_in_memory_is_refused_before_any_fit(method, monkeypa
     monkeypatch.delattr(Em, "fit")
     with pytest.raises(InputError, match=r"200 items and 3 classes would take about .* GB of memory"):
         correct_labels(CROWD.votes, CROWD.features, method=method)
+
+
+@pytest.mark.parametrize("width", range(1, 7))
+def test_the_quick_argmax_breaks_ties_as_numpy_does(width):
+    values = np.random.default_rng(0).integers(3, size=(500, width)).astype(np.float32)
+    assert row_argmax(values).tolist() == values.argmax(axis=1).tolist()

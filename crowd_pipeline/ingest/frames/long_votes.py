@@ -80,7 +80,8 @@ def _is_long(frame: pd.DataFrame) -> bool:
     if frame.columns.has_duplicates:  # They are refused by name.
         return True
     workers, labels = (table.frame[table.require(*names)] for names in (WORKER, LABEL))
-    return bool(workers.count()) and not (packed.holds_lists(labels) or packed.are_votes(labels, workers))
+    are_packed = labels.dtype.kind not in "biuf" and packed.holds_lists(labels)
+    return bool(workers.count()) and not (are_packed or packed.are_votes(labels, workers))
 
 
 def _checked_classes(votes: pd.DataFrame, rest: FileTable, others: FileTable) -> pd.DataFrame:

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from crowd_pipeline.arrays import Floats, Ints
+from crowd_pipeline.arrays import Floats, Ints, gathered
 from crowd_pipeline.votes import Votes
+from crowd_pipeline.votes.ids import distinct_values
 
 
 class Cells:
@@ -15,10 +16,12 @@ class Cells:
     """
 
     def __init__(self, votes: Votes) -> None:
-        of_vote, pairs = pd.factorize(
-            votes.worker.astype(np.int64) * votes.n_classes + votes.label, sort=True
+        of_vote, values = distinct_values(
+            pd.Series(votes.worker.astype(np.int64) * votes.n_classes + votes.label)
         )
-        self.of_vote: Ints = of_vote.astype(np.int32)
+        order = values.argsort()
+        self.of_vote: Ints = gathered(np.argsort(order).astype(np.int32), of_vote)
+        pairs = values.to_numpy()[order]
         self.worker: Ints = pairs // votes.n_classes
         self.label: Ints = pairs % votes.n_classes
         starts = np.append(0, np.bincount(votes.item, minlength=votes.n_items).cumsum()).astype(np.int32)

@@ -5,7 +5,7 @@ from scipy.special import betaln
 
 from crowd_pipeline.arrays import Floats, Mask, sum_by
 from crowd_pipeline.models.aggregators.evidence import USUAL_ACCURACY, settled
-from crowd_pipeline.models.posterior import shares, softmax
+from crowd_pipeline.models.posterior import row_sum, shares, softmax
 from crowd_pipeline.votes import Votes
 
 _ROUNDS = 10
@@ -46,10 +46,11 @@ def vote_log_odds(accuracy: Floats, n_classes: int) -> Floats:
 
 def crowd_accuracy(votes: Votes, posterior: Floats) -> float:
     """How often a pick agrees with `posterior`. A lone pick agrees with itself, so it does not count."""
-    weight = votes.weight * (np.bincount(votes.item)[votes.item] > 1)
-    hits = (weight * posterior[votes.item, votes.label]).sum(dtype=np.float64)
+    checked = np.bincount(votes.item, minlength=votes.n_items) > 1
+    hits = np.einsum("ik,ik->i", votes.counts, posterior).sum(dtype=np.float64, where=checked)
+    given = row_sum(votes.counts).sum(dtype=np.float64, where=checked)
     # One more pick, of the usual accuracy, keeps the result below 1 and defined without any overlap.
-    return float((hits + USUAL_ACCURACY) / (weight.sum(dtype=np.float64) + 1))
+    return float((hits + USUAL_ACCURACY) / (given + 1))
 
 
 def worker_accuracy(votes: Votes, posterior: Floats, evidence: Floats | None = None) -> Floats:

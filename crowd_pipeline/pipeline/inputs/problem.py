@@ -57,11 +57,12 @@ class Problem:
     def sample(self) -> Sample:
         random = self.teaching.random
         rows = np.flatnonzero(random | ((self.gold < 0) & ~self.unsolvable))
+        weights = np.zeros(len(random))
+        weights[rows] = np.inf
         if random.any():
             # Shorter ids first, which puts numbers in their order.
             rows = rows[np.lexsort((self.votes.items.str.len().to_numpy()[rows], self.arrival[rows]))]
-        weights = np.zeros(len(random))
-        weights[rows] = sampling_weights(random[rows], self.arrival[rows])
+            weights[rows] = sampling_weights(random[rows], self.arrival[rows])
         return Sample(self.gold, random, weights)
 
     @cached_property

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crowd_pipeline.pipeline.columns import TEXT, codes, names
+from crowd_pipeline.pipeline.columns import TEXT, as_arrow, codes, names
 from crowd_pipeline.pipeline.table import Stage, Table, Tables
 from crowd_pipeline.settings.kind import KindSettings
 from crowd_pipeline.settings.method import ModelWorkerSettings
@@ -76,9 +76,7 @@ def raw_crowd_labels(votes: pd.DataFrame, earlier: Table | None = None, models: 
 def _coded(column: "pd.Series[str]") -> pa.Array:
     """Several times as fast as `pa.array`, which looks for gaps and checks every code."""
     codes, texts = column.array.codes.astype(np.int32, copy=False), column.cat.categories  # type: ignore[attr-defined]
-    return pa.DictionaryArray.from_arrays(
-        codes, names(texts, np.arange(len(texts))).cast(pa.string()), safe=False
-    )
+    return pa.DictionaryArray.from_arrays(codes, as_arrow(texts).cast(pa.string()), safe=False)
 
 
 def _further_samples(votes: pd.DataFrame, tidy: pd.DataFrame, models: Iterable[str]) -> int:
