@@ -102,3 +102,8 @@ def test_an_argument_may_not_contradict_the_settings(arguments, settings):
 def test_the_settings_may_name_the_method(arguments):
     result = correct_labels(PETS, settings={"method": "majority", "seed": "3"}, **arguments)
     assert result.summary["method"] == "majority"
+
+
+def test_the_column_of_answers_is_not_taken_for_the_items():
+    votes = pd.DataFrame({"item": 0, "worker": 0, "label": "x", "answer": ["pick"] * 7 + ["yes"]})
+    assert correct_labels(votes, method="majority").labels["label"].tolist() == ["x"]

@@ -53,7 +53,7 @@ def long_votes(
     own = votes[votes.columns.intersection(["item", "worker", "label"] if reader.has_classes else _ROLES)]
     rest = as_table(votes).without(*own.columns)
     try:
-        others = rest.without(*TIME, "batch", "confidence")
+        others = rest.without(*TIME, "batch", "confidence", *["answer"] * long.has_answers(rest))
         if reader.has_one_row_each and not rest.find("question"):
             refuse_false_items(own, others.frame, "item", models)
         if reader.has_classes:
