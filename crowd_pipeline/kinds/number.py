@@ -114,9 +114,9 @@ class Number(OneStepKind):
     ) -> Estimate:
         answers, known = read_numbers(votes.classes)[votes.label], np.full(votes.n_items, np.nan)
         known[gold.index] = self.values(gold["label"])
-        found = estimate_numbers(votes, answers, known, fairly_sampled(votes, gold), rng)
+        found, average = estimate_numbers(votes, answers, known, fairly_sampled(votes, gold), rng)
         digits = _useful_decimals(np.append(read_numbers(votes.classes), known[gold.index]), found)
-        label, plain = (number_texts(_rounded(each, digits)) for each in (found.value, found.plain))
+        label, plain = (number_texts(_rounded(each, digits)) for each in (found.value, average))
         value = read_numbers(label)
         checked = np.isfinite(others_mean(votes, answers)) | np.isfinite(known)[votes.item]
         below = np.where(checked, value[votes.item] - answers, np.nan)

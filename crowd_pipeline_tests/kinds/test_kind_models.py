@@ -187,6 +187,24 @@ def test_two_careful_workers_and_one_who_repeats_a_number_beat_the_median():
     assert scores("number", panel(answers), truth_of(truth))["rmse"] < median
 
 
+def test_a_worker_who_repeats_a_price_does_not_halve_the_dear_ones():
+    rng = np.random.default_rng(0)
+    truth = 900 * np.exp(rng.normal(0, 1, 500))
+    careful = truth[:, None] * np.exp(rng.normal(0, 0.15, (500, 2)))
+    found = fit("number", panel(np.column_stack([careful, np.full(500, 900)]))).labels
+    alone = fit("number", panel(careful)).labels
+    assert found["label"].astype(float).tolist() == pytest.approx(alone["label"].astype(float), rel=0.02)
+
+
+def test_of_two_answers_one_with_a_zero_too_many_is_not_averaged_in():
+    rng = np.random.default_rng(0)
+    truth = rng.uniform(40, 60, 300)
+    answers = truth[:, None] + rng.normal(0, 1, (300, 2))
+    answers[:5, 0] *= 10
+    answers[5:10, 1] /= 10
+    assert scores("number", panel(answers), truth_of(truth))["rmse"] < 1
+
+
 def test_a_worker_who_repeats_a_large_number_does_not_shift_the_others():
     rng = np.random.default_rng(0)
     truth = rng.uniform(20, 60, 300)

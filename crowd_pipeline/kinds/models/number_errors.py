@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from crowd_pipeline.arrays import Floats, Ints, sum_by
-from crowd_pipeline.kinds.agreement import midranks
+from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
+from crowd_pipeline.kinds.agreement import midranks, others_mean
 from crowd_pipeline.kinds.models.held_out import MIN_HELD_OUT
+from crowd_pipeline.votes import Votes
 
 _LIGHT, _HEAVY = 1.4, 1.6
 """RMS over mean absolute error, between which the mean gives way to the median. A Gaussian has 1.25."""
+_ROTE = 0.75
+"""Someone who gives one number of their own to more than this share of their items is not looking at them."""
 _GROWING = 0.2
 """From this rank correlation between a value and its errors, they are taken to grow with it."""
 
@@ -20,6 +23,16 @@ class ErrorShape:
     """The typical error at each item's value."""
     tails: float
     """0 where errors are Gaussian, so that the mean is best, and 1 where outliers call for the median."""
+
+
+def by_rote(votes: Votes) -> Mask:
+    """The votes of workers who keep to one number that the others do not give, where others have voted."""
+    usual = votes.label == votes.picks_by_worker.argmax(axis=1).ravel()[votes.worker]
+    checked, same = others_mean(votes, np.ones(len(usual))) > 0, votes.sparse_counts[votes.item, votes.label]
+    unshared = usual * checked * (1 - (same - votes.weight) / np.maximum(votes.per_item[votes.item] - 1, 1))
+    own, total = (sum_by(votes.worker, votes.weight * x, votes.n_workers) for x in (unshared, checked))
+    rote = usual & (own > _ROTE * (total + 2))[votes.worker]
+    return rote & (sum_by(votes.item, ~rote, votes.n_items) > 0)[votes.item]
 
 
 def errs_in_proportion(answers: Floats, median: Floats) -> bool:

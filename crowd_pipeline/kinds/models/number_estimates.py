@@ -11,8 +11,8 @@ from scipy.special import stdtrit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask, sum_by
 from crowd_pipeline.kinds.models.held_out import MIN_HELD_OUT, folds, standard_errors
-from crowd_pipeline.kinds.models.number_errors import error_shape, errs_in_proportion
-from crowd_pipeline.kinds.models.quantiles import Z_90, median_by
+from crowd_pipeline.kinds.models.number_errors import by_rote, error_shape, errs_in_proportion
+from crowd_pipeline.kinds.models.quantiles import Z_90, middles_by
 from crowd_pipeline.kinds.models.worker_bias import fit_worker_bias
 from crowd_pipeline.votes import Votes
 
@@ -22,6 +22,8 @@ _PILE = 0.35
 _HEAVY_90 = float(stdtrit(8, 0.95))
 """What stands for `Z_90` where errors have heavy tails."""
 _MIN_GOLD = 10
+_REACH = 8
+"""An answer that lies this many typical errors beyond every item's value is a slip."""
 _UNCHECKED = (
     "from the workers' disagreement alone. An error that they all share is not covered, so far fewer than "
     f"90% may hold. {_MIN_GOLD} random gold labels would size them"
@@ -36,7 +38,6 @@ class Numbers:
     high: Floats
     confidence: Floats
     plain_rule: str
-    plain: Floats
     interval_basis: str
     """What the intervals' width rests on."""
 
@@ -48,8 +49,15 @@ class _Answers:
     order: Ints
     """Sorts them by item and then by value."""
 
-    def median(self, weight: Floats) -> Floats:
-        median = median_by(self.votes.item, self.values, weight, self.order, self.votes.n_items)
+    def only(self, kept: Mask) -> "_Answers":
+        order = (np.cumsum(kept) - 1)[self.order[kept[self.order]]]
+        return _Answers(self.votes.reweighted(self.votes.weight * kept), self.values[kept], order)
+
+    def median(self, weight: Floats, reach: Floats | float = np.inf) -> Floats:
+        """Halfway between two middle answers, unless one lies over `reach` beyond every item's value."""
+        low, high = middles_by(self.votes.item, self.values, weight, self.order, self.votes.n_items)
+        too_low, too_high = low < np.nanmin(high) - reach, high > np.nanmax(low) + reach
+        median = (np.where(too_low, high, low) + np.where(too_high, low, high)) / 2
         return np.nan_to_num(median, nan=float(np.nanmedian(median)))
 
     def mean(self, weight: Floats, otherwise: Floats) -> Floats:
@@ -59,30 +67,30 @@ class _Answers:
 
 def estimate_numbers(
     votes: Votes, answers: Floats, gold: Floats, sampled: Mask, rng: np.random.Generator
-) -> Numbers:
-    """Each item's value with a 90% interval. `gold` is NaN where there is none."""
-    given = _Answers(votes, answers, np.lexsort((answers, votes.item)))
-    median = given.median(votes.weight)
-    if min(answers.min(), np.nanmin(gold, initial=1)) <= 0 or not errs_in_proportion(
-        answers, median[votes.item]
+) -> tuple[Numbers, Floats]:
+    """Each item's value with a 90% interval, and the plain rule's. `gold` is NaN where there is none."""
+    kept, everyone = ~by_rote(votes), _Answers(votes, answers, np.lexsort((answers, votes.item)))
+    given = everyone.only(kept)
+    median = given.median(given.votes.weight)
+    if min(given.values.min(), np.nanmin(gold, initial=1)) <= 0 or not errs_in_proportion(
+        given.values, median[given.votes.item]
     ):
-        return _estimate(given, median, gold, sampled, rng)
-    logarithms = replace(given, values=np.log(answers))
-    logs = _estimate(logarithms, logarithms.median(votes.weight), np.log(gold), sampled, rng)
-    value, low, high = (np.where(np.isnan(gold), np.exp(x), gold) for x in (logs.value, logs.low, logs.high))
-    plain = _plain(given, median, logs.plain_rule)
-    return replace(logs, method=f"{logs.method}, in logarithms", value=value, low=low, high=high, plain=plain)
+        found = _estimate(given, gold, sampled, rng)
+    else:
+        logs = _estimate(replace(given, values=np.log(given.values)), np.log(gold), sampled, rng)
+        value, low, high = (
+            np.where(np.isnan(gold), np.exp(x), gold) for x in (logs.value, logs.low, logs.high)
+        )
+        found = replace(logs, method=f"{logs.method}, in logarithms", value=value, low=low, high=high)
+    median = everyone.median(votes.weight)
+    plain = median if found.plain_rule == "median" else everyone.mean(votes.weight, median)
+    return found, np.where(votes.per_item > 0, plain, np.nan)
 
 
-def _plain(answers: _Answers, median: Floats, rule: str) -> Floats:
-    plain = median if rule == "median" else answers.mean(answers.votes.weight, median)
-    return np.where(answers.votes.per_item > 0, plain, np.nan)
-
-
-def _estimate(
-    answers: _Answers, median: Floats, gold: Floats, sampled: Mask, rng: np.random.Generator
-) -> Numbers:
-    votes, shape = answers.votes, error_shape(answers.votes.item, answers.values, median)
+def _estimate(answers: _Answers, gold: Floats, sampled: Mask, rng: np.random.Generator) -> Numbers:
+    votes = answers.votes
+    shape = error_shape(votes.item, answers.values, answers.median(votes.weight))
+    median = answers.median(votes.weight, _REACH * shape.unit)
     voted, has_gold, heavy = votes.per_item > 0, np.isfinite(gold), shape.tails > 0.5
     sampled = sampled & voted
     sampled = sampled & (sampled.sum() >= _MIN_GOLD)
@@ -94,7 +102,7 @@ def _estimate(
 
     trials = [np.zeros((5, 0))]
     for weight, held in folds(votes, ~has_gold, rng):
-        middle = answers.median(weight)
+        middle = answers.median(weight, _REACH * shape.unit)
         plain, fit = (
             start(weight, middle),
             fit_worker_bias(votes, answers.values, weight, middle, anchors, shape),
@@ -135,7 +143,6 @@ def _estimate(
         value + half,
         1 - variance / np.maximum(variance + value.var(), 1e-300),
         rule,
-        _plain(answers, median, rule),
         basis,
     )
 

@@ -47,7 +47,8 @@ def fit_worker_bias(
 
     size, given = by_item(weight), by_worker(weight)
     # The chance that two of a worker's answers differ.
-    variety = 1.001 - votes.picks_by_worker.power(2).sum(axis=1) / votes.picks_by_worker.sum(axis=1) ** 2
+    picks = votes.picks_by_worker
+    variety = 1.001 - picks.power(2).sum(axis=1) / np.maximum(picks.sum(axis=1), 1e-9) ** 2
     centre, typical = np.average(median, weights=size), np.median(shape.unit)
     # In these units the noise is near 1, whatever the answers measure.
     y, start, gold = ((x - centre) / typical for x in (answers, median, gold))
