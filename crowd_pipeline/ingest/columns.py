@@ -10,7 +10,8 @@ from crowd_pipeline.ingest.tables import FileTable, Texts, key
 
 ITEM = ("item", "task", "item_id", "task_id")
 WORKER = ("worker", "worker_id", "annotator", "annotator_id", "rater", "rater_id", "coder", "user", "user_id")
-_PEOPLE = ("respondent", "participant", "judge", "observer", "labeler", "labeller", "performer", "listener")
+_PEOPLE: tuple[str, ...] = ("respondent", "participant", "judge", "observer", "labeler", "labeller")
+_PEOPLE += ("performer", "listener", "reader", "grader", "evaluator")
 PERSON = (*WORKER, "username", "human_id", "assessor", *_PEOPLE, *(f"{name}_id" for name in _PEOPLE))
 """Names for the worker in a survey or inside a vote. In a long table, the rarer ones are only suggested."""
 LABEL = ("label", "annotation", "response", "answer", "vote", "choice", "class", "category")
@@ -90,7 +91,7 @@ def with_split_columns(table: FileTable, asked: Sequence[str | None]) -> FileTab
 
 def names_ids(column: str) -> bool:
     """Whether the name is one such as `id`, `pairID`, `photo_id` or `id_photo`."""
-    return bool(re.search(r"(?:^|[\W_])(?i:u?id|key)$|[a-z]ID$|[A-Za-z]Id$|^id_", column))
+    return bool(re.search(r"(?:^|[\W_])(?i:u?id|key|nr\.?)$|[a-z](?:ID|Nr)$|[A-Za-z]Id$|^id_|#$", column))
 
 
 def refuse_rounded_ids(ids: Texts, role: str) -> None:
@@ -115,5 +116,15 @@ def truth_notes(unread: Sequence[str], where: str) -> list[str]:
 
 def names_truth(column: str) -> bool:
     """Whether the name says outright that the column holds the right answer."""
-    plain = ("label", "labels", "class", "target", "truth", "gold", "groundtruth", "ytrue")
+    plain = (
+        "label",
+        "labels",
+        "class",
+        "target",
+        "truth",
+        "gold",
+        "groundtruth",
+        "ytrue",
+        "referencestandard",
+    )
     return key(column) in plain or bool(_TRUTH_NAME.fullmatch(key(column)))

@@ -130,8 +130,10 @@ def _of_sheet(sheet: Part, reading: Reading, asked: str | None) -> tuple[str, Fi
         error.args = (f"Sheet {sheet.name!r}: {error}",)
         raise
     if answers.item_key == wide.ROW_NUMBER:
-        raise InputError(
+        beside = answers.beside
+        raise Unclear(
             f"Sheet {sheet.name!r} has no column 'item' to match its rows with the other sheets' by. "
-            "Name it with --item."
+            "Name it with --item.",
+            *({"item": name} for name in beside.columns if beside.text(name).nunique() == len(beside.frame)),
         )
     return name, answers

@@ -1,10 +1,8 @@
 """Tags: any number of check boxes."""
 
-import ast
 import json
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from crowd_pipeline.arrays import Floats, Mask, sum_by
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.features import Features
+from crowd_pipeline.ingest.answers.packed import parsed
 from crowd_pipeline.ingest.labels.spelling import nearly_spelt
 from crowd_pipeline.kinds.agreement import alpha, by_item
 from crowd_pipeline.kinds.base import Verdict
@@ -212,11 +211,7 @@ def _meant(typed: str, known: dict[str, str]) -> list[str]:
 
 
 def _written_list(text: str) -> list[Any] | None:
-    if text.startswith("[") and text.endswith("]"):
-        for read in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError):
-                return list(read(text))
-    return None
+    return value if isinstance(value := parsed(text), list) else None
 
 
 def _gather(rows: pd.DataFrame, by: list[str], column: str) -> "pd.Series[str]":

@@ -77,5 +77,5 @@ def test_votes_under_no_name_are_refused(save):
 
 
 def test_a_long_table_is_no_matrix(save):
-    with pytest.raises(InputError, match="no matrix"):
+    with pytest.raises(InputError, match="one vote in each row"):
         read_annotations(save("item,worker,label\na,ann,cat\nb,ann,cat\n"), format="matrix")

@@ -13,16 +13,17 @@ from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answer_kinds.base import KindReader, Roles
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION, FileAnswers
-from crowd_pipeline.ingest.columns import ITEM, WORKER
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER
 from crowd_pipeline.ingest.labels.spelling import respell
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FileTable, Texts, key
+from crowd_pipeline.ingest.tables import FileTable, Texts, key, keys_of
 
 PAIR_KEY = "left and right"
 WINNER = "winner"
 JUDGE = (*WORKER, "judge", "judge_id")
 _PROMPT = ("prompt", "prompt_id", "query", "query_id", "question_id")
 """Names for the item within which a pair is judged."""
+_WON_AND_LOST = ((WINNER, "loser"), ("chosen", "rejected"), ("better", "worse"), ("more", "less"))
 _ENDINGS = (("1", "2"), ("a", "b"), ("A", "B"), ("left", "right"))
 
 
@@ -81,15 +82,29 @@ def has_winner(keys: Collection[str]) -> bool:
     """Whether a header with these keys says outright which of two things won."""
     pairs = twins(keys) if any(name.startswith(WINNER) for name in keys) else []
     has_ticks = any(WINNER + left in keys for left, _ in pairs)
-    return has_ticks or (WINNER in keys and (bool(pairs) or "loser" in keys))
+    return has_ticks or (WINNER in keys and bool(pairs)) or bool(_winner_and_loser(keys))
+
+
+def _winner_and_loser(keys: Collection[str]) -> tuple[str, str] | None:
+    """The keys of two columns such as `chosen` and `rejected`, or `more_toxic` and `less_toxic`."""
+    found = [
+        (name, other)
+        for name in keys
+        for won, lost in _WON_AND_LOST
+        if name.startswith(won) and (other := lost + name.removeprefix(won)) in keys
+    ]
+    return min(found, key=lambda names: (len(names[0]), names), default=None)
 
 
 def with_winner(table: FileTable) -> FileTable:
     """A table of `winner, loser`, or of ticks such as `winner_model_a`, as one of sides and `winner`."""
-    if not (found := sides(table)) and table.find(WINNER) and table.find("loser"):
+    found, ranked = sides(table), _winner_and_loser(keys_of(table.columns))
+    if ranked and not found and (ranked[0] == WINNER or not table.find(WINNER, *LABEL, *LABELS)):
+        won, lost = map(table.text, ranked)
         # With the winner always on the left, every worker would seem to favour that side.
-        left, right = _in_order(table.text(WINNER), table.text("loser"))
-        return replace(table, frame=table.frame.assign(left=left, right=right))
+        left, right = _in_order(won, lost)
+        columns = {"left": left, "right": right, table.find(WINNER) or WINNER: won}
+        return replace(table, frame=table.frame.assign(**columns))
     if not found or table.find(WINNER):
         return table
     winner = pd.Series(index=table.frame.index, dtype=STRING)

@@ -83,6 +83,19 @@ def crossed_columns(frame: pd.DataFrame) -> tuple[str, str] | None:
     return None
 
 
+def never_agreeing(frame: pd.DataFrame) -> list[str]:
+    """The first columns, if three or more, in which no row has a label twice, and not merely by chance."""
+    names: list[str] = []
+    for name, column in frame.items():
+        cells = to_text(column)
+        counts, before = cells.value_counts(), [to_text(frame[other]) for other in names]
+        by_chance = [(counts * other.value_counts()).sum() / len(frame) for other in before]
+        if any(chance < 3 for chance in by_chance) or any(cells.eq(other).any() for other in before):
+            break
+        names.append(str(name))
+    return names if len(names) > 2 else []
+
+
 def _pairs(codes: Ints) -> float:
     sizes = np.unique(codes, return_counts=True)[1].astype(float)
     return float((sizes * (sizes - 1)).sum())

@@ -21,6 +21,9 @@ from crowd_pipeline.ingest.tables import Texts, are_numbers, key, to_text
 _JOINTS = ("|", ";", "#", ",", "\n", "\t", " ", "/")
 _SAMPLE = 500
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"|[^\s\[\]]+")
+_STRING = r"'(?:[^'\\]|\\.)*'|\"(?:[^\"\\]|\\.)*\""
+_NUMPY_SCALAR = re.compile(rf"{_STRING}|np\.\w+\((?P<value>{_STRING}|[^()]*)\)|np\.(?P<truth>True|False)_")
+"""NumPy 2 writes `np.int64(3)`. A string is matched whole, so that nothing inside it is."""
 _SIGNED = re.compile(r"^([^;:=,|]*[^;:=,|\s]) *[;:=] *([^;:=|]+)$")
 _BRACKETED = re.compile(r"c?[(\[{]([^()\[\]{}]*)[)\]}]")
 # The keys of a span, a box or a mask. Its `label` is no vote on the item.
@@ -47,7 +50,8 @@ def parsed(cell: Any) -> Any:
         return [None if part == "nan" else part.strip("'") for part in _QUOTED.findall(text)]
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(re.sub(r"(?<=[\[ ])nan(?=[,\]])", "None", text))
+            plain = _NUMPY_SCALAR.sub(lambda found: found["value"] or found["truth"] or found[0], text)
+            value = ast.literal_eval(re.sub(r"(?<=[\[ ])nan(?=[,\]])", "None", plain))
         return value if isinstance(value, list | dict) else cell
     return cell
 
@@ -88,12 +92,12 @@ def are_votes(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> boo
 
 
 def _are_letters(cells: "pd.Series[Any]") -> bool:
-    """Whether a column such as `votes` has a letter for each vote, as in `AABA`."""
-    if key(str(cells.name)) not in map(key, LABELS):
+    """Whether a column such as `votes` has a letter or a digit for each vote, as in `AABA` or `22101`."""
+    if key(str(cells.name)) not in map(key, (*LABELS, "grades", "scores")):
         return False
     start = to_text(cells.iloc[:_SAMPLE]).dropna()
-    letters = set("".join(start))
-    return len(letters) < min(9, start.nunique() - 1) and bool(start.str.fullmatch("[A-Z]+").all())
+    are_spelt = start.str.fullmatch("[A-Z]+").all() or start.str.fullmatch("[0-9]{4,}").all()
+    return len(set("".join(start))) < min(9, start.nunique() - 1) and bool(are_spelt)
 
 
 def joint_of(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None" = None) -> str | None:
@@ -153,7 +157,7 @@ def as_list(cell: Any, joint: str | None = None) -> list[Any]:
 def unpack(labels: "pd.Series[Any]", workers: "pd.Series[Any] | None") -> pd.DataFrame:
     """`worker, label`, any `time` and `confidence`, and the `place` of each vote's cell in the column."""
     if _are_letters(labels):
-        labels = labels.astype(object).map(list, na_action="ignore")
+        labels = to_text(labels).astype(object).map(list, na_action="ignore")
     # One of the two columns may be lists and the other joined text.
     joint = None if holds_lists(labels) else joint_of(labels, workers)
     if joint is None and workers is not None and not holds_lists(workers):

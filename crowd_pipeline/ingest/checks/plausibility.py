@@ -154,7 +154,13 @@ def refuse_false_items(
         rows = votes[["item", "worker"]].assign(cell=cells.array)
         if cells.nunique() >= 0.9 * len(cells) and not is_alone:
             continue
-        if may_be_item and cells.nunique() > items and (items == 1 or _are_distinct(rows, "cell")):
+        is_order = re.search(r"(?i)^rt$|elapsed|trial|order|position", str(name))
+        if (
+            may_be_item
+            and not is_order
+            and cells.nunique() > items
+            and (items == 1 or _are_distinct(rows, "cell"))
+        ):
             guesses.append({"item": str(name)})
         elif items > 1 and _are_distinct(rows, "item", "cell"):
             # A second round also tells repeats apart, but the votes agree no better within one.

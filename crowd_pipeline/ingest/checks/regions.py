@@ -1,7 +1,9 @@
 """Answers that mark parts of an item: spans, boxes, outlines and masks. They are no classes."""
 
+from collections.abc import Iterable
+
 from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.tables import Texts
+from crowd_pipeline.ingest.tables import Texts, key
 
 
 def _keys(names: str) -> str:
@@ -25,6 +27,12 @@ def region_kind(answers: Texts) -> str | None:
     if cells.empty:
         return None
     return next((kind for kind, keys in _KINDS.items() if cells.str.contains(keys, case=False).any()), None)
+
+
+def box_columns(names: Iterable[str]) -> list[str]:
+    """The four columns of a box's corners, if they are all there."""
+    corners = [name for name in names if key(name) in ("xmin", "ymin", "xmax", "ymax")]
+    return corners if len(corners) == 4 else []
 
 
 def refuse_regions(answers: Texts, question: str) -> None:

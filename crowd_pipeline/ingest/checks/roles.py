@@ -15,6 +15,8 @@ from crowd_pipeline.ingest.tables import FileTable, key
 _COLUMNS = 16
 _TIMING = re.compile(r".*(?:duration|seconds|elapsed|latency).*|secs?|ms|rt|time(?:spent|taken)")
 
+_NAMES_CLASSES = re.compile(r"(?i)label|class|categor|answer|choice|option|response")
+
 Guess = dict[str, str | None]
 
 
@@ -31,7 +33,7 @@ def likely_roles(table: FileTable, reading: Reading) -> list[Guess]:
     if known["worker"] and not known["label"]:  # With one worker a row, an object is that worker's form.
         table = nested.flattened(table)
         free = [name for name in table.columns if name in free or name.partition(".")[0] in free]
-    if found := _in_one_cell(table, free):
+    if not (known["worker"] and known["label"]) and (found := _in_one_cell(table, free)):
         return [{"item": reading.item} | guess for guess in found]
     columns = _Columns(table, known, free)
     found = columns.with_workers() or ([] if known["worker"] else columns.without_workers())
@@ -63,6 +65,7 @@ class _Columns:
         self.codes = pd.DataFrame({name: table.text(name).factorize()[0] for name in names})
         self.rows, self.sizes = len(self.codes), self.codes.nunique()
         few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
+        few = [name for name in few if not names_ids(name) or _NAMES_CLASSES.search(name)] or few
         self.labels = [known["label"]] if known["label"] else list(filterfalse(wide.is_summary, few))
         # A measurement names no item and no worker, though its values may be as many.
         fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
@@ -74,7 +77,7 @@ class _Columns:
         known, ranked = self.known, []
         named = known["worker"] or self.table.find(*PERSON)
         for worker in [named] if named in self.ids else [] if known["worker"] else self.ids:
-            for item in self._items(worker, may_join=worker == named):
+            for item in self._items(worker, is_named=worker == named):
                 groups = self.codes.groupby(item).ngroup()
                 is_unique = max(groups.nunique(), self.sizes[worker]) == self.rows
                 if is_unique and not (known["item"] and known["worker"]):
@@ -90,23 +93,25 @@ class _Columns:
         found: list[Guess] = [dict(zip(USUAL, names, strict=True)) for names in best]
         labels = {each["label"] for each in found}
         are_boxes = labels <= {*counts.class_columns(self.table, most=1)}
-        if len(labels) > 1 and (known["worker"] or known["item"] or are_boxes):
+        if len(labels) > 1 and (named or known["item"] or are_boxes):
             # Without --label, each of these columns is a question or a class.
             found.insert(0, {role: found[0][role] for role in ("item", "worker")})
         return found
 
-    def _items(self, worker: str, may_join: bool) -> list[list[str]]:
+    def _items(self, worker: str, is_named: bool) -> list[list[str]]:
         """The columns, or pairs of them, under which the worker seldom votes twice."""
         names = [name for name in self.ids if name != worker and self.known["item"] in (None, name)]
         repeats = {name: self.codes.duplicated([name, worker]).mean() for name in names}
         alone = [[name] for name in names if repeats[name] < 0.1]
-        if not may_join or any(repeats[name] == 0 and self.sizes[name] < self.rows for name in names):
+        if not (is_named or names_ids(worker)) or any(
+            repeats[name] == 0 and self.sizes[name] < self.rows for name in names
+        ):
             return alone
         # A column of answers also tells a few repeats apart, so beside a likely item only an id is tried.
         parts = [
             name for name in names if repeats[name] and (not alone or names_ids(name) or repeats[name] < 0.1)
         ]
-        pairs = [list(pair) for pair in combinations(parts, 2)]
+        pairs = [list(pair) for pair in combinations(parts, 2) if is_named or all(map(names_ids, pair))]
         return alone + [pair for pair in pairs if not self.codes.duplicated([*pair, worker]).any()]
 
     def without_workers(self) -> list[Guess]:

@@ -8,8 +8,9 @@ from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.ingest.answer_kinds.readers import reader_of
 from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
 from crowd_pipeline.ingest.answers.packed import are_votes
+from crowd_pipeline.ingest.checks.regions import box_columns
 from crowd_pipeline.ingest.checks.roles import likely_roles
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER
+from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_ids
 from crowd_pipeline.ingest.containers import sheets
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
@@ -50,7 +51,7 @@ def working_readings(
                 # Nearly any table can be read as a wide one. That is likely to be right if its votes agree.
                 votes, gives = export.votes, describe(export, len(more))
                 is_wide = export.format in ("matrix", "survey", "counts")
-                if is_wide and guesses is not own and not _may_be_votes(export):
+                if guesses is not own and not (_may_be_votes if is_wide else _may_be_long)(export):
                     continue
                 if not is_wide or len(votes) <= 12 or closeness(votes["item"], votes["label"]) > 0.05:
                     found.append((guess, gives))
@@ -73,11 +74,22 @@ def describe(export: Export, more_questions: int) -> str:
 def _may_be_votes(export: Export) -> bool:
     """Read as a survey, any constant column is an item that all agree on. Real items share their classes."""
     votes = export.votes
-    if export.format == "counts":
-        return votes["item"].nunique() < 3 or votes.groupby(["item", "label"]).size().nunique() > 1
+    if export.format == "counts":  # Unlike a group and an age, counts do not always have the same leader.
+        sizes = votes.groupby(["item", "label"]).size()
+        leaders = {label for _, label in sizes.groupby("item").idxmax()}
+        return votes["item"].nunique() < 3 or (sizes.nunique() > 1 and (len(leaders) > 1 or len(sizes) < 40))
     if export.format == "survey" and reader_of(export.kind).has_classes and len(votes) > 12:
         return bool(votes[["item", "label"]].drop_duplicates()["label"].duplicated().mean() > 0.2)
     return votes["worker"].nunique() > 1
+
+
+def _may_be_long(export: Export) -> bool:
+    """A column that most rows lack names no items, and one of names with no workers beside it no classes."""
+    votes = export.votes
+    are_names = reader_of(export.kind).has_classes and votes["label"].nunique() > max(20, len(votes) / 10)
+    is_alone = export.anonymous or votes["worker"].nunique() == 1
+    is_unchecked = is_alone and closeness(votes["item"], votes["label"]) <= 0.05
+    return (export.set_aside["reason"] == "no item").sum() <= len(votes) and not (are_names and is_unchecked)
 
 
 def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
@@ -89,9 +101,13 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         alike = [sheet for sheet in sheets(source) if sheet.has_rows and sheet.columns() == source.columns()]
         whole = plain_table(alike[0] if alike[1:] else source, reading)
         keys = keys_of(whole.columns)
-        if any(platform.recognises(keys, Reading()) for platform in PLATFORMS.values()):
+        if box_columns(whole.columns) or any(
+            platform.recognises(keys, Reading()) for platform in PLATFORMS.values()
+        ):
             return
         table = whole.head(_ROWS)
+        if counts.are_named_as_counts(counts.class_columns(table)) and not table.find(*WORKER):
+            yield _NO_OPTIONS | {"format": "counts"}
         # A first row whose cells come again below is data.
         if not is_numbered(table) and not table.text(table.columns[-1]).eq(table.columns[-1]).any():
             found = likely_roles(table, reading)
@@ -118,9 +134,12 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
 
 
 def _wide_formats(table: FileTable) -> Iterator[str]:
+    ids = [table.text(name) for name in table.columns if names_ids(name)]
+    if len(ids) > 2 and any(10 < cells.nunique() < len(cells) / 2 for cells in ids):
+        return  # Its rows are likely to be votes, on items that several columns name.
     names = counts.class_columns(table)
     are_voters = any(map(NAMES_VOTER.fullmatch, names)) or amount_columns(table, names) == {*names}
     if len(names) > 1 and not is_numbered(table) and not are_voters:
         yield "counts"
-    if (ids := wide.row_ids(table, None)[0]).nunique() > 0.9 * len(ids):
+    if (rows := wide.row_ids(table, None)[0]).nunique() > 0.9 * len(rows):
         yield from ["matrix"] if table.find(*ITEM) else ["matrix", "survey"]

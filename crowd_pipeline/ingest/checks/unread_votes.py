@@ -15,7 +15,7 @@ from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, LABELS, NAMES_VOTES, NAMES_WORKER, TIME, names_ids
 from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, wide
-from crowd_pipeline.ingest.layouts.vote_columns import summed_up_columns
+from crowd_pipeline.ingest.layouts.vote_columns import second_opinions, summed_up_columns
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text
@@ -113,11 +113,13 @@ def _repeated_items(rest: FileTable, labels: Texts) -> list[str]:
 def _unread_workers(rest: FileTable, items: Texts, labels: "pd.Series[Any]", reading: Reading) -> _Doubts:
     has_several = items.nunique() < 0.9 * len(items) and not packed.holds_objects(labels)
     classes = labels_of(to_text(labels))
-    for name in rest.columns:
+    for name in sorted(rest.columns, key=lambda name: rest.text(name).nunique()):
         if packed.lists_workers(rest.frame[name]) and packed.are_votes(labels, None):
             yield f"It has no column 'workers', but {name!r} may list them.", {"worker": name}
         cells = rest.text(name)
-        is_once_each = not pd.DataFrame({"item": items, "cell": cells}).duplicated().mean() > 0.1
+        is_once_each = (
+            not pd.DataFrame({"item": items, "cell": cells})[labels.notna()].duplicated().mean() > 0.1
+        )
         recurs = cells.nunique() < 0.9 * cells.count() and not cells.str.fullmatch(r"\d*\.\d+").any()
         # `n_raters`, `rater1` and `raters` hold a number, a vote and a list.
         is_worker = NAMES_WORKER.search(name) and not re.search(r"(?i)^n|count|label|\d|s$", name)
@@ -138,7 +140,10 @@ def _unread_votes(rest: FileTable, labels: Texts) -> _Doubts:
                 yield f"Its column {name!r} may hold {votes}", {"label": name}
     if names := summed_up_columns(rest, labels):
         yield f"Its columns {some(names)} may hold {votes}", {"format": "matrix"}
-    if names := counts.tally_columns(rest):
+    if names := second_opinions(rest, labels):
+        columns = wide.as_patterns([str(labels.name), *names], [])
+        yield f"Its column {some(names)} may hold more votes.", {"format": "matrix", "columns": columns}
+    if names := counts.tally_columns(rest) or counts.share_columns(rest, labels):
         yield f"Its columns {some(names)} may count {votes}", {"format": "counts"}
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -16,7 +17,7 @@ from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import NUMBER, FileTable, are_numbers, key, to_text
+from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, key, to_text
 from crowd_pipeline.ingest.tables.grid import first_row, without_gaps
 
 MAX_VOTES = 50_000_000
@@ -24,6 +25,7 @@ _MOST_CLASS_ROWS = 200
 """A longer table is not searched for a row for each class, unless the options say that it has them."""
 NAMES_COUNTS = re.compile(r"(?i)count|dist")
 _TALLY = r"(\w(?:[\w -]*\w)?)(?:[:=] ?| ?\()(\d+)\)?"
+_COUNTED = re.compile(r"(?i)^(?:votes|counts?)[_ .]|[_ .](?:votes?|counts?)$")
 _TOTAL = re.compile(
     r"(?:n|num|total)?(?:n|total|sum|count|votes?|raters|annotators|annotations|workers|responses|ratings)"
 )
@@ -46,7 +48,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         counts = as_counts(spread, spread.columns)
     else:
         columns = named or class_columns(rest, reading.question)
-        counts = as_counts(rest, columns, reading.question)
+        counts = _of_total(rest, columns) if len(columns) == 1 else as_counts(rest, columns, reading.question)
     if item_key == wide.ROW_NUMBER and not reading.format and counts.sum(axis=1).max() == 1:
         wide.refuse_vote_rows(rest.without(*columns))
     if (total := counts.to_numpy().sum()) > MAX_VOTES:
@@ -57,7 +59,10 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     inputs = rest.without(*columns).frame.iloc[place]
     rows = pd.DataFrame({"item": items.array[place], "label": labels}, index=inputs.index)
     roles = {item_key: "item"} | dict.fromkeys(columns, "counts")
-    return FileAnswers(rows, item_key, reading.question, inputs, roles=roles)
+    unread = [] if named or reading.label or reading.question else class_columns(rest.without(*columns))
+    note = f"These columns were not read as counts: {some(unread, 20)}. --columns chooses the columns."
+    notes = [note] if unread and are_named_as_counts(columns) else []
+    return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
 
 
 def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
@@ -127,6 +132,9 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
         and (key(name) == "n" or not _is_total(name))
         and key(name) not in ("item", "task", "(firstcolumn)", "unnamed:0")
     ]
+    # Where several are named as counts, as `votes_no` is, the others describe the item.
+    counted = list(filter(_COUNTED.search, names))
+    names = counted if are_named_as_counts(counted) and most > 1 else names
     # Most columns show in their first cells that they are something else.
     start = table.frame[names].iloc[:3].to_numpy(object).T
     names = [name for name, cells in zip(names, start, strict=True) if any(map(_may_be_count, cells))]
@@ -191,6 +199,31 @@ def tally_columns(table: FileTable) -> list[str]:
     """Any columns that count votes beside a label. One-hot features have a steady total too, but no 2."""
     names = class_columns(table)[:100]
     return names if look_like_counts(table, names) and as_counts(table, names).to_numpy().max() > 1 else []
+
+
+def are_named_as_counts(names: Sequence[str]) -> bool:
+    return len(names) > 2 and all(map(_COUNTED.search, names))
+
+
+def share_columns(table: FileTable, labels: Texts) -> list[str]:
+    """Any column such as `yes_votes` whose share of a total decides between two labels."""
+    names = list(filter(_COUNTED.search, class_columns(table)))
+    if len(names) != 1 or labels.nunique() != 2 or len(labels) < 12:
+        return []
+    with suppress(InputError):
+        counts = _of_total(table, names)
+        shares = (counts.iloc[:, 0] / counts.sum(axis=1)).groupby(labels.to_numpy())
+        return names if shares.min().max() >= shares.max().min() else []
+    return []
+
+
+def _of_total(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
+    """One class's count, and the rest of a total as the votes against it."""
+    counts = _whole(table, [*columns, *[name for name in table.columns if _is_total(name)][:1]])
+    if counts.shape[1] < 2 or (counts.iloc[:, 0] > counts.iloc[:, 1]).any():
+        return as_counts(table, columns)
+    name, (own, total) = _COUNTED.sub("", columns[0]), counts.to_numpy().T
+    return pd.DataFrame({name: own, "no" if key(name) == "yes" else f"not {name}": total - own}, counts.index)
 
 
 def cells_are_counts(cells: "pd.Series[Any]") -> bool:
@@ -269,7 +302,7 @@ def _without_shared_words(names: Sequence[str]) -> list[str]:
     """`oak, elm` for `tree.oak, tree.elm`, or for `oak_votes, elm_votes`."""
     shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
     start = re.sub(r"[^._:]*$", "", "".join(letters[0] for letters in shared))
-    counted = all(re.search(r"[_ .](?:votes|counts?)$", name) for name in names)
+    counted = all(re.search(r"[_ .](?:votes?|counts?)$", name) for name in names)
     short = [name.removeprefix(start).strip() for name in names]
     short = [re.sub(r"[_ .][a-z]+$", "", name) for name in short] if counted else short
     return short if all(short) and len(set(short)) == len(short) else list(names)

@@ -8,17 +8,25 @@ import pandas as pd
 
 from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import agree_by_worker, agreement, crossed_columns, lead_among
+from crowd_pipeline.ingest.answers.agreement import (
+    agree_by_worker,
+    agreement,
+    crossed_columns,
+    lead_among,
+    never_agreeing,
+)
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.markers import ask_about_filler, ask_about_markers
 from crowd_pipeline.ingest.answers.packed import are_votes, as_list, lists_workers, with_signers
 from crowd_pipeline.ingest.answers.questions import stem
+from crowd_pipeline.ingest.checks.regions import box_columns
 from crowd_pipeline.ingest.columns import (
     ITEM,
     LABEL,
     NAMES_VOTER,
     NAMES_VOTES,
     NAMES_WORKER,
+    PERSON,
     has_any,
     truth_notes,
 )
@@ -44,7 +52,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     is_guess = not reading.item and not reading.columns
     if is_guess:
         _refuse_two_part_items(table, ids)
-        _refuse_other_layouts(table, ids)
+        _refuse_other_layouts(table.without(*PERSON) if reading.worker == "" else table, ids)
     table = wide.without_units(table, ids)
     items = table.text(ids) if ids else wide.row_numbers(table.frame)
     rest = wide.without_ids(table, ids)
@@ -95,7 +103,7 @@ def _votes(rest: FileTable, reading: Reading, is_bare: bool) -> _Votes:
             own = (cells["name"] == name).to_numpy()
             cells.loc[own, "worker"] = rest.text(seat).array[cells["place"].to_numpy()[own]]
     if not reading.columns and len(rest.frame) > 2:
-        wide.require_shared_labels(cells, "place")
+        wide.require_shared_labels(cells, "place", reading)
     return cells, dict.fromkeys(seats.values(), "worker") | dict.fromkeys(voters, "votes"), notes
 
 
@@ -133,6 +141,11 @@ def _refuse_made_columns(table: FileTable, voters: list[str], is_bare: bool) -> 
         raise InputError(
             f"The columns {some(voters)} add up to 1 in each row, so they hold shares and not votes. "
             "Multiply them by the number of voters, to make them counts."
+        )
+    if 2 < len(voters) <= 50 and (listed := never_agreeing(table.head(2000).frame[voters])):
+        raise InputError(
+            f"The columns {some(listed)} share labels but never agree, as in a ranking or a list of options. "
+            "Those are not read. Write each comparison as a row of winner and loser."
         )
     for name in voters if 3 < len(voters) <= 50 else ():
         others = [other for other in voters if other != name]
@@ -174,9 +187,18 @@ def _refuse_two_part_items(table: FileTable, ids: str | None) -> None:
 
 def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     keys = keys_of(table.columns)
+    if corners := box_columns(table.columns):
+        raise InputError(
+            f"The columns {some(corners)} hold boxes, which are not read. For a class of the whole item, "
+            "give --item, --worker and --label, with --kind tags if a worker may give several."
+        )
     worker, is_survey = survey.worker_column(table), survey.recognises(table) and not has_any(keys, ITEM)
     if worker and (has_any(keys, LABEL) or (table.text(worker).duplicated().any() and not is_survey)):
-        raise Unclear(f"Its column {worker!r} names workers, so it is no matrix.", {"format": None})
+        raise Unclear(
+            f"Its column {worker!r} seems to name workers, with one vote in each row. Name the columns with "
+            "--item, --worker and --label, or say with --worker '' that none names workers.",
+            {"format": None},
+        )
     names_workers = ids and table.text(ids).dropna().str.fullmatch(_WORKER_NAME).mean() > 0.5
     if names_workers or is_survey:
         cause = "Its rows look like workers, and a matrix has a row for each item."

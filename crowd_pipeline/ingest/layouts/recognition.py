@@ -6,12 +6,13 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.answers.packed import holds_lists
+from crowd_pipeline.ingest.answers.questions import numbered_series
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, wide
 from crowd_pipeline.ingest.layouts.headers import is_numbered, wide_table
 from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
-from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
+from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix, has_questions_by_worker
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key, keys_of
 
@@ -81,7 +82,9 @@ def _likeliest(table: FileTable, reading: Reading) -> str:
         table = wide.without_units(table, ids)
     named = wide.matching_columns(table, reading.columns) if reading.columns else None
     names = [name for name in named or counts.class_columns(table, reading.question) if name != ids]
-    if counts.look_like_counts(table, names) and not any(map(NAMES_VOTER.fullmatch, names)):
+    # Counts beside the workers' own columns were made from those.
+    voters = not named and numbered_series(filter(NAMES_VOTER.fullmatch, table.columns), 3)
+    if counts.look_like_counts(table, names) and not voters and not any(map(NAMES_VOTER.fullmatch, names)):
         return "counts"
     return "long" if question_columns.without_workers(table, reading)[1] else "matrix"
 
@@ -93,6 +96,9 @@ def _refuse_columns_of_workers(table: FileTable, layout: str) -> None:
     is_plain = has_any(keys - _VAGUE, (*PERSON, *WORKERS, *LABEL, *LABELS, "response_id"))
     if not vague or is_plain or not table.text(*ITEM, "id").dropna().is_unique:
         return
+    if layout == "long" and table.find(*WORKER) and has_questions_by_worker(table.head(2000)):
+        cause = f"It has a column for each worker and question, so {some(vague)} may only describe the items."
+        raise Unclear(cause, {"format": "matrix", "worker": ""}, {"format": layout})
     # A form's columns are named by their questions, and a harsh respondent's answers agree too.
     names = [name for name in table.columns if len(name.split()) > 3]
     voters = agreeing_columns(table.without(*vague, *names))

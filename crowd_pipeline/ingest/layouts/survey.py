@@ -22,7 +22,7 @@ _FORMS_OWN = re.compile(
     r"(?:start|end|recorded)date|(?:start|completion|lastmodified)time|timestamp|status|ipaddress|progress|id"
     r"|duration(?:\(.*)?|finished|recipient(?:.*name|email)|external.*reference|(?:total)?(?:score|points)"
     r"|location(?:latitude|longitude|accuracy)|distributionchannel|(?:user|start)language|responseset|lastpage"
-    r"|seed|submitdate|.*(?:firstclick|lastclick|pagesubmit|clickcount)"
+    r"|collectorid|(?:first|last)name|customdata\d*|seed|submitdate|.*(?:firstclick|lastclick|pagesubmit|clickcount)"
 )
 _ABOUT_THE_WORKER = re.compile(
     r"(?:\d+\W)?(?:howoldareyou|(?:whatis|please(?:enter|select|indicate|state))?(?:your)?"
@@ -36,7 +36,7 @@ _NOT_REAL = ("Survey Preview", "Survey Test", "Spam", "1", "2", "8")
 
 
 def worker_column(table: FileTable) -> str | None:
-    return table.find(*_RESPONDENT)
+    return table.find(*(name for name in _RESPONDENT if table.text(name).count()))
 
 
 def recognises(table: FileTable) -> bool:
@@ -65,7 +65,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     items, notes = vote_columns(rest, reading, of_items=True)
     cells = wide.stacked(rest, items, reading)
     if not reading.columns and len(workers) > 2 and cells["label"].nunique() > 3 * len(items):
-        wide.require_shared_labels(cells, "name")
+        wide.require_shared_labels(cells, "name", reading)
     ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(workers) * len(items))
 
     of_row = pd.DataFrame({"worker": workers, "time": table.text(*_TIME)})

@@ -21,6 +21,10 @@ from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key
 
 Cells = Mapping[str, Texts]
+_SECOND = re.compile(
+    r"(?i)(?:second|2nd|other|double)[ _.]?(?:label|cod|annot|rat|opinion|review)"
+    r"|(?:label|annotat(?:or|ion)|rater|coder)[ _.]?[2b]$"
+)
 _SEAT = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$")
 
 
@@ -51,9 +55,10 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
         # Names such as `expert_1, expert_2, crowd_1, crowd_2` only look like questions.
         groups = [wide.of_question(cells, each) for each in questions[:2]]
         first, second = (labels_of(*(cells[name] for name in names)) for names in groups)
-        pooled = [{"columns": wide.as_patterns(list(cells), table.columns)}] if first & second else []
+        paired = [name for name in cells if any(wide.of_question([name], each) for each in questions)]
+        pooled = [{"columns": wide.as_patterns(paired, table.columns)}] if first & second else []
         raise several_questions(questions, *pooled)
-    strays = _strays(cells, of_items, amount_columns(table, cells, of_items))
+    strays = _strays(cells, of_items, amount_columns(table, cells, of_items), table.columns)
     strays += [] if of_items else _added_columns({name: cells[name] for name in cells if name not in strays})
     note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
     return {name: name for name in cells if name not in strays}, [note] if strays else []
@@ -71,6 +76,13 @@ def agreeing_columns(table: FileTable) -> list[str]:
     return []
 
 
+def has_questions_by_worker(table: FileTable) -> bool:
+    """Whether names such as `reader1_joy` pair numbered workers with questions."""
+    cells = {name: table.text(name) for name in table.columns[:200] if not wide.is_summary(name)}
+    questions = _questions(cells)
+    return bool(questions and numbered_series(wide.of_question(cells, questions[0]).values()))
+
+
 def summed_up_columns(table: FileTable, labels: Texts, are_votes: bool = False) -> list[str]:
     """The columns beside a table's labels that have the same classes, and are likely to be votes."""
     classes = labels_of(labels)
@@ -79,6 +91,12 @@ def summed_up_columns(table: FileTable, labels: Texts, are_votes: bool = False) 
     are_votes |= not may_be_features(classes) or is_majority_of(labels, list(map(table.text, alike[:50])))
     voters = [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]
     return voters if len(voters) > 1 else []
+
+
+def second_opinions(table: FileTable, labels: Texts) -> list[str]:
+    """The columns beside a table's labels that are named like `label2` or `second_coder`, and have them."""
+    names = [name for name in table.columns if _SECOND.search(name)]
+    return [name for name in names if set() < labels_of(table.text(name)) <= labels_of(labels)]
 
 
 def as_matrix(table: FileTable, voters: list[str]) -> dict[str, str | None]:
@@ -158,18 +176,20 @@ def _is_formula(own: Texts, votes: pd.DataFrame) -> bool:
     return (is_flag or is_sum) and first[agree].nunique() > 1 and (~agree).sum() > 2
 
 
-def _strays(cells: Cells, of_items: bool, amounts: set[str]) -> list[str]:
+def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -> list[str]:
     """The columns that hold something else than the others do. Raises if two sets could each be the votes."""
     labels = {name: labels_of(cells[name]) | ({"an amount"} if name in amounts else set()) for name in cells}
     if of_items and (apart := _other_questions(labels)):
-        return apart + _strays({name: cells[name] for name in cells if name not in apart}, of_items, amounts)
+        return apart + _strays(
+            {name: cells[name] for name in cells if name not in apart}, of_items, amounts, among
+        )
     groups = _linked(labels)
     rivals = [names for names in groups if names[1:] and len(set().union(*(labels[n] for n in names))) > 1]
     if len(rivals) > 1:
         raise Unclear(
             f"The columns {some(rivals[0], 3)} and the columns {some(rivals[1], 3)} share no label, so they "
             "answer different questions. Choose with --columns.",
-            *({"columns": wide.as_patterns(names, list(cells))} for names in [*rivals[:3], list(cells)]),
+            *({"columns": wide.as_patterns(names, among)} for names in [*rivals[:3], list(cells)]),
         )
     if not groups or len(main := set(groups[0])) < 2:
         return []

@@ -26,7 +26,8 @@ COLUMN_NAMES = "the columns' names"
 
 _SUMMARY = re.compile(
     r"(?<![a-z])(?:gold(?:en|standard)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|"
-    r"adjudicated|final|expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|"
+    r"adjudicated|reconciled|harmoni[sz]ed|reference|mace|"
+    r"final|expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|"
     r"comments?|remarks?|commentaires?|comentarios?|kommentare?|bemerkung(?:en)?|v[eé]rit[eé]|verdad|"
     r"wahrheit|mehrheit|majorit[eé]|mayor[ií]a)(?![a-z])"
     r"|^(?:hard|soft|best|worse|worst)_label|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
@@ -34,7 +35,8 @@ _SUMMARY = re.compile(
 )
 TOTALS = ("total", "totals", "grandtotal")
 _STATISTIC = re.compile(r"mean|average|avg|sd|std|stdev|icc|accuracy|count|.*(?:kappa|alpha|agreement)")
-BREAK = r"[\s_.:/\[\]-]+"
+BREAK = r"[\s_.:/\[\]-](?:[\s_.:/\[\]]|-(?!\d))*"
+"""What parts a question from the rest of a column's name. The minus of `tone.-1` is no part of it."""
 _UNIT = re.compile(r"[(\[].*[)\]]|[-#\u2013\u2014]|units?|id|label|class|category|text|string|code|rating")
 
 
@@ -146,7 +148,9 @@ def of_question(names: Iterable[str], question: str) -> dict[str, str]:
     """The columns whose names start or end with the question, each with the rest of its name."""
     asked = re.escape(question)
     pattern = re.compile(rf"{asked}{BREAK}(.+?)\]?|(.+?){BREAK}{asked}\]?", re.IGNORECASE | re.DOTALL)
-    return {name: found[1] or found[2] for name in names if (found := pattern.fullmatch(name))}
+    rests = {name: found[1] or found[2] for name in names if (found := pattern.fullmatch(name))}
+    uses = Counter(rests.values())  # Two columns must not become one class or one worker.
+    return {name: rest if uses[rest] == 1 else name for name, rest in rests.items()}
 
 
 def stacked(table: FileTable, columns: Mapping[str, str], reading: Reading) -> pd.DataFrame:
@@ -171,13 +175,19 @@ def stacked(table: FileTable, columns: Mapping[str, str], reading: Reading) -> p
     return cells.sort_values("place", kind="stable", ignore_index=True)
 
 
-def require_shared_labels(cells: pd.DataFrame, item: str) -> None:
+def require_shared_labels(cells: pd.DataFrame, item: str, reading: Reading) -> None:
     """Refuse `stacked` cells of which no two columns have a label in common, unless an `item`'s are close."""
     used = cells[["name", "label"]].drop_duplicates()
     if not used["label"].is_unique or used["name"].nunique() < 2:
         return
     if not (are_numbers(used["label"]) and closeness(cells[item], cells["label"]) > 0.1):
-        raise InputError(f"The columns {some(used['name'].unique())} share no label, so they are no votes.")
+        names = some(used["name"].unique())
+        raise InputError(
+            f"The columns {names} share no label, so they are no votes."
+            if reading.format
+            else f"It has no column 'label', and {names} share no label, as columns of votes would. "
+            "Name the column of labels with --label, and any others with --item and --worker."
+        )
 
 
 def refuse_vote_rows(table: FileTable) -> None:

@@ -32,7 +32,7 @@ def by_rote(votes: Votes) -> Mask:
     unshared = usual * checked * (1 - (same - votes.weight) / np.maximum(votes.per_item[votes.item] - 1, 1))
     own, total = (sum_by(votes.worker, votes.weight * x, votes.n_workers) for x in (unshared, checked))
     rote = usual & (own > _ROTE * (total + 2))[votes.worker]
-    return rote & (sum_by(votes.item, ~rote, votes.n_items) > 0)[votes.item]
+    return np.asarray(rote & (sum_by(votes.item, ~rote, votes.n_items) > 0)[votes.item])
 
 
 def errs_in_proportion(answers: Floats, median: Floats) -> bool:

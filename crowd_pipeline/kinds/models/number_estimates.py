@@ -57,7 +57,7 @@ class _Answers:
         """Halfway between two middle answers, unless one lies over `reach` beyond every item's value."""
         low, high = middles_by(self.votes.item, self.values, weight, self.order, self.votes.n_items)
         too_low, too_high = low < np.nanmin(high) - reach, high > np.nanmax(low) + reach
-        median = (np.where(too_low, high, low) + np.where(too_high, low, high)) / 2
+        median: Floats = (np.where(too_low, high, low) + np.where(too_high, low, high)) / 2
         return np.nan_to_num(median, nan=float(np.nanmedian(median)))
 
     def mean(self, weight: Floats, otherwise: Floats) -> Floats:
