@@ -31,6 +31,15 @@ def _by_row(operation: np.ufunc, values: Floats, operands: Floats) -> None:
         operation(part, operands, out=part)
 
 
+def add_row(values: Floats, row: Floats) -> None:
+    """Add one row to each, in place."""
+    if values.shape[1] > SHORT_ROW:
+        values += row
+        return
+    for column, term in zip(values.T, row, strict=True):
+        column += term
+
+
 def normalise(log_scores: Floats) -> Floats:
     """Turn log-scores into probabilities, in place. Returns the logarithm of each row's total."""
     log_totals = np.empty(len(log_scores), dtype=log_scores.dtype)

@@ -13,10 +13,11 @@ MIXED = [0.95, 0.9, 0.45, 0.45, 0.45, 0.4]
 
 
 @pytest.mark.filterwarnings("ignore:::crowdkit")
-def test_dawid_skene_agrees_with_crowd_kit():
+@pytest.mark.parametrize("items", [300, 3001], ids=["on one thread", "in halves"])
+def test_dawid_skene_agrees_with_crowd_kit(items):
     from crowdkit.aggregation import DawidSkene
 
-    frame = simulate(MIXED, votes_each=4).votes
+    frame = simulate(MIXED, items=items, votes_each=4).votes
     peer = DawidSkene(n_iter=8, tol=-np.inf).fit_predict_proba(frame.rename(columns={"item": "task"}))
     votes = Votes.from_frame(frame)
     ours = dawid_skene(votes, prior_votes=0, iterations=8, tolerance=-np.inf)

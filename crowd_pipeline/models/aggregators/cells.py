@@ -31,6 +31,13 @@ class Cells:
         self.by_worker = membership(self.worker, votes.n_workers)
         self.by_label = membership(self.label, votes.n_classes)
 
+    def of_items(self, rows: slice) -> sparse.csr_array:
+        """Some rows of the matrix. SciPy's own slice would take as long as several products."""
+        starts = self.matrix.indptr[rows.start : rows.stop + 1]
+        own = slice(starts[0], starts[-1])
+        shape = (len(starts) - 1, len(self.label))
+        return sparse.csr_array((self.matrix.data[own], self.matrix.indices[own], starts - starts[0]), shape)
+
     def worker_totals(self, counts: Floats) -> Floats:
         """For each cell, the sum of `counts` over its worker's cells."""
         totals: Floats = (self.by_worker @ counts)[self.worker]
