@@ -23,11 +23,12 @@ def sum_by(group: Ints, values: Floats | Mask, n_groups: int = 0) -> Floats:
 def rising_order(keys: Ints) -> Ints:
     """A stable `argsort` of non-negative numbers.
 
-    NumPy sorts values several times as fast as it sorts indices, so each key carries its index in its low
-    bits.
+    Its own is quick on keys that come in long rising runs. Otherwise NumPy sorts values several times as fast
+    as it sorts indices, so each key carries its index in its low bits.
     """
-    bits = len(keys).bit_length()
-    if int(keys.max(initial=0)).bit_length() + bits > 63:
+    bits, spots = len(keys).bit_length(), keys[::256]
+    in_runs = np.count_nonzero(spots[1:] < spots[:-1]) < len(spots) / 20
+    if in_runs or int(keys.max(initial=0)).bit_length() + bits > 63:
         return np.argsort(keys, kind="stable")
     packed = np.empty(len(keys), dtype=np.int64)
     for rows in blocks(len(keys)):

@@ -55,6 +55,12 @@ def test_whole_numbers_are_ordered_by_their_text_and_come_back_as_numbers(larges
     assert sorted(correct_labels(votes, method="majority").labels["item"]) == ids.tolist()
 
 
+@pytest.mark.parametrize("disorder", [10, 10**6])
+def test_equal_keys_keep_their_order_in_rising_runs_and_when_shuffled(disorder):
+    keys = np.arange(20_000) // 3 + np.random.default_rng(0).integers(disorder, size=20_000)
+    assert rising_order(keys).tolist() == sorted(range(len(keys)), key=keys.tolist().__getitem__)
+
+
 @pytest.mark.parametrize("method", ["auto", "majority", "dawid-skene", "slnc"])
 def test_what_would_not_fit_in_memory_is_refused_before_any_fit(method, monkeypatch):
     monkeypatch.setattr(memory, "memory_limit", lambda: 10_000)
