@@ -35,6 +35,10 @@ ABOUT_THE_VOTE = re.compile(
     r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
     r"|^(?:batch|question)$"
 )
+NAMES_ROUND = re.compile(
+    rf"{ABOUT_THE_VOTE.pattern}|(?<![a-z])(?:round|pass|attempt|rep(?:eat|etition)?|run|wave|phase)(?![a-z])"
+)
+"""A column that tells a worker's repeats apart, and is no part of the item."""
 _SEPARATOR = re.compile(r" *[,;|\t] *")
 _TRUTH_NAME = re.compile(
     r"(true|gold|golden|correct|clean|expected|actual|groundtruth|gt)(label|class|category|answer)"
@@ -126,5 +130,6 @@ def names_truth(column: str) -> bool:
         "groundtruth",
         "ytrue",
         "referencestandard",
+        "answerkey",
     )
     return key(column) in plain or bool(_TRUTH_NAME.fullmatch(key(column)))

@@ -1,5 +1,7 @@
 """What holds a table of votes, whatever their layout: a file, one sheet of it, keyed JSON or a DataFrame."""
 
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -7,10 +9,20 @@ from typing import Any, Self
 import pandas as pd
 
 from crowd_pipeline.errors import InputError
+from crowd_pipeline.ingest.answers.questions import stem
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, has_any
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.reading import Reading
-from crowd_pipeline.ingest.tables import FilePath, FileTable, Source, keys_of, limits, parse_json, read_text
+from crowd_pipeline.ingest.tables import (
+    FilePath,
+    FileTable,
+    Source,
+    key,
+    keys_of,
+    limits,
+    parse_json,
+    read_text,
+)
 from crowd_pipeline.ingest.tables.grid import Grid
 from crowd_pipeline.ingest.tables.table import require_distinct
 
@@ -53,7 +65,43 @@ def open_source(path: FilePath, reading: Reading) -> Source:
             whole = parse_json(text, "It")
     if is_peerannot and not (whole and all(isinstance(votes, dict) for votes in whole.values())):
         raise InputError("peerannot's answers are one JSON object, {item: {worker: label}}. Check --format.")
-    return (whole and _keyed(path.name, whole, reading)) or Source(path, reading.encoding)
+    source = (whole and _keyed(path.name, whole, reading)) or Source(path, reading.encoding)
+    if source._is_workbook and 1 < len(source._grids) <= 200:
+        _sort_sheets(source)
+    return source
+
+
+def _sort_sheets(source: Source) -> None:
+    """Leave out any codebook. Sheets that are alike come first, so that messages name their columns."""
+    headers = {
+        grid.name: frozenset(max(map(keys_of, grid.head), key=len, default=())) for grid in source._grids
+    }
+    uses = {
+        grid.name: [Counter(filter(None, map(key, cells))) for cells in zip(*grid.head, strict=False)]
+        for grid in source._grids
+    }
+    alike = Counter(headers.values())
+    source.codebooks = tuple(
+        name
+        for name, own in headers.items()
+        if any(not headers[other] <= own and _explains(uses[name], uses[other]) for other in headers)
+    )
+    kept = [grid for grid in source._grids if grid.name not in source.codebooks]
+    source._grids = sorted(kept, key=lambda grid: -alike[headers[grid.name]])
+
+
+def _explains(own: list[Counter[str]], other: list[Counter[str]]) -> bool:
+    """Whether a short sheet lists once each the values that recur in a column of another sheet."""
+    rows = max((column.total() for column in own), default=0)
+    for column in other:
+        classes = [cell for cell, uses in column.items() if uses > 1]
+        is_labels = len(classes) > 1 and column.total() >= max(3 * len(column), 1.5 * rows)
+        is_labels &= not has_any({*column}, (*ITEM, "id", *WORKER))
+        # A sheet of votes numbers its rows too, and a codebook of numbers has hardly any other row.
+        is_labels &= not all(map(str.isdigit, classes)) or rows <= 2 * len(column) + 2
+        if is_labels and any(all(listed[cell] == 1 for cell in classes) for listed in own):
+            return True
+    return False
 
 
 def sheets(source: Source) -> list[Part]:
@@ -68,9 +116,31 @@ def _hold_forms(rows: list[dict[str, Any]]) -> bool:
     return are_alike and len(forms) > len(rows[:100]) > 1 and len(forms[0]) < len(rows)
 
 
+def _one_workers_labels(whole: dict[str, Any], columns: Sequence[str | None]) -> FileTable | None:
+    """The rows of `{item: label}`, which may stand beside the name of its worker."""
+    inner = [value for value in whole.values() if isinstance(value, dict)]
+    workers = {
+        name: who
+        for name, who in whole.items()
+        if has_any({key(name)}, WORKER) and isinstance(who, str | int)
+    }
+    is_wrapped = len(inner) == 1 and bool(workers) and not has_any(keys_of(whole), (*ITEM, "id"))
+    labels = inner[0] if is_wrapped else whole
+    if len(labels) < 2 or any(isinstance(label, dict | list) for label in labels.values()):
+        return None
+    # One row of a table is such an object too, but its keys and its values are all unlike.
+    are_alike = len(set(map(stem, labels))) == 1 or len(set(labels.values())) < len(labels)
+    if len(labels) <= 20 and (has_any(keys_of(labels), columns) or not are_alike):
+        return None
+    cells = {"item": list(labels), "label": list(labels.values())} | (workers if is_wrapped else {})
+    return FileTable(pd.DataFrame(cells, pd.RangeIndex(1, len(labels) + 1), dtype=object))
+
+
 def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> Part | None:
     """None if the object's keys name columns, or if it only wraps a list of rows."""
     columns = (*ITEM, *WORKER, *LABEL, *LABELS, "id", "data", "tasks", reading.item, reading.label)
+    if reading.format != "peerannot" and (labels := _one_workers_labels(whole, columns)):
+        return Part(name, labels)
     if has_any(keys_of(whole), columns) and reading.format != "peerannot":
         return None
     rows = list(whole.values())

@@ -10,10 +10,12 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
+from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
 from crowd_pipeline.ingest.columns import names_truth, with_joined_item, with_split_columns
 from crowd_pipeline.ingest.containers import KEY, Part, sheets
-from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, wide
+from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, ticks, wide
 from crowd_pipeline.ingest.layouts.headers import numbered_table
+from crowd_pipeline.ingest.layouts.item_parts import refuse_item_parts
 from crowd_pipeline.ingest.platforms import PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key, keys_of, matching
@@ -52,7 +54,9 @@ def read_answers(source: Source, reading: Reading) -> FileAnswers:
     if reading.question and reading.label and name != "long":
         cause = "--question and --label both choose its answers. Give one."
         raise Unclear(cause, {"label": None}, {"question": None})
-    return replace(answers, format=name, is_frame=not source.name)
+    note = f"The sheet {some(source.codebooks)} lists the classes, and was not read."
+    notes = [*answers.notes, note] if source.codebooks else answers.notes
+    return replace(answers, format=name, is_frame=not source.name, notes=notes)
 
 
 def _format(name: str) -> str:
@@ -80,6 +84,8 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
     table = with_split_columns(table, (reading.item, reading.worker, reading.label))
     table = nested.with_paths(table, reading.item, reading.worker, reading.label)
     table = with_joined_item(table, reading.item)
+    if asked not in ("matrix", "survey") and not reading.label:
+        table = ticks.with_plain_ticks(table)
     body = wide.without_total(table)
     if asked != "long" and (turned := counts.read_class_rows(body, reading)):
         return "counts", turned
@@ -88,6 +94,8 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
     if name == "matrix" and isinstance(source, Part) and source.could_be_columns and not reading.item:
         cause = "Its outer keys could be the items, or the workers as pandas writes a matrix."
         raise Unclear(cause, {"format": "matrix", "item": KEY}, {"format": "survey"})
+    if name in ("matrix", "counts") and not (reading.item or reading.columns or reading.label):
+        refuse_item_parts(table, reading)
     answers = _LAYOUTS[name].read(table, reading)
     if name == "matrix" and not asked and not reading.columns:
         matrix.require_evident(source, table, answers)
@@ -114,12 +122,18 @@ def _sheet_for_each_worker(
     name, first = read[0]
     notes = [f"These sheets were not read as workers: {some(summaries)}."] if summaries else []
     inputs = pd.concat([answers.inputs for _, answers in read])
-    return name, replace(first, rows=pd.concat(rows), inputs=inputs, inputs_are_features=False, notes=notes)
+    votes, labels = pd.concat(rows), [column for column, role in first.roles.items() if role == "votes"]
+    if name == "long" and len(labels) == 1 and not reading.label:
+        beside = FileTable(inputs.reset_index(drop=True))
+        refuse_given_labels(votes.reset_index(drop=True), beside, labels[0])
+    return name, replace(first, rows=votes, inputs=inputs, inputs_are_features=False, notes=notes)
 
 
 def _holds_labels(sheet: Part, reading: Reading) -> bool:
     with suppress(InputError):  # An empty sheet.
-        return recognition.has_header(sheet, reading)
+        return recognition.has_header(sheet, reading) or ticks.are_boxes(
+            ticks.with_plain_ticks(recognition.plain_table(sheet, reading))
+        )
     return False
 
 

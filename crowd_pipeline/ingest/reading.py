@@ -76,11 +76,15 @@ class Unread(InputError):
     def as_commands(self, *arguments: str) -> str:
         """The message, with each working reading after `crowd-pipeline` and these arguments."""
         start = shlex.join(["crowd-pipeline", *arguments])
-        return self.suggesting([f"{start} {reading.as_flags()}".strip() for reading, _ in self.working])
+        ways = [f"{start} {reading.as_flags()}".strip() for reading, _ in self.working]
+        has_others = sum(not argument.startswith("--") for argument in arguments) > 2
+        return self.suggesting(ways, " in this file" if has_others else "")
 
-    def suggesting(self, ways: Sequence[str]) -> str:
+    def suggesting(self, ways: Sequence[str], where: str = "") -> str:
         """The message, with each of the working readings worded as in `ways`."""
-        lines = [f"\n  For {gives}:\n    {way}" for way, (_, gives) in zip(ways, self.working, strict=True)]
+        lines = [
+            f"\n  For {gives}{where}:\n    {way}" for way, (_, gives) in zip(ways, self.working, strict=True)
+        ]
         return self.cause + "".join(lines)
 
 

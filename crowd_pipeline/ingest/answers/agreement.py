@@ -27,6 +27,12 @@ def closeness(groups: "pd.Series[Any]", labels: "pd.Series[Any]") -> float:
     return agreement(groups, labels)
 
 
+def along_rows(*columns: Texts) -> float:
+    """The `closeness` of the cells that share a row."""
+    cells = pd.concat([column.iloc[:2000].reset_index(drop=True) for column in columns]).dropna()
+    return closeness(cells.index.to_series(), cells)
+
+
 def agree_by_worker(rows: pd.DataFrame) -> bool:
     """Whether a worker's labels are far more alike than an item's, as when the two are swapped."""
     by_item, by_worker = (agreement(rows[role], rows["label"]) for role in ("item", "worker"))

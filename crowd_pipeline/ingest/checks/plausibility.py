@@ -14,10 +14,10 @@ from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_WORKER
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_ROUND, NAMES_WORKER
 from crowd_pipeline.ingest.labels.folding import fold
-from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import to_text
+from crowd_pipeline.ingest.reading import Options, Reading, Unclear
+from crowd_pipeline.ingest.tables import are_numbers, to_text
 from crowd_pipeline.votes import is_model
 from crowd_pipeline.votes.tidy import MAX_CLASSES
 
@@ -167,6 +167,11 @@ def refuse_false_items(
             parts = rows.groupby(["item", "cell"], dropna=False, observed=True).ngroup()
             if closeness(parts, votes["label"]) > closeness(votes["item"], votes["label"]) + 0.1:
                 guesses.append({"item": f"{item_key},{name}"})
+            # Parts may also be alike, as two eyes are. Rounds are numbered, or named as such.
+            elif splits_evenly(votes["item"], cells) and not (
+                are_numbers(cells) or NAMES_ROUND.search(str(name))
+            ):
+                raise _second_part(item_key, str(name), {"item": item_key})
     if guesses:
         raise Unclear(
             f"The column {item_key!r} names only {some(votes['item'].unique(), 3)}, so most votes would be "
@@ -190,12 +195,16 @@ def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: st
         is_uneven_part = closeness(items, cells) < 0.1 and gain - closeness(cells, labels) > 0.15 + noise
         has_own_row = 0.95 * rows <= parts.nunique() and rows < len(votes)
         if has_own_row or is_uneven_part or (gain > noise and splits_evenly(items, cells)):
-            raise Unclear(
-                f"Votes with the same {item_key!r} differ in {name!r}, which looks like a second part of the "
-                "item's name. Name the columns of items with --item.",
-                {"item": f"{item_key},{name}"},
-                *([] if has_own_row else [{"item": item_key}]),
-            )
+            raise _second_part(item_key, name, *([] if has_own_row else [{"item": item_key}]))
+
+
+def _second_part(item_key: str, name: str, *others: Options) -> Unclear:
+    return Unclear(
+        f"Votes with the same {item_key!r} differ in {name!r}, which looks like a second part of the "
+        "item's name. Name the columns of items with --item.",
+        {"item": f"{item_key},{name}"},
+        *others,
+    )
 
 
 def _are_distinct(rows: pd.DataFrame, *item: str) -> bool:

@@ -100,18 +100,18 @@ class _Columns:
 
     def _items(self, worker: str, is_named: bool) -> list[list[str]]:
         """The columns, or pairs of them, under which the worker seldom votes twice."""
-        names = [name for name in self.ids if name != worker and self.known["item"] in (None, name)]
+        names, known = [name for name in self.ids if name != worker], self.known["item"]
         repeats = {name: self.codes.duplicated([name, worker]).mean() for name in names}
-        alone = [[name] for name in names if repeats[name] < 0.1]
-        if not (is_named or names_ids(worker)) or any(
-            repeats[name] == 0 and self.sizes[name] < self.rows for name in names
-        ):
+        alone = [[name] for name in names if repeats[name] < 0.1 and known in (None, name)]
+        is_exact = any(known or (repeats[name] == 0 and self.sizes[name] < self.rows) for (name,) in alone)
+        if is_exact or not (is_named or names_ids(worker)):
             return alone
         # A column of answers also tells a few repeats apart, so beside a likely item only an id is tried.
         parts = [
             name for name in names if repeats[name] and (not alone or names_ids(name) or repeats[name] < 0.1)
         ]
         pairs = [list(pair) for pair in combinations(parts, 2) if is_named or all(map(names_ids, pair))]
+        pairs = [sorted(pair, key=lambda name: name != known) for pair in pairs if known in (None, *pair)]
         return alone + [pair for pair in pairs if not self.codes.duplicated([*pair, worker]).any()]
 
     def without_workers(self) -> list[Guess]:

@@ -16,7 +16,7 @@ from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
 from crowd_pipeline.ingest.layouts.recognition import plain_table
-from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
+from crowd_pipeline.ingest.layouts.vote_columns import added_columns, agreeing_columns, as_matrix
 from crowd_pipeline.ingest.platforms import PLATFORMS
 from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, keys_of
@@ -113,8 +113,19 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
             found = likely_roles(table, reading)
         else:
             bare = (source.records or numbered_table(source)).head(_ROWS)
+            first, last = (bare.text(bare.columns[place]) for place in (0, -1))
+            if (
+                len(bare.columns) <= 3
+                and first.is_unique
+                and last.nunique() < len(last) / 2
+                and not agreeing_columns(bare)
+            ):
+                yield _NO_OPTIONS | {"item": bare.columns[0], "label": bare.columns[-1]}
             has_lists = any(are_votes(cells, None) for _, cells in bare.frame.iloc[:, :12].items())
             found = likely_roles(bare, reading) if has_lists or crossed_columns(bare.frame) else []
+        rest = wide.without_ids(table, wide.row_ids(table, None)[1])
+        formulas = added_columns({name: rest.text(name) for name in rest.columns})
+        found = [roles for roles in found if roles.get("label") not in formulas]
         may_be_wide = not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found)
         if may_be_wide and len(questions := question_columns.without_workers(table, reading)[0]) > 1:
             yield _NO_OPTIONS | {"item": reading.item, "columns": wide.as_patterns(questions, table.columns)}

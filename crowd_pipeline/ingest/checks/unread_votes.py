@@ -22,6 +22,7 @@ from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text
 
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
 _DURATION = re.compile(r"(?i)duration|elapsed|latency|(?<![a-z])(?:time|seconds|secs?|ms|rt)(?![a-z])")
+_ASKS_WORKER = re.compile(r"(?i)your|my")
 _SAMPLE = 5000
 _Doubts = Iterator[tuple[str, Options]]
 """Each cause, with the options that would read the table if it is the true one."""
@@ -73,7 +74,7 @@ def refuse_given_labels(votes: pd.DataFrame, rest: FileTable, label: str) -> Non
         cells = to_text(rest.frame[name].iloc[:_SAMPLE])
         said, workers = labels_of(cells), to_text(votes["worker"].iloc[:_SAMPLE])
         is_yes_or_no = said <= _YES_AND_NO
-        differs = varies(cells, workers) and (is_constant or varies(cells, items))
+        differs = varies(cells, workers) and (is_constant or varies(cells.fillna(""), items))
         is_answer = is_yes_or_no or len(said & labels_of(labels)) > len(said) / 2
         is_answer |= differs and not (is_constant or names_ids(name)) and closeness(items, cells) > 0.2
         if differs and is_answer and not ABOUT_THE_VOTE.search(name):
@@ -140,7 +141,10 @@ def _unread_votes(rest: FileTable, labels: Texts) -> _Doubts:
                 yield f"Its column {name!r} may hold {votes}", {"label": name}
     if names := summed_up_columns(rest, labels):
         yield f"Its columns {some(names)} may hold {votes}", {"format": "matrix"}
-    if names := second_opinions(rest, labels):
+    for name in (names := second_opinions(rest, labels)):
+        if _ASKS_WORKER.match(name):
+            yield f"{labels.name!r} may have been filled in, and {name!r} hold the votes.", {"label": name}
+    if names:
         columns = wide.as_patterns([str(labels.name), *names], [])
         yield f"Its column {some(names)} may hold more votes.", {"format": "matrix", "columns": columns}
     if names := counts.tally_columns(rest) or counts.share_columns(rest, labels):

@@ -1,7 +1,7 @@
 """A column for each class: how many voted for it or, beside a worker, whether they did."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
@@ -14,8 +14,10 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
+from crowd_pipeline.ingest.answers.questions import several_questions
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, names_ids, names_truth
 from crowd_pipeline.ingest.layouts import wide
+from crowd_pipeline.ingest.layouts.paired_names import sides_of
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, key, to_text
 from crowd_pipeline.ingest.tables.grid import first_row, without_gaps
@@ -48,6 +50,8 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         counts = as_counts(spread, spread.columns)
     else:
         columns = named or class_columns(rest, reading.question)
+        if not named and not reading.question:
+            _refuse_several_questions(rest, columns)
         counts = _of_total(rest, columns) if len(columns) == 1 else as_counts(rest, columns, reading.question)
     if item_key == wide.ROW_NUMBER and not reading.format and counts.sum(axis=1).max() == 1:
         wide.refuse_vote_rows(rest.without(*columns))
@@ -63,6 +67,14 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     note = f"These columns were not read as counts: {some(unread, 20)}. --columns chooses the columns."
     notes = [note] if unread and are_named_as_counts(columns) else []
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
+
+
+def _refuse_several_questions(table: FileTable, columns: list[str]) -> None:
+    """`tone_good, tone_bad, plot_good, plot_bad` count the same voters twice. `very_good, ...` do not."""
+    for side in sides_of(columns):
+        totals = pd.DataFrame({part: _whole(table, names).sum(axis=1) for part, names in side.items()})
+        if len(totals) >= 12 and totals.eq(totals.max(axis=1), axis=0).all(axis=1).mean() > 0.7:
+            raise several_questions(list(side))
 
 
 def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
@@ -125,10 +137,13 @@ def label_and_count(table: FileTable, reading: Reading) -> list[str]:
 
 def class_columns(table: FileTable, question: str | None = None, most: float = np.inf) -> list[str]:
     """The columns of whole numbers from 0 to `most` that are no id, total or label."""
+    # Alone, `agree` sums up the votes. Beside `disagree`, it is a class.
+    stances = [name for name in table.columns if re.search(r"(?i)agree(?![a-z])", name)]
+    stances = stances if len({"disagree" in name.lower() for name in stances}) > 1 else []
     names = [
         name
         for name in (wide.of_question(table.columns, question) if question else table.columns)
-        if not (names_ids(name) or names_truth(name) or wide.is_summary(name))
+        if not (names_ids(name) or names_truth(name) or (wide.is_summary(name) and name not in stances))
         and (key(name) == "n" or not _is_total(name))
         and key(name) not in ("item", "task", "(firstcolumn)", "unnamed:0")
     ]
@@ -138,6 +153,7 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     # Most columns show in their first cells that they are something else.
     start = table.frame[names].iloc[:3].to_numpy(object).T
     names = [name for name, cells in zip(names, start, strict=True) if any(map(_may_be_count, cells))]
+    names = [name for name in names if not wide.is_numbering(table, name)]
     counts = pd.DataFrame({name: _numbers(table, name) for name in names})
     # A slip in one cell must not drop a class in silence. The column stays, and `as_counts` names the cell.
     are_whole = counts.isna().sum() <= [table.text(name).count() / 4 for name in names]
@@ -159,6 +175,12 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
             if is_even or any(without.equals(counts[name]) for name in others):
                 return list(counts.columns.drop(others))
     return list(counts.columns)
+
+
+def boxes_among(table: FileTable, names: Iterable[str]) -> pd.DataFrame:
+    """Those of the columns that hold only 0 and 1, as numbers."""
+    numbers = {name: _numbers(table, name) for name in names if _numbers(table.head(20), name).le(1).all()}
+    return pd.DataFrame({name: own for name, own in numbers.items() if own.le(1).all()})
 
 
 def as_counts(table: FileTable, columns: Sequence[str], question: str | None = None) -> pd.DataFrame:

@@ -92,9 +92,7 @@ def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
         return True
     if cells.str.fullmatch(r"\[?-?\d+(?:(?:, ?| )-?\d+){2,}\]?").any():  # An item's votes, as `[4, 5, 4]`.
         return False
-    # A name and then 1, 2, 3, 4 heads the counts of a scale's points, though counts are such numbers too.
-    scales = [list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
-    if len(cells) > 4 and cells.iloc[1:].tolist() in scales and re.fullmatch(r"\D+", str(cells.iloc[0])):
+    if _heads_scale(cells, labels):
         return True
     if pd.isna(cells.iloc[0]) and cells.is_unique and first_column.nunique() == len(first_column):
         return True
@@ -107,6 +105,19 @@ def _are_names(cells: Texts, first_column: Texts, labels: set[str]) -> bool:
     numbered = names[names.str.isdigit()].tolist()  # The workers may follow other columns.
     counts_up |= len(numbered) > 4 and numbered == list(map(str, range(1, len(numbered) + 1)))
     return bool(new.any() and (counts_up or new.mean() > 0.75) and names.nunique() > len(names) / 2)
+
+
+def _heads_scale(cells: Texts, labels: set[str]) -> bool:
+    """Whether a name and then 1, 2, 3, 4 or -1, 0, 1 heads the counts of a scale's points."""
+    typed = cells.iloc[1:].dropna().str.replace("\u2212", "-")
+    points = pd.to_numeric(typed, errors="coerce").dropna()
+    steps = set(points.diff().iloc[1:])
+    if len(points) < 3 or not (min(steps) > 0 or max(steps) < 0):
+        return False
+    if points.min() < 0:  # No count is.
+        return not any(label.startswith(("-", "\u2212")) for label in labels)
+    is_scale = len(points) > 3 and steps in ({1}, {-1}) and points.min() in (0, 1)
+    return is_scale and bool(re.fullmatch(r"\D+", str(cells.iloc[0])))
 
 
 def _below_title(cells: pd.DataFrame, body: pd.DataFrame) -> int:

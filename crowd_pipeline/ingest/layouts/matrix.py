@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from itertools import combinations
 
 import pandas as pd
 
@@ -11,7 +10,6 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.agreement import (
     agree_by_worker,
     agreement,
-    crossed_columns,
     lead_among,
     never_agreeing,
 )
@@ -31,10 +29,10 @@ from crowd_pipeline.ingest.columns import (
     truth_notes,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import counts, survey, wide
-from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, IDS, is_numbered
+from crowd_pipeline.ingest.layouts import counts, survey, ticks, wide
+from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered
 from crowd_pipeline.ingest.layouts.long_columns import no_labels
+from crowd_pipeline.ingest.layouts.outsiders import outsiders
 from crowd_pipeline.ingest.layouts.vote_columns import seat_of, vote_columns, worker_columns
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, keys_of, to_text
@@ -51,17 +49,28 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     ids = None if item_key == wide.ROW_NUMBER else item_key
     is_guess = not reading.item and not reading.columns
     if is_guess:
-        _refuse_two_part_items(table, ids)
         _refuse_other_layouts(table.without(*PERSON) if reading.worker == "" else table, ids)
     table = wide.without_units(table, ids)
     items = table.text(ids) if ids else wide.row_numbers(table.frame)
     rest = wide.without_ids(table, ids)
+    labels, boxes = ticks.labels_by_worker(FileTable(rest.frame.filter(named)) if named else rest)
+    if boxes and not reading.question:
+        rest, named = FileTable(rest.without(*boxes).frame.assign(**labels)), []
+        reading = reading.changed({"columns": reading.columns and wide.as_patterns(list(labels.columns), [])})
     cells, roles, notes = _workers_by_class(rest, named) or _votes(rest, reading, is_numbered(table))
     inputs = rest.without(*roles).frame.iloc[cells["place"]]
     rows = cells[["worker", "label"]].assign(item=items.iloc[cells["place"]].array).set_axis(inputs.index)
     if is_guess and agree_by_worker(rows):
         cause = "Its labels agree down the columns and not along the rows, so its rows look like workers."
         raise Unclear(cause, {"format": "survey"}, {"format": "matrix", "columns": "*"})
+    if reading.format and len(roles) == rows["worker"].nunique() == 1 and not reading.as_worker:
+        if is_numbered(table) or has_any(keys_of(roles), LABEL):
+            rows["worker"] = pd.array([None] * len(rows), dtype=STRING)
+        else:
+            notes.append(
+                f"Its only column of votes, {some(roles)}, names the worker. If it names the question, "
+                "give it as --label in place of --format."
+            )
     notes += truth_notes(list(inputs.columns), "the file")
     roles = {item_key: "item"} | roles
     return FileAnswers(rows, item_key, reading.question, inputs, roles=roles, notes=notes)
@@ -85,6 +94,8 @@ def require_evident(source: Source, table: FileTable, answers: FileAnswers) -> N
     for name in () if is_named else filter(NAMES_VOTES.search, table.without(*answers.roles).columns):
         if are_votes(table.frame[name], None) and not lists_workers(table.frame[name]):
             raise Unclear(f"Its column {name!r} may hold the votes.", {"label": name}, {"format": "matrix"})
+    if answers.question and len(voters) > 1 and not evident:
+        raise Unclear(f"{some(voters)} seldom agree, so they may be no workers.", {"format": "matrix"})
     if not (len(voters) > 1 and one_row_each and few_labels and evident):
         raise no_labels(source.columns(), Reading())
 
@@ -94,6 +105,12 @@ def _votes(rest: FileTable, reading: Reading, is_bare: bool) -> _Votes:
     voters, notes = vote_columns(rest.without(*seats.values()), reading, of_items=False)
     if not reading.columns:
         _refuse_made_columns(rest, list(voters), is_bare)
+        if apart := outsiders(list(voters), rest.columns):
+            voters = {column: name for column, name in voters.items() if column not in apart}
+            notes.append(
+                f"These columns stand apart from the workers', as a reference does, and were not read as "
+                f"votes: {some(apart, 20)}. --columns chooses the columns."
+            )
     cells = wide.stacked(rest, voters, reading)
     ask_about_markers(cells["label"], reading, has_gaps=len(cells) < len(rest.frame) * len(voters))
     ask_about_filler(cells, reading)
@@ -167,22 +184,6 @@ def _is_majority(table: FileTable, name: str, others: list[str], level: float) -
     # Among workers who are alike, each outvoted label is as likely to be this column's as any other's.
     chance = (1 - 1 / (len(others) + 1)) ** dissent
     return bool(chance < level and is_decided.mean() > 0.5 and lead_among(own, votes)[is_decided].min() >= 0)
-
-
-def _refuse_two_part_items(table: FileTable, ids: str | None) -> None:
-    """Beside the workers' columns, two such as `Word 1, Word 2` may name a row only together."""
-    if table.find(*IDS) or is_numbered(table) or len(table.frame) < 12 or (ids and table.text(ids).is_unique):
-        return
-    named = [name for name in table.columns if name.isdigit() or NAMES_VOTER.fullmatch(name)]
-    others = [name for name in table.columns if name not in named and not wide.is_summary(name)]
-    words = pd.DataFrame({name: table.text(name) for name in others[:4] if not are_numbers(table.text(name))})
-    for pair in map(list, combinations(words.columns, 2)):
-        if words.duplicated(pair).mean() >= min(0.02, *(words[name].duplicated().mean() for name in pair)):
-            continue
-        # They may also be an item and a worker, beside a few questions whose amounts are alike.
-        if len(named) > 1 or len(amount_columns(table, others)) > (4 if crossed_columns(words[pair]) else 2):
-            cause = f"Only together do the columns {some(pair)} name its rows. Give both as --item."
-            raise Unclear(cause, {"format": "matrix", "item": ",".join(pair)})
 
 
 def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:

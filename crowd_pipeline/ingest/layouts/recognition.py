@@ -9,7 +9,7 @@ from crowd_pipeline.ingest.answers.packed import holds_lists
 from crowd_pipeline.ingest.answers.questions import numbered_series
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, wide
+from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, ticks, wide
 from crowd_pipeline.ingest.layouts.headers import is_numbered, wide_table
 from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
 from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix, has_questions_by_worker
@@ -81,7 +81,10 @@ def _likeliest(table: FileTable, reading: Reading) -> str:
     if ids != wide.ROW_NUMBER:
         table = wide.without_units(table, ids)
     named = wide.matching_columns(table, reading.columns) if reading.columns else None
-    names = [name for name in named or counts.class_columns(table, reading.question) if name != ids]
+    rest = wide.without_ids(table, ids)
+    if not ticks.paired_boxes(rest).empty:
+        return "matrix"
+    names = [name for name in named or counts.class_columns(rest, reading.question) if name != ids]
     # Counts beside the workers' own columns were made from those.
     voters = not named and numbered_series(filter(NAMES_VOTER.fullmatch, table.columns), 3)
     if counts.look_like_counts(table, names) and not voters and not any(map(NAMES_VOTER.fullmatch, names)):

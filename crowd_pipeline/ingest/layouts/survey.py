@@ -5,15 +5,17 @@ from dataclasses import replace
 
 import pandas as pd
 
+from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.answers.agreement import agree_by_worker
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, reasons
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
-from crowd_pipeline.ingest.columns import PERSON, WORKER, has_any
+from crowd_pipeline.ingest.columns import PERSON, WORKER, has_any, names_truth
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.layouts.headers import is_numbered
+from crowd_pipeline.ingest.layouts.outsiders import outside_family
 from crowd_pipeline.ingest.layouts.vote_columns import vote_columns
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import FileTable, key, keys_of, to_text
+from crowd_pipeline.ingest.tables import FileTable, Texts, key, keys_of, to_text
 
 _RESPONDENT = (*WORKER, "response_id", "email_address", *PERSON)
 _SENT = ("recorded_date", "end_date", "completion_time", "submitdate", "timestamp")
@@ -50,9 +52,11 @@ def recognises(table: FileTable) -> bool:
 
 def read(table: FileTable, reading: Reading) -> FileAnswers:
     table, wordings = _below_qualtrics_headers(table)
-    column = _names(table, reading.worker)
+    column, keys = _names(table, reading.worker), list[str]()
     if column:
         table = wide.without_units(table, column)
+        keys = _answer_keys(table.text(column), is_asked=bool(reading.worker))
+        table = replace(table, frame=table.frame[~table.text(column).isin(keys)])
         workers = table.text(column)
     elif is_numbered(table):
         workers = wide.row_numbers(table.frame)
@@ -75,8 +79,30 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     if not reading.worker and not reading.columns and agree_by_worker(rows) and not recognises(table):
         cause = "Its labels agree along the rows and not down the columns, so its rows look like items."
         raise Unclear(cause, {"format": "matrix"}, {"columns": "*"})
+    if not column and len(workers) == 1:  # The file's name may say who it is.
+        rows = rows.drop(columns="worker")
+    if keys:
+        fix = "rename it" if reading.worker or any(map(_names_key, keys)) else f"give --worker {column!r}"
+        notes.append(f"The row {some(keys)} was not read, as it seems to be no worker's. If it is, {fix}.")
     roles = ({column: "worker"} if column else {}) | dict.fromkeys(items, "votes")
     return FileAnswers(rows, wide.COLUMN_NAMES, reading.question, roles=roles, notes=notes)
+
+
+def _answer_keys(workers: Texts, is_asked: bool) -> list[str]:
+    """The rows that are named for the truth or a summary, or that are first or last and unlike all others."""
+    names = list(workers.dropna().unique())
+    if is_asked or len(names) < 3:
+        return list(filter(_names_key, names))
+    apart = outside_family(names) if len(names) > 3 else []
+    apart = apart if apart in (names[:1], names[-1:]) else []
+    # `GT` may be initials, and `Ann Gold` or `mv7@example.org` a person.
+    summaries = [name for name in names if re.fullmatch(r"\w{5,}", name) and wide.is_summary(name)]
+    return [name for name in names if _names_key(name) or name in (*apart, *filter(str.isalpha, summaries))]
+
+
+def _names_key(worker: str) -> bool:
+    name = re.sub(r"[\W_]", "", worker).lower().removesuffix("s")
+    return names_truth(name) or name in ("key", "correct", "solution", "answer", "goldstandard")
 
 
 def _asks_about_item(column: str, wording: str | None) -> bool:

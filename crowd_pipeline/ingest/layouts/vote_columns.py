@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import combinations, permutations
+from itertools import permutations
 from statistics import median
 
 import pandas as pd
@@ -13,16 +13,24 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.agreement import closeness, is_majority_of, linked_groups
 from crowd_pipeline.ingest.answers.questions import no_such_question, numbered_series, several_questions, stem
-from crowd_pipeline.ingest.columns import LABEL, NAMES_VOTER, NAMES_WORKER, names_ids, names_truth
+from crowd_pipeline.ingest.columns import (
+    ABOUT_THE_VOTE,
+    LABEL,
+    NAMES_VOTER,
+    NAMES_WORKER,
+    names_ids,
+    names_truth,
+)
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
+from crowd_pipeline.ingest.layouts.outsiders import outsiders
+from crowd_pipeline.ingest.layouts.paired_names import Cells, are_separate, questions_in, remarks_on_votes
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key
 
-Cells = Mapping[str, Texts]
 _SECOND = re.compile(
-    r"(?i)(?:second|2nd|other|double)[ _.]?(?:label|cod|annot|rat|opinion|review)"
+    r"(?i)(?:second|2nd|other|double|your|\bmy)[ _.]?(?:label|cod|annot|rat|opinion|review)"
     r"|(?:label|annotat(?:or|ion)|rater|coder)[ _.]?[2b]$"
 )
 _SEAT = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$")
@@ -45,23 +53,47 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
     cells = {name: column for name in names if (column := table.text(name)).count()}
     if reading.question:
         if not (chosen := wide.of_question(cells, reading.question)):
-            if questions := _questions(cells):
+            if questions := questions_in(cells, of_items):
                 raise no_such_question(reading.question, questions)
             raise Unclear(f"No column is for the question {reading.question!r}.", {"question": None})
         return chosen, []
     if reading.columns:
         return {name: name for name in cells}, []
-    if questions := _questions(cells):
-        # Names such as `expert_1, expert_2, crowd_1, crowd_2` only look like questions.
-        groups = [wide.of_question(cells, each) for each in questions[:2]]
-        first, second = (labels_of(*(cells[name] for name in names)) for names in groups)
-        paired = [name for name in cells if any(wide.of_question([name], each) for each in questions)]
-        pooled = [{"columns": wide.as_patterns(paired, table.columns)}] if first & second else []
-        raise several_questions(questions, *pooled)
-    strays = _strays(cells, of_items, amount_columns(table, cells, of_items), table.columns)
-    strays += [] if of_items else _added_columns({name: cells[name] for name in cells if name not in strays})
+    remarks = remarks_on_votes(cells)
+    voters = _of_one_question({name: cells[name] for name in cells if name not in remarks}, of_items, table)
+    strays = [name for name in cells if name not in voters]
     note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
-    return {name: name for name in cells if name not in strays}, [note] if strays else []
+    return voters, [note] if strays else []
+
+
+def _of_one_question(cells: Cells, of_items: bool, table: FileTable) -> dict[str, str]:
+    """The columns of votes among `cells`. Raises if they answer several questions."""
+    if paired := questions_in(cells, of_items):
+        by_question = {each: wide.of_question(cells, each) for each in paired}
+        times = [
+            each
+            for each, names in by_question.items()
+            if ABOUT_THE_VOTE.fullmatch(each) and any(cells[name].nunique() > 7 for name in names)
+        ]
+        questions = [each for each in paired if each not in times] or paired
+        groups = [by_question[each] for each in questions]
+        if len(groups) == 1:
+            return groups[0]
+        first, second = (labels_of(*(cells[name] for name in names)) for names in groups[:2])
+        if not first & second or (not of_items and are_separate(paired, cells)):
+            raise several_questions(questions)
+        pooled = [name for name in cells if any(name in names for names in groups)]
+        raise several_questions(questions, {"columns": wide.as_patterns(pooled, table.columns)})
+
+    def without(strays: Collection[str]) -> Cells:
+        return {name: column for name, column in cells.items() if name not in strays}
+
+    if not of_items:
+        cells = without([name for name in cells if wide.is_numbering(table, name)])
+    cells = without(_strays(cells, of_items, amount_columns(table, cells, of_items), table.columns))
+    if not of_items:
+        cells = without(added_columns(cells))
+    return {name: name for name in cells}
 
 
 def agreeing_columns(table: FileTable) -> list[str]:
@@ -72,14 +104,15 @@ def agreeing_columns(table: FileTable) -> list[str]:
         cells = wide.stacked(start, voters, Reading())
         by_row, by_column = (closeness(cells[role], cells["label"]) for role in ("place", "name"))
         if len(start.frame) >= 12 and by_row > max(by_column, 0) + 0.15:
-            return list(voters)
+            apart = outsiders(list(voters), table.columns)
+            return [name for name in voters if name not in apart]
     return []
 
 
 def has_questions_by_worker(table: FileTable) -> bool:
     """Whether names such as `reader1_joy` pair numbered workers with questions."""
     cells = {name: table.text(name) for name in table.columns[:200] if not wide.is_summary(name)}
-    questions = _questions(cells)
+    questions = questions_in(cells)
     return bool(questions and numbered_series(wide.of_question(cells, questions[0]).values()))
 
 
@@ -131,49 +164,47 @@ def _is_aside(name: str, of_items: bool) -> bool:
     return wide.is_summary(name) and not (of_items and len(name.split()) > 2)
 
 
-def _questions(cells: Cells) -> list[str]:
-    """The questions, if the names pair several of them with several workers or items, as in `ann_tree`."""
-    for split in (r"(.+?)\s*\[(.+)\]", rf"(.+){wide.BREAK}(.+?)\]?", rf"(.+?){wide.BREAK}(.+?)\]?"):
-        parts = {name: found.groups() for name in cells if (found := re.fullmatch(split, name, re.DOTALL))}
-        sides = [grouped(parts, lambda name: parts[name][side]) for side in (0, 1)]  # noqa: B023
-        sides = [{part: names for part, names in side.items() if len(names) > 1} for side in sides]
-        paired = [name for name, (first, second) in parts.items() if first in sides[0] and second in sides[1]]
-        if min(map(len, sides)) > 1 and len(paired) >= max(4, len(parts) / 2):
-            questions = min(sides[::-1], key=lambda side: _unlike_questions(side, cells))
-            return list(questions)
-    return []
-
-
-def _unlike_questions(side: Mapping[str, list[str]], cells: Cells) -> tuple[bool, bool, bool]:
-    """Sorts questions before workers: names like `q1`, then unnumbered ones, then ones with own labels."""
-    labels = [labels_of(*(cells[name] for name in names)) for names in side.values()]
-    differ = any(not one & other and len(one | other) > 2 for one, other in combinations(labels[:20], 2))
-    named = all(re.fullmatch(r"(?i)q(?:uestion)?\d+", part) for part in side)
-    return not named, len(set(map(stem, side))) == 1, not differ
-
-
-def _added_columns(cells: Cells) -> list[str]:
-    """The columns that a sheet adds after its workers: formulas over their votes, or a key to the classes."""
+def added_columns(cells: Cells) -> list[str]:
+    """The columns that a sheet adds to its workers: formulas over their votes, or a key to the classes."""
     votes, added = pd.DataFrame({name: column.iloc[:2000] for name, column in cells.items()}), list[str]()
-    for name in list(cells)[2:] if len(cells) <= 30 and len(votes) >= 12 else ():
-        own, before = votes[name], votes.loc[:, :name].drop(columns=[name, *added])
-        # A key has each class once, in the first rows.
-        is_key = 1 < own.iloc[: own.count()].nunique() == own.count() < before.count().min() / 4
-        if (is_key and labels_of(own) == labels_of(before.iloc[:, 0])) or _is_formula(own, before):
+    if len(cells) > 30 or len(votes) < 12:
+        return []
+    typed = votes.apply(lambda column: column.str.replace(",", "."))
+    numbers = typed.apply(pd.to_numeric, errors="coerce").astype(float)
+    for place, name in enumerate(cells):
+        own, before = votes[name], votes.iloc[:, :place].drop(columns=added)
+        sides = (numbers[before.columns], numbers.iloc[:, place + 1 :])
+        if any(_is_statistic(typed[name], numbers[name], side) for side in sides):
             added.append(name)
+        elif before.shape[1] > 1:
+            # A key has each class once, in the first rows.
+            is_key = 1 < own.iloc[: own.count()].nunique() == own.count() < before.count().min() / 4
+            if (is_key and labels_of(own) == labels_of(before.iloc[:, 0])) or _is_flag(own, before):
+                added.append(name)
     return added
 
 
-def _is_formula(own: Texts, votes: pd.DataFrame) -> bool:
-    """Whether the column says in every row if the votes agree, or how far they differ, or gives their sum."""
+def _is_statistic(typed: Texts, own: "pd.Series[float]", votes: pd.DataFrame) -> bool:
+    """Whether the column gives the votes' sum, mean or deviation in every row, to its last digit."""
+    if votes.shape[1] < 2 or own.count() < 0.9 * len(own) or ((spread := votes.std(axis=1)) > 0).sum() < 3:
+        return False
+    digits = min(6, typed.str.extract(r"\.(\d*[1-9])", expand=False).fillna("").str.len().max())
+    formulas = [votes.sum(axis=1)] if votes[spread == 0].nunique().max() != 1 else []
+    if (
+        digits or own.nunique() > 10
+    ):  # A good worker may match a mean that is rounded to a point of the scale.
+        formulas += [votes.mean(axis=1), spread, votes.std(axis=1, ddof=0)]
+    return any((own - each).abs().max() <= 0.501 / 10**digits for each in formulas)
+
+
+def _is_flag(own: Texts, votes: pd.DataFrame) -> bool:
+    """Whether the column says in every row if the votes agree, or how far they differ."""
     if own.hasnans or not may_be_features(labels_of(own)):  # A formula gives numbers, or yes and no.
         return False
     agree = votes.eq(first := votes.iloc[:, 0], axis=0).fillna(True).all(axis=1)
     # A worker would follow the others from one class to the next, where a flag stays the same.
     is_flag = own[agree].nunique() == 1 and not own[~agree].isin(own[agree]).any()
-    total = sum(pd.to_numeric(cells, errors="coerce").fillna(0) for _, cells in votes.items())
-    is_sum = bool(pd.to_numeric(own, errors="coerce").astype(float).eq(total).all())
-    return (is_flag or is_sum) and first[agree].nunique() > 1 and (~agree).sum() > 2
+    return is_flag and first[agree].nunique() > 1 and (~agree).sum() > 2
 
 
 def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -> list[str]:

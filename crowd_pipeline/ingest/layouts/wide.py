@@ -60,9 +60,33 @@ def matching_columns(table: FileTable, patterns: str) -> list[str]:
 
 def row_ids(table: FileTable, asked: str | None, votes: Iterable[str] = ()) -> tuple[Texts, str]:
     """The items of a table with a row for each, and where they came from. `votes` are columns of votes."""
-    if column := table.require(asked) if asked else table.find(*IDS) or _unnamed_ids(table, set(votes)):
-        return table.text(column), column
-    return row_numbers(table.frame), ROW_NUMBER
+    column = table.require(asked) if asked else table.find(*IDS) or _unnamed_ids(table, set(votes))
+    if column and not asked and column in _index_columns(table):
+        ids, own = row_ids(table.without(column), None, votes)
+        if (
+            own != ROW_NUMBER
+            and ids.is_unique
+            and ids.str.count(r"\s|\.\d+$").median() < 2 - are_numbers(ids)
+        ):
+            return ids, own  # Prose and measurements are unique too, but are no ids.
+    return (table.text(column), column) if column else (row_numbers(table.frame), ROW_NUMBER)
+
+
+def _index_columns(table: FileTable) -> list[str]:
+    """The row numbers that R and pandas write, under no name or the one they get when read back."""
+    names = [name for name in table.columns[:2] if name in (FIRST_COLUMN, "Unnamed: 0", "...1", "X")]
+    return [name for name in names if (own := table.text(name)).is_unique and own.str.isdigit().all()]
+
+
+def is_numbering(table: FileTable, name: str) -> bool:
+    """Whether the column counts 1, 2, 3 and starts again, as an item's parts do."""
+    if stem(name) != name:  # It is one of a series, such as the workers.
+        return False
+    numbers = pd.to_numeric(table.text(name).iloc[:200], errors="coerce").astype(float)
+    if len(numbers) < 12 or numbers.hasnans or numbers.nunique() < 3:
+        return False
+    steps = numbers.diff().eq(1)
+    return bool(steps.mean() > 0.5 and (steps | numbers.eq(numbers.min())).iloc[1:].all())
 
 
 def row_numbers(frame: pd.DataFrame) -> Texts:
@@ -209,4 +233,4 @@ def as_patterns(names: Sequence[str], among: Sequence[str]) -> str:
 
 def without_ids(table: FileTable, column: str | None) -> FileTable:
     """The table less its column of ids, and less the columns that an id such as `plot,side` joins."""
-    return table.without(column, *(column or "").split(","))
+    return table.without(column, *(column or "").split(","), *_index_columns(table))

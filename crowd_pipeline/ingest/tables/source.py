@@ -25,6 +25,9 @@ class Source:
     """A file of any supported type. The separator, the sheet and the header row are those that show the
     columns which the caller is looking for."""
 
+    codebooks: tuple[str, ...] = ()
+    """The sheets that were left out because they only explain the classes."""
+
     def __init__(self, path: FilePath, encoding: str | None = None) -> None:
         self.path, self.name = path, path.name
         self._encoding, self._suffix = encoding, path.suffix.lower()
