@@ -52,7 +52,7 @@ RARE_ITEMS = 130
 
 # Features
 
-RIDGE_CAUTION = 3
+RIDGE_CAUTION = 6
 """Multiplies the ridge penalty that best predicts the targets, since that one learns their errors too."""
 RARE_TERM = 8
 """A term that is in this many texts counts half in naive Bayes."""
@@ -99,7 +99,7 @@ It stops once items move less.
 LEAN_STEPS = 3
 """Steps of proportional fitting for a worker's leaning."""
 ROUNDS, ROUND_STEPS = 8, 3
-"""The most refits of the feature models, and steps of EM after each. The last has twice as many."""
+"""The most refits of the feature models, and steps of EM after each."""
 ROUND_TOLERANCE = 5e-3
 """Once a refit moves the items less, the next is the last."""
 STEP_CELLS, ROUND_CELLS = 100_000_000, 40_000_000

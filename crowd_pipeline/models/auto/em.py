@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy.special import logit
 
 from crowd_pipeline.arrays import Floats, Ints, Mask
@@ -76,6 +77,7 @@ class Em:
         for done in range(rounds):
             progress("Weighing features against votes", done, rounds)
             before, last = targets, settled or done == rounds - 1
+            targets = self._renamed(targets)
             scores = self._learn_features(targets.classes)
             if not done:
                 # The features lead at first: from votes that are believed in full, EM never learns to doubt
@@ -86,8 +88,7 @@ class Em:
                 targets = replace(
                     targets, classes=softmax(halved + constants.FIRST_WEIGHT * scores.mean(axis=0))
                 )
-            steps = constants.ROUND_STEPS * (1 + last)
-            model, targets = self._climb(targets, steps, 0 if done else constants.WARM_UP, clusters=not last)
+            model, targets = self._climb(targets, constants.ROUND_STEPS, 0 if done else constants.WARM_UP)
             if last:
                 break
             settled = _moved(before, targets) < constants.ROUND_TOLERANCE
@@ -107,6 +108,19 @@ class Em:
         is_hard = shares(self._crowd.counts) < constants.USUAL_ACCURACY - 1e-4
         return Targets(classes, np.where(is_hard, 0.95, np.float32(0.05)))
 
+    def _renamed(self, targets: Targets) -> Targets:
+        """The same groups of items, with the classes dealt out so that the most votes are right.
+
+        EM cannot do this by steps: where a crowd leans, a large group can hold its neighbour's name for good.
+        """
+        if not self._crowd.candidates.complete:
+            return targets
+        picks = self._crowd.by_label.T @ (targets.classes == targets.classes.max(axis=1, keepdims=True))
+        group = scipy.optimize.linear_sum_assignment(picks, maximize=True)[1]
+        if (group == np.arange(len(group))).all():
+            return targets
+        return self._targets(targets.classes[:, group])
+
     def _learn_features(self, classes: Floats) -> Floats:
         assert self._learners is not None
         candidates = self._crowd.candidates
@@ -121,12 +135,10 @@ class Em:
             self._pool_scores = np.stack([scorer.every_class(self._pool_rows) for scorer in scorers])
         return self.scores
 
-    def _climb(
-        self, targets: Targets, steps: int, warm_up: int, clusters: bool = False
-    ) -> tuple[CrowdModel, Targets]:
+    def _climb(self, targets: Targets, steps: int, warm_up: int) -> tuple[CrowdModel, Targets]:
         for step in range(steps):
             before = targets
-            model, targets = self._step(targets, step < warm_up, clusters)
+            model, targets = self._step(targets, step < warm_up, clusters=self._pool is not None)
             settled = _moved(before, targets) < constants.TOLERANCE
             safe_steps = constants.SAFE_STEPS * (1 - dependence_of(self._correlation)) ** 2
             if step >= warm_up and (settled or step - warm_up >= safe_steps):

@@ -35,6 +35,18 @@ def test_useless_features_change_nothing(misread):
     assert both.labels["label"].equals(correct_labels(crowd.votes).labels["label"])
 
 
+@pytest.mark.parametrize(("sizes", "seed"), [([120, 40, 20, 10, 10], 1), ([100, 100, 20], 4)])
+def test_large_groups_keep_their_names_where_the_crowd_leans_to_the_next_class(sizes, seed):
+    rng, classes = np.random.default_rng(seed), len(sizes)
+    truth = np.repeat(np.arange(classes), sizes)
+    given = (truth + (rng.random((4, len(truth))) > 0.55)) % classes
+    votes = pd.DataFrame(given.T).stack().rename_axis(["item", "worker"]).reset_index(name="label")
+    features = pd.DataFrame(rng.normal(size=(len(truth), classes)) + 4 * np.eye(classes)[truth])
+    labels = correct_labels(votes, features.add_prefix("x").reset_index(names="item")).labels
+    found = pd.crosstab(truth[labels["item"]], labels["label"].to_numpy())
+    assert found.idxmax(axis=1).head(2).tolist() == [0, 1]
+
+
 def test_features_for_some_items_help_those_and_spare_the_rest():
     crowd = simulate(WEAK, separation=3)
     alone, some = correct_labels(crowd.votes), correct_labels(crowd.votes, crowd.features.iloc[:300])
