@@ -23,10 +23,14 @@ def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
             f"The {column.name} column holds {some(twins)} as two different types, such as number and text. "
             "Convert the column to one type."
         )
-    order = _text_order(values, texts)
-    rank = np.full(len(order) + 1, -1, dtype=np.min_scalar_type(-len(order) - 2))
+    # Arrow's NaN is a value until it is text, and then a gap, which sorts last.
+    order = _text_order(values, texts)[: len(texts) - texts.isna().sum()]
+    rank = np.full(len(texts) + 1, -1, dtype=np.min_scalar_type(-len(texts) - 2))
     rank[order] = np.arange(len(order))
-    return pd.Categorical.from_codes(gathered(rank, codes), categories=texts[order], validate=False)
+    # The public constructor makes a Python string of every text to prove them distinct, which takes twice as
+    # long as all the rest.
+    dtype = pd.CategoricalDtype._from_fastpath(texts[order], ordered=False)  # type: ignore[attr-defined]
+    return pd.Categorical.from_codes(gathered(rank, codes), dtype=dtype, validate=False)
 
 
 def as_given(texts: "pd.Series[Any]", *columns: "pd.Series[Any]") -> "pd.Index[Any]":

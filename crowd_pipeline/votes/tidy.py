@@ -35,7 +35,9 @@ def tidy_votes(votes: pd.DataFrame, models: Iterable[str] = ()) -> pd.DataFrame:
         ['given', 'given']
     """
     votes = require_columns(votes, ("item", "label"), "votes")
-    if (blank := votes["label"].isna()).any():
+    # Arrow tells NaN from a gap, and NumPy does not.
+    labels = votes["label"].astype(float) if votes["label"].dtype.kind == "f" else votes["label"]
+    if (blank := labels.isna()).any():
         votes = votes[~blank]
     if votes.empty:
         raise InputError("There are no votes. Give at least one row with an item and a label.")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from crowd_pipeline import InputError, Settings, correct_labels, memory, pipeline
@@ -53,6 +54,14 @@ def test_whole_numbers_are_ordered_by_their_text_and_come_back_as_numbers(larges
     )
     votes = pd.DataFrame({"item": ids, "worker": 1, "label": 2})
     assert sorted(correct_labels(votes, method="majority").labels["item"]) == ids.tolist()
+
+
+def test_arrows_not_a_number_is_a_gap():
+    labels = pd.arrays.ArrowExtensionArray(pa.array([2.5, float("nan"), None, 1.5]))
+    coded = as_text(pd.Series(labels))
+    assert (coded.categories.tolist(), coded.codes.tolist()) == (["1.5", "2.5"], [1, -1, -1, 0])
+    result = correct_labels(pd.DataFrame({"item": [1, 1, 2, 2], "worker": list("abab"), "label": labels}))
+    assert result.labels["label"].tolist() == [2.5, 1.5]
 
 
 @pytest.mark.parametrize("disorder", [10, 10**6])
