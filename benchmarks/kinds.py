@@ -19,8 +19,8 @@ from crowd_pipeline_tests.kinds import simulated_answers as simulated
 
 Rows = Iterator[tuple[object, ...]]
 Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
-_FRESH_SEEDS = range(7_000, 7_200)
-"""The defaults were chosen on seeds below 5,200."""
+_FRESH_SEEDS = range(8_000, 8_200)
+"""The defaults were chosen on seeds below 7,200."""
 
 
 def fit(kind: str, votes: pd.DataFrame) -> KindFit:
