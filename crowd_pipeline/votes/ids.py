@@ -24,7 +24,7 @@ def as_text(column: "pd.Series[Any]") -> "pd.Categorical[str]":
             "Convert the column to one type."
         )
     # Arrow's NaN is a value until it is text, and then a gap, which sorts last.
-    order = _text_order(values, texts)[: len(texts) - texts.isna().sum()]
+    order = _text_order(values, texts)[: np.count_nonzero(texts.notna())]
     rank = np.full(len(texts) + 1, -1, dtype=np.min_scalar_type(-len(texts) - 2))
     rank[order] = np.arange(len(order))
     # The public constructor makes a Python string of every text to prove them distinct, which takes twice as
