@@ -78,12 +78,27 @@ def test_two_eyes_that_are_alike_are_two_items(save, names, cause):
     assert (len(votes), votes["item"].nunique(), set(votes["worker"])) == (180, 60, set(WORKERS))
 
 
-@pytest.mark.parametrize("form", ["{0}_{1}", "{1}.{0}", "{0} [{1}]"])
+@pytest.mark.parametrize("form", ["{0}_{1}", "{1}.{0}", "{0} [{1}]", "{1} ({0})"])
 @pytest.mark.parametrize("classes", [TREES, ["Agree", "Disagree", "Comment"]])
 def test_a_box_for_each_worker_and_class(save, form, classes):
     sheet = crowd(classes=classes).mask(np.arange(180).reshape(60, 3) % 7 == 0)
     boxes = {form.format(who, label): sheet[who].eq(label) * 1 for who in WORKERS for label in classes}
     assert triples(read_annotations(save(pd.DataFrame(boxes).to_csv()))) == triples(long(sheet))
+
+
+def test_a_slip_in_one_box_is_named_and_drops_no_column(save):
+    boxes = pd.DataFrame({f"{who}_{tree}": SHEET[who].eq(tree) * 1 for who in WORKERS for tree in TREES})
+    boxes = boxes.astype(str)
+    boxes.loc["p3", "Ann_oak"] = "1?"
+    refusal(save(boxes.to_csv()), r"Column 'Ann_oak' has '1\?' in row 5")
+
+
+def test_workers_in_brackets_after_each_question():
+    sheets = {"Tree": crowd(["Coder 1", "Coder 2"]), "Dead": crowd(["Coder 1", "Coder 2"], "yn", seed=1)}
+    columns = {f"{asked} ({who})": sheet[who] for asked, sheet in sheets.items() for who in sheet}
+    votes = read_annotations(pd.DataFrame(columns))
+    for asked, sheet in sheets.items():
+        assert triples(votes[votes["question"] == asked]) == triples(long(sheet))
 
 
 def test_counts_for_two_questions_are_not_pooled():
@@ -128,6 +143,8 @@ def test_a_label_that_was_filled_in_on_one_file_is_asked_about(save):
         "Ann,Bob,Eve,majority,biopsy",
         "biopsy,expert1,expert2,expert3",
         "reader_A,reader_B,biopsy",
+        "biopsy,JS,MK,AL",
+        "Ann,Bob,biopsy",
         "Dr Lee,Dr Kim,biopsy,Dr Roy",
     ],
 )

@@ -1,7 +1,7 @@
 """Guess which columns hold the item, the worker and the label, where their names don't say."""
 
 import re
-from itertools import combinations, filterfalse
+from itertools import combinations
 
 import pandas as pd
 
@@ -17,6 +17,7 @@ _TIMING = re.compile(r".*(?:duration|seconds|elapsed|latency).*|secs?|ms|rt|time
 
 _NAMES_CLASSES = re.compile(r"(?i)label|class|categor|answer|choice|option|response")
 
+_PLACE = re.compile(r"(?i)(?:trial|row|item)[_ ]?(?:index|idx|number)$")
 Guess = dict[str, str | None]
 
 
@@ -66,7 +67,8 @@ class _Columns:
         self.rows, self.sizes = len(self.codes), self.codes.nunique()
         few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
         few = [name for name in few if not names_ids(name) or _NAMES_CLASSES.search(name)] or few
-        self.labels = [known["label"]] if known["label"] else list(filterfalse(wide.is_summary, few))
+        few = [name for name in few if not (wide.is_summary(name) or _PLACE.search(name))]
+        self.labels = [known["label"]] if known["label"] else few
         # A measurement names no item and no worker, though its values may be as many.
         fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
         timings = [name for name in free if _TIMING.fullmatch(key(name))]

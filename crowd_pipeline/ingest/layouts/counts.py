@@ -43,7 +43,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
     rest = wide.without_ids(table, item_key)
     classes = None
     if columns := label_and_count(table, reading):
-        classes, counts = table.text(columns[0]), _whole(rest, columns[1:])
+        classes, counts = table.text(columns[0]), whole_numbers(rest, columns[1:])
     elif reading.label:
         columns = [table.require(reading.label)]
         spread = _spread(table.frame[columns[0]])
@@ -72,7 +72,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
 def _refuse_several_questions(table: FileTable, columns: list[str]) -> None:
     """`tone_good, tone_bad, plot_good, plot_bad` count the same voters twice. `very_good, ...` do not."""
     for side in sides_of(columns):
-        totals = pd.DataFrame({part: _whole(table, names).sum(axis=1) for part, names in side.items()})
+        totals = pd.DataFrame({part: whole_numbers(table, names).sum(axis=1) for part, names in side.items()})
         if len(totals) >= 12 and totals.eq(totals.max(axis=1), axis=0).all(axis=1).mean() > 0.7:
             raise several_questions(list(side))
 
@@ -100,7 +100,7 @@ def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
     if not (is_asked or _are_class_rows(numbers.loc[items].dropna(), first, reading)):
         return None
     counts = numbers.loc[items]
-    _whole(table, list(counts.index[counts.isna().any(axis=1)]))  # It names the cell of any slip.
+    whole_numbers(table, list(counts.index[counts.isna().any(axis=1)]))  # It names the cell of any slip.
     tallies = pd.DataFrame({"item": np.repeat(items, len(classes)), "count": counts.to_numpy().ravel()})
     labels = pd.concat([classes] * len(items))
     answers = read(FileTable(tallies.set_axis(labels.index).assign(label=labels)), Reading())
@@ -187,7 +187,7 @@ def as_counts(table: FileTable, columns: Sequence[str], question: str | None = N
     """The columns as numbers, under the names of their classes."""
     if len(columns) < 2:
         raise InputError(f"It has no two columns of counts. Its columns are {some(table.columns, 20)}.")
-    counts = _whole(table, columns)
+    counts = whole_numbers(table, columns)
     if question:
         return counts.rename(columns=wide.of_question(columns, question))
     return counts.set_axis(_without_shared_words(columns), axis=1)
@@ -241,7 +241,7 @@ def share_columns(table: FileTable, labels: Texts) -> list[str]:
 
 def _of_total(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
     """One class's count, and the rest of a total as the votes against it."""
-    counts = _whole(table, [*columns, *[name for name in table.columns if _is_total(name)][:1]])
+    counts = whole_numbers(table, [*columns, *[name for name in table.columns if _is_total(name)][:1]])
     if counts.shape[1] < 2 or (counts.iloc[:, 0] > counts.iloc[:, 1]).any():
         return as_counts(table, columns)
     name, (own, total) = _COUNTED.sub("", columns[0]), counts.to_numpy().T
@@ -273,7 +273,8 @@ def look_like_shares(table: FileTable, columns: Sequence[str]) -> bool:
     return bool((shares % 1 > 0).any(axis=None) and np.allclose(shares.sum(axis=1), 1, atol=0.03))
 
 
-def _whole(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
+def whole_numbers(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
+    """The columns as counts. Raises at the first cell that is none."""
     counts = pd.DataFrame({name: _numbers(table, table.require(name)) for name in columns})
     for name in counts.columns[counts.isna().any()]:
         row = first_row(counts[name].isna())

@@ -10,11 +10,14 @@ from crowd_pipeline.ingest.tables import key
 
 _MODEL = "gpt|llm|claude|gemini|llama|mistral|qwen|^model:"
 _VOTER = re.compile(rf"{NAMES_WORKER.pattern}|expert|reader|grader|observer|reviewer|human|{_MODEL}|\d$|@")
+_FINDING = re.compile(r"[dD]x|(?i:diagnosis|biopsy|(?:histo)?pathology|histology|outcome)")
+"""What was found, which is nobody's name. `DX` may be initials."""
 
 
 def outsiders(voters: Sequence[str], columns: Sequence[str]) -> list[str]:
     """Those of a matrix's `voters` whose name or place among the `columns` sets them apart."""
     apart = {*outside_family(voters), *_past_summary(voters, columns)}
+    apart |= set(filter(_FINDING.fullmatch, voters if len(voters) > 2 else ()))
     return [name for name in voters if name in apart]
 
 

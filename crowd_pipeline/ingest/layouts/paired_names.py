@@ -20,7 +20,7 @@ Side = Mapping[str, list[str]]
 def sides_of(names: Iterable[str]) -> list[Side]:
     """The columns by their last part and by their first, if each part has several values that recur."""
     names = list(names)
-    for split in (r"(.+?)\s*\[(.+)\]", rf"(.+){wide.BREAK}(.+?)\]?", rf"(.+?){wide.BREAK}(.+?)\]?"):
+    for split in (r"(.+?)\s*[\[(](.+)[\])]", rf"(.+){wide.BREAK}(.+?)\]?", rf"(.+?){wide.BREAK}(.+?)\]?"):
         parts = {name: found.groups() for name in names if (found := re.fullmatch(split, name, re.DOTALL))}
         sides = [grouped(parts, lambda name: parts[name][side]) for side in (0, 1)]  # noqa: B023
         sides = [{part: own for part, own in side.items() if len(own) > 1} for side in sides]

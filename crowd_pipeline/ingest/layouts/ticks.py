@@ -56,6 +56,11 @@ def labels_by_worker(table: FileTable) -> tuple[pd.DataFrame, list[str]]:
     if not sides or not several(sides[0]) < min(0.1, several(sides[1]) / 2):
         return pd.DataFrame(), []
     classes = {worker: wide.of_question(table.columns, worker) for worker in sides[0]}
-    own = {worker: counts.boxes_among(table, names) for worker, names in classes.items()}
+    boxed = {each for names in classes.values() for name, each in names.items() if name in boxes}
+    # One slip in a box must not drop its column, so a class that is a box for any worker is one for all.
+    own = {
+        worker: counts.whole_numbers(table, [name for name, each in names.items() if each in boxed])
+        for worker, names in classes.items()
+    }
     labels = {worker: ticked(each.rename(columns=classes[worker])) for worker, each in own.items()}
     return pd.DataFrame(labels), [name for each in own.values() for name in each.columns]

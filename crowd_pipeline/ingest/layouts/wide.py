@@ -31,7 +31,7 @@ _SUMMARY = re.compile(
     r"comments?|remarks?|commentaires?|comentarios?|kommentare?|bemerkung(?:en)?|v[eé]rit[eé]|verdad|"
     r"wahrheit|mehrheit|majorit[eé]|mayor[ií]a)(?![a-z])"
     r"|^(?:hard|soft|best|worse|worst)_label|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
-    r"|^(?:mean|mode|split|fold|batch|total|sum)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
+    r"|^(?:mean|mode|split|partition|fold|batch|total|sum)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
 )
 TOTALS = ("total", "totals", "grandtotal")
 _STATISTIC = re.compile(r"mean|average|avg|sd|std|stdev|icc|accuracy|count|.*(?:kappa|alpha|agreement)")
@@ -171,8 +171,9 @@ def without_units(table: FileTable, ids: str | None) -> FileTable:
 def of_question(names: Iterable[str], question: str) -> dict[str, str]:
     """The columns whose names start or end with the question, each with the rest of its name."""
     asked = re.escape(question)
-    pattern = re.compile(rf"{asked}{BREAK}(.+?)\]?|(.+?){BREAK}{asked}\]?", re.IGNORECASE | re.DOTALL)
-    rests = {name: found[1] or found[2] for name in names if (found := pattern.fullmatch(name))}
+    in_brackets = rf"{asked}\s*\((.+)\)|(.+?)\s*\({asked}\)"
+    pattern = re.compile(rf"(?is){in_brackets}|{asked}{BREAK}(.+?)\]?|(.+?){BREAK}{asked}\]?")
+    rests = {name: "".join(found.groups("")) for name in names if (found := pattern.fullmatch(name))}
     uses = Counter(rests.values())  # Two columns must not become one class or one worker.
     return {name: rest if uses[rest] == 1 else name for name, rest in rests.items()}
 
