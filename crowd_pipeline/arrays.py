@@ -23,8 +23,8 @@ def sum_by(group: Ints, values: Floats | Mask, n_groups: int = 0) -> Floats:
 def rising_order(keys: Ints) -> Ints:
     """A stable `argsort` of non-negative numbers.
 
-    Its own is quick on keys that come in long rising runs. Otherwise NumPy sorts values several times as fast
-    as it sorts indices, so each key carries its index in its low bits.
+    NumPy's is quick on keys that come in long rising runs. On others it sorts values several times as fast as
+    it sorts indices, so each key carries its index in its low bits.
     """
     bits, spots = len(keys).bit_length(), keys[::256]
     in_runs = np.count_nonzero(spots[1:] < spots[:-1]) < len(spots) / 20

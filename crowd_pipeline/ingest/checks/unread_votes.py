@@ -141,10 +141,9 @@ def _unread_votes(rest: FileTable, labels: Texts) -> _Doubts:
                 yield f"Its column {name!r} may hold {votes}", {"label": name}
     if names := summed_up_columns(rest, labels):
         yield f"Its columns {some(names)} may hold {votes}", {"format": "matrix"}
-    for name in (names := second_opinions(rest, labels)):
-        if _ASKS_WORKER.match(name):
+    if names := second_opinions(rest, labels):
+        for name in filter(_ASKS_WORKER.match, names):
             yield f"{labels.name!r} may have been filled in, and {name!r} hold the votes.", {"label": name}
-    if names:
         columns = wide.as_patterns([str(labels.name), *names], [])
         yield f"Its column {some(names)} may hold more votes.", {"format": "matrix", "columns": columns}
     if names := counts.tally_columns(rest) or counts.share_columns(rest, labels):

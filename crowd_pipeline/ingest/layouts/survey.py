@@ -96,8 +96,8 @@ def _answer_keys(workers: Texts, is_asked: bool) -> list[str]:
     apart = outside_family(names) if len(names) > 3 else []
     apart = apart if apart in (names[:1], names[-1:]) else []
     # `GT` may be initials, and `Ann Gold` or `mv7@example.org` a person.
-    summaries = [name for name in names if re.fullmatch(r"\w{5,}", name) and wide.is_summary(name)]
-    return [name for name in names if _names_key(name) or name in (*apart, *filter(str.isalpha, summaries))]
+    summaries = {name for name in names if len(name) >= 5 and name.isalpha() and wide.is_summary(name)}
+    return [name for name in names if _names_key(name) or name in apart or name in summaries]
 
 
 def _names_key(worker: str) -> bool:

@@ -166,8 +166,10 @@ def _is_aside(name: str, of_items: bool) -> bool:
 
 def added_columns(cells: Cells) -> list[str]:
     """The columns that a sheet adds to its workers: formulas over their votes, or a key to the classes."""
+    if len(cells) > 30:
+        return []
     votes, added = pd.DataFrame({name: column.iloc[:2000] for name, column in cells.items()}), list[str]()
-    if len(cells) > 30 or len(votes) < 12:
+    if len(votes) < 12:
         return []
     typed = votes.apply(lambda column: column.str.replace(",", "."))
     numbers = typed.apply(pd.to_numeric, errors="coerce").astype(float)
@@ -190,9 +192,8 @@ def _is_statistic(typed: Texts, own: "pd.Series[float]", votes: pd.DataFrame) ->
         return False
     digits = min(6, typed.str.extract(r"\.(\d*[1-9])", expand=False).fillna("").str.len().max())
     formulas = [votes.sum(axis=1)] if votes[spread == 0].nunique().max() != 1 else []
-    if (
-        digits or own.nunique() > 10
-    ):  # A good worker may match a mean that is rounded to a point of the scale.
+    # A good worker may match a mean that is rounded to a point of the scale.
+    if digits or own.nunique() > 10:
         formulas += [votes.mean(axis=1), spread, votes.std(axis=1, ddof=0)]
     return any((own - each).abs().max() <= 0.501 / 10**digits for each in formulas)
 
