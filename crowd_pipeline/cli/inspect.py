@@ -32,7 +32,7 @@ def inspect(
     from crowd_pipeline.lake.importing.sources import open_source
     from crowd_pipeline.settings import parse_settings
 
-    with shared.suggesting("inspect", *files, kind=kind):
+    with shared.suggesting("inspect", *files, among_several=len(files) > 1, kind=kind):
         inputs = open_source(Lake.open(lake), files[0], reading, more=files[1:])
         inputs = inputs.under(parse_settings(inputs.settings, {"kind": kind} if kind else None))
         joined = inputs.joined

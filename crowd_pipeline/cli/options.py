@@ -64,7 +64,7 @@ def with_reading_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def suggesting(*arguments: object, **options: object) -> Iterator[None]:
+def suggesting(*arguments: object, among_several: bool = False, **options: object) -> Iterator[None]:
     """Word the reading options that a refusal suggests as this command, with its other `options`."""
     from crowd_pipeline.ingest import Unread
 
@@ -74,7 +74,9 @@ def suggesting(*arguments: object, **options: object) -> Iterator[None]:
         flags = [
             f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value is not None
         ]
-        raise InputError(error.as_commands(*map(str, arguments), *flags)) from None
+        raise InputError(
+            error.as_commands(*map(str, arguments), *flags, among_several=among_several)
+        ) from None
 
 
 def parse_pairs(pairs: list[str] | None) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 `export.read_questions` takes a file of votes through four steps:
 
-1. Container. `containers` and `tables/` give a table of cells, whatever the type of file.
+1. Container. `containers/` and `tables/` give a table of cells, whatever the type of file.
 2. Layout. `formats` picks a reader from `platforms/` or `layouts/`, which gives one question's rows as
    `FileAnswers`. `answers/` has what the readers share, such as how a cell holds several votes.
 3. Accounting. `accounting` finds the kind of answer (`answer_kinds/`), gives each class one spelling

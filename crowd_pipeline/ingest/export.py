@@ -13,7 +13,7 @@ from crowd_pipeline.ingest.answer_kinds.readers import reader_of
 from crowd_pipeline.ingest.answers.file_answers import ANOTHER_QUESTION
 from crowd_pipeline.ingest.answers.questions import SeveralQuestions
 from crowd_pipeline.ingest.checks.suggestions import working_readings
-from crowd_pipeline.ingest.containers import Part, open_source
+from crowd_pipeline.ingest.containers import frame_source, open_source
 from crowd_pipeline.ingest.formats import read_answers
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN
@@ -130,7 +130,7 @@ def read_questions(
     """As `read_export`, for each question of any kind. An only question has the name `LONE`."""
     if isinstance(path, pd.DataFrame):
         file = None
-        source: Source = Part.of_frame(path)
+        source: Source = frame_source(path)
     else:
         with naming(file := as_path(path)):
             source = open_source(file, reading)

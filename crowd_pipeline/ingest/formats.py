@@ -12,7 +12,7 @@ from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
 from crowd_pipeline.ingest.columns import names_truth, with_joined_item, with_split_columns
-from crowd_pipeline.ingest.containers import KEY, Part, sheets
+from crowd_pipeline.ingest.containers.keyed_json import KEY, EitherWayRound
 from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, ticks, wide
 from crowd_pipeline.ingest.layouts.headers import numbered_table
 from crowd_pipeline.ingest.layouts.item_parts import refuse_item_parts
@@ -54,9 +54,7 @@ def read_answers(source: Source, reading: Reading) -> FileAnswers:
     if reading.question and reading.label and name != "long":
         cause = "--question and --label both choose its answers. Give one."
         raise Unclear(cause, {"label": None}, {"question": None})
-    note = f"The sheet {some(source.codebooks)} lists the classes, and was not read."
-    notes = [*answers.notes, note] if source.codebooks else answers.notes
-    return replace(answers, format=name, is_frame=not source.name, notes=notes)
+    return replace(answers, format=name, is_frame=not source.name, notes=[*answers.notes, *source.notes])
 
 
 def _format(name: str) -> str:
@@ -91,7 +89,7 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
         return "counts", turned
     name = asked or recognition.layout_of(body, reading)
     table = table if name == "long" else body
-    if name == "matrix" and isinstance(source, Part) and source.could_be_columns and not reading.item:
+    if name == "matrix" and isinstance(source, EitherWayRound) and not reading.item:
         cause = "Its outer keys could be the items, or the workers as pandas writes a matrix."
         raise Unclear(cause, {"format": "matrix", "item": KEY}, {"format": "survey"})
     if name in ("matrix", "counts") and not (reading.item or reading.columns or reading.label):
@@ -106,7 +104,7 @@ def _sheet_for_each_worker(
     source: Source, reading: Reading, asked: str | None
 ) -> tuple[str, FileAnswers] | None:
     """The answers in a workbook whose sheets each hold one worker's labels."""
-    if asked not in (None, "long", *PLATFORMS) or len(every := sheets(source)) < 2:
+    if asked not in (None, "long", *PLATFORMS) or len(every := source.each_sheet()) < 2:
         return None
     tables = [sheet for sheet in every if _holds_labels(sheet, reading)]
     summaries = [sheet.name for sheet in tables if wide.is_summary(sheet.name) or names_truth(sheet.name)]
@@ -129,15 +127,15 @@ def _sheet_for_each_worker(
     return name, replace(first, rows=votes, inputs=inputs, inputs_are_features=False, notes=notes)
 
 
-def _holds_labels(sheet: Part, reading: Reading) -> bool:
-    with suppress(InputError):  # An empty sheet.
+def _holds_labels(sheet: Source, reading: Reading) -> bool:
+    with suppress(InputError):  # A sheet that holds no table.
         return recognition.has_header(sheet, reading) or ticks.are_boxes(
             ticks.with_plain_ticks(recognition.plain_table(sheet, reading))
         )
     return False
 
 
-def _of_sheet(sheet: Part, reading: Reading, asked: str | None) -> tuple[str, FileAnswers]:
+def _of_sheet(sheet: Source, reading: Reading, asked: str | None) -> tuple[str, FileAnswers]:
     try:
         name, answers = _one_table(sheet, reading.changed({"as_worker": sheet.name}), asked)
     except InputError as error:

@@ -73,12 +73,11 @@ class Unread(InputError):
         self.cause, self.path, self.working = cause, path, working
         super().__init__(self.as_commands("run", path))
 
-    def as_commands(self, *arguments: str) -> str:
+    def as_commands(self, *arguments: str, among_several: bool = False) -> str:
         """The message, with each working reading after `crowd-pipeline` and these arguments."""
         start = shlex.join(["crowd-pipeline", *arguments])
         ways = [f"{start} {reading.as_flags()}".strip() for reading, _ in self.working]
-        has_others = sum(not argument.startswith("--") for argument in arguments) > 2
-        return self.suggesting(ways, " in this file" if has_others else "")
+        return self.suggesting(ways, " in this file" if among_several else "")
 
     def suggesting(self, ways: Sequence[str], where: str = "") -> str:
         """The message, with each of the working readings worded as in `ways`."""

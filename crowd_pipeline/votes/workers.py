@@ -14,6 +14,12 @@ from crowd_pipeline.votes.ids import as_text
 
 GIVEN = "given"
 ANONYMOUS = "anonymous-"
+# Claude and Gemma are people's names too, so those need a version or a model's name after them.
+NAMES_MODEL = re.compile(
+    r"(?<![a-z])(?:(?:chat)?gpt|llama|gemini|mi[sx]tral|qwen|deepseek|llm|smollm|grok)(?![a-z])"
+    r"|(?<![a-z])(?:claude|gemma|phi)[-_ .]?(?:\d|opus|sonnet|haiku)",
+    re.IGNORECASE,
+)
 
 
 def is_model(workers: Iterable[object], patterns: Iterable[str] = ()) -> Mask:

@@ -278,4 +278,4 @@ def test_a_survey_of_one_row_names_no_worker(save):
 def test_among_several_files_the_counts_are_said_to_be_one_files():
     error = Unread("ann.csv: It has no column 'label'.", "ann.csv", [(Reading(label="tree"), "9 votes")])
     assert "For 9 votes:" in str(error)
-    assert "For 9 votes in this file:" in error.as_commands("run", "ann.csv", "bob.csv")
+    assert "For 9 votes in this file:" in error.as_commands("run", "ann.csv", "bob.csv", among_several=True)

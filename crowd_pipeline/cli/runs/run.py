@@ -83,7 +83,7 @@ def run(
     inputs = {"classes": classes, "features": features, "gold": gold, "truth": truth}
     others = {"name": name, "method": method, "models": models, "kind": kind, "levels": levels, "lake": lake}
     outputs = {"out": out, "issues": issues, "review": review}
-    with shared.suggesting("run", *sources, **inputs, **others, **outputs):
+    with shared.suggesting("run", *sources, among_several=len(sources) > 1, **inputs, **others, **outputs):
         run_source(
             Lake.open(lake),
             sources[0],

@@ -11,7 +11,6 @@ from crowd_pipeline.ingest.answers.packed import are_votes
 from crowd_pipeline.ingest.checks.regions import box_columns
 from crowd_pipeline.ingest.checks.roles import likely_roles
 from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_ids
-from crowd_pipeline.ingest.containers import sheets
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
@@ -98,7 +97,7 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         yield _NO_OPTIONS
     with suppress(InputError):
         # Where each worker has a sheet, one of them shows the columns.
-        alike = [sheet for sheet in sheets(source) if sheet.has_rows and sheet.columns() == source.columns()]
+        alike = [sheet for sheet in source.each_sheet() if sheet.columns() == source.columns()]
         whole = plain_table(alike[0] if alike[1:] else source, reading)
         keys = keys_of(whole.columns)
         if box_columns(whole.columns) or any(

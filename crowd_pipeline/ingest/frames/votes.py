@@ -16,7 +16,7 @@ from crowd_pipeline.ingest.answer_kinds.pairs import with_prompts
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL
 from crowd_pipeline.ingest.answers.nested import inner_rows
 from crowd_pipeline.ingest.columns import ITEM
-from crowd_pipeline.ingest.containers import Part
+from crowd_pipeline.ingest.containers import frame_source
 from crowd_pipeline.ingest.export import MAX_QUESTIONS, read_questions
 from crowd_pipeline.ingest.frames.long_votes import long_votes
 from crowd_pipeline.ingest.frames.usual_names import as_table
@@ -110,7 +110,7 @@ def _typed_export(frame: pd.DataFrame, export: Export) -> tuple[pd.DataFrame, pd
             f"Row {lost['row'].iloc[0]} of the votes, counting from 1, has {lost['reason'].iloc[0]}, and "
             f"{len(lost):,} in all cannot be used. Correct or drop those rows."
         )
-    table = inner_rows(Part.of_frame(frame).any_table())
+    table = inner_rows(frame_source(frame).any_table())
     votes, features = export.votes.drop(columns="row"), export.features
     if (batch := table.find("batch")) and export.format == "long":
         votes["batch"] = table.frame[batch].loc[export.votes["row"]].array

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from crowd_pipeline.ingest.columns import NAMES_WORKER, names_truth
 from crowd_pipeline.ingest.layouts import wide
 from crowd_pipeline.ingest.tables import key
+from crowd_pipeline.votes.workers import NAMES_MODEL
 
-_MODEL = "gpt|llm|claude|gemini|llama|mistral|qwen|^model:"
+# Whether or not Claude is a model, it is a voter.
+_MODEL = rf"{NAMES_MODEL.pattern}|claude|^model:"
 _VOTER = re.compile(rf"{NAMES_WORKER.pattern}|expert|reader|grader|observer|reviewer|human|{_MODEL}|\d$|@")
 _FINDING = re.compile(r"[dD]x|(?i:diagnosis|biopsy|(?:histo)?pathology|histology|outcome)")
 """What was found, which is nobody's name. `DX` may be initials."""

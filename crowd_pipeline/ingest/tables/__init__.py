@@ -12,7 +12,7 @@ from crowd_pipeline.ingest.tables.cells import (
 from crowd_pipeline.ingest.tables.files import AnyPath, FilePath, as_path, naming, read_text
 from crowd_pipeline.ingest.tables.grid import keys_of
 from crowd_pipeline.ingest.tables.records import parse_json
-from crowd_pipeline.ingest.tables.source import Source
+from crowd_pipeline.ingest.tables.source import Records, Source
 from crowd_pipeline.ingest.tables.table import FileTable, grouped, key, matching
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "AnyPath",
     "FilePath",
     "FileTable",
+    "Records",
     "Source",
     "Texts",
     "are_numbers",

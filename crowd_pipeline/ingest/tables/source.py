@@ -1,8 +1,12 @@
 """Open a file once, and look in it for a table."""
 
+from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from statistics import median_high
+from typing import Self
 
 import pandas as pd
 
@@ -25,8 +29,8 @@ class Source:
     """A file of any supported type. The separator, the sheet and the header row are those that show the
     columns which the caller is looking for."""
 
-    codebooks: tuple[str, ...] = ()
-    """The sheets that were left out because they only explain the classes."""
+    notes: Sequence[str] = ()
+    """What of the file was left out."""
 
     def __init__(self, path: FilePath, encoding: str | None = None) -> None:
         self.path, self.name = path, path.name
@@ -51,6 +55,22 @@ class Source:
         if self.records is not None:
             return []
         return sheet_grids(self.path) if self._is_workbook else text_grids(self.path, self._encoding)
+
+    @property
+    def sheets(self) -> list[Grid]:
+        """A workbook's visible sheets. Any other file has none."""
+        return self._grids if self._is_workbook else []
+
+    def with_sheets(self, sheets: list[Grid], name: str, notes: Sequence[str] = ()) -> Self:
+        """The workbook as if it had only these sheets, and this name."""
+        part = copy(self)
+        part._grids, part.name, part.notes = sheets, name, notes
+        part.path = self.path if name == self.name else Path(name)
+        return part
+
+    def each_sheet(self) -> list[Self]:
+        """Each sheet that is not empty, as a file of its name."""
+        return [self.with_sheets([sheet], sheet.name) for sheet in self.sheets if _widths(sheet)]
 
     def table(self, accepts: Accepts) -> FileTable | None:
         """The table under the first row that `accepts` takes for a header."""
@@ -130,6 +150,13 @@ class Source:
         splitting = [grid for grid in self._grids if _usual_width(grid) > 1]
         alike = [grid for grid in splitting if grid.name != " " and len(set(_widths(grid))) == 1]
         return next(iter(splitting if self._is_workbook else alike + splitting), None)
+
+
+class Records(Source):
+    """A table that is already in memory. A DataFrame's name is empty."""
+
+    def __init__(self, name: str, table: FileTable) -> None:
+        self.path, self.name, self.records, self._is_workbook = Path(name), name, table, False
 
 
 def _names_in(row: list[str]) -> list[str]:

@@ -1,23 +1,15 @@
 """What a run says about language models among its workers."""
 
-import re
-
 from crowd_pipeline.errors import some
 from crowd_pipeline.pipeline.inputs.problem import Problem
 from crowd_pipeline.settings.method import MethodSettings
 from crowd_pipeline.votes import is_model
-
-# Claude and Gemma are people's names too, so those need a version or a model's name after them.
-_WELL_KNOWN = re.compile(
-    r"(?<![a-z])(?:(?:chat)?gpt|llama|gemini|mi[sx]tral|qwen|deepseek|llm|smollm|grok)(?![a-z])"
-    r"|(?<![a-z])(?:claude|gemma|phi)[-_ .]?(?:\d|opus|sonnet|haiku)",
-    re.IGNORECASE,
-)
+from crowd_pipeline.votes.workers import NAMES_MODEL
 
 
 def model_warnings(problem: Problem, settings: MethodSettings) -> list[str]:
     workers, marked, warnings = problem.votes.workers, problem.is_model, []
-    if unmarked := sorted(filter(_WELL_KNOWN.search, workers[~marked].tolist())):
+    if unmarked := sorted(filter(NAMES_MODEL.search, workers[~marked].tolist())):
         warnings.append(
             f"The workers {some(unmarked)} look like language models, which err together and can outvote "
             f"people. If they are, name them in the setting models, as in "
@@ -34,6 +26,6 @@ def model_warnings(problem: Problem, settings: MethodSettings) -> list[str]:
 
 
 def _pattern(name: str) -> str:
-    match = _WELL_KNOWN.search(name)
+    match = NAMES_MODEL.search(name)
     assert match is not None
     return f"{'*' * bool(match.start())}{match[0]}*"
