@@ -18,9 +18,11 @@ from crowd_pipeline.ingest.checks.plausibility import (
     refuse_check_boxes,
     refuse_false_items,
     refuse_free_text,
+    refuse_tallies,
     refuse_unshared_labels,
 )
 from crowd_pipeline.ingest.checks.regions import refuse_regions
+from crowd_pipeline.ingest.checks.worker_names import worker_notes
 from crowd_pipeline.ingest.columns import refuse_rounded_ids
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN, with_opposite
@@ -82,7 +84,7 @@ class Accounting:
             respelled={typed: name for typed, name in spellings.items() if name and name != typed},
             anonymous=anonymous,
             roles={name: use for name, use in answers.roles.items() if use != "confidence" or use in kept},
-            notes=[*answers.notes, *notes],
+            notes=[*answers.notes, *notes, *worker_notes(votes["worker"])],
             kind=kind,
             recognition=recognition,
         )
@@ -139,6 +141,8 @@ class Accounting:
             check_labels(votes["label"], self.reading, answers.question, several)
             refuse_free_text(votes, answers.question)
             refuse_unshared_labels(votes)
+            if not self.reading.format:
+                refuse_tallies(votes)
         elif len(several):
             refuse_check_boxes(votes["label"].value_counts(), several)
         spellings = spellings_of(votes, self.classes)

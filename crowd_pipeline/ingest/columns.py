@@ -33,12 +33,14 @@ NAMES_WORKER = re.compile(
 ABOUT_THE_VOTE = re.compile(
     r"(?i)(?<![a-z])(?:time|timestamp|tstamp|date|duration|seconds|secs?|ms|elapsed|latency|rt|index|order|"
     r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"
-    r"|^(?:batch|question)$"
+    r"|^(?:batch|block|question)$"
 )
 NAMES_ROUND = re.compile(
     rf"{ABOUT_THE_VOTE.pattern}|(?<![a-z])(?:round|pass|attempt|rep(?:eat|etition)?|run|wave|phase)(?![a-z])"
 )
 """A column that tells a worker's repeats apart, and is no part of the item."""
+NAMES_PART = re.compile(r"(?i)(?:system|sys|model|criterion|aspect|dimension)(?:[ _]?(?:id|name))?")
+"""A column that says which output was judged, or for what. With the item's id, it names the item."""
 _SEPARATOR = re.compile(r" *[,;|\t] *")
 _TRUTH_NAME = re.compile(
     r"(true|gold|golden|correct|clean|expected|actual|groundtruth|gt)(label|class|category|answer)"
@@ -95,7 +97,7 @@ def with_split_columns(table: FileTable, asked: Sequence[str | None]) -> FileTab
 
 def names_ids(column: str) -> bool:
     """Whether the name is one such as `id`, `pairID`, `photo_id` or `id_photo`."""
-    return bool(re.search(r"(?:^|[\W_])(?i:u?id|key|nr\.?)$|[a-z](?:ID|Nr)$|[A-Za-z]Id$|^id_|#$", column))
+    return bool(re.search(r"(?:^|[\W_])(?i:u{0,2}id|key|nr\.?)$|[a-z](?:ID|Nr)$|[A-Za-z]Id$|^id_|#$", column))
 
 
 def refuse_rounded_ids(ids: Texts, role: str) -> None:

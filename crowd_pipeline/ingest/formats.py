@@ -10,7 +10,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
-from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
+from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_other_shapes
 from crowd_pipeline.ingest.columns import names_truth, with_joined_item, with_split_columns
 from crowd_pipeline.ingest.containers.keyed_json import KEY, EitherWayRound
 from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, ticks, wide
@@ -72,7 +72,10 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
         return "long", long.read(with_joined_item(numbered_table(source), reading.item), reading)
     table = source.table(lambda keys: recognise(keys) is not None) if asked in (None, *_BY_COLUMNS) else None
     if table is not None and (name := recognise(keys_of(table.columns))):
-        return name, _BY_COLUMNS[name].read(with_joined_item(table, reading.item), reading)
+        table = with_joined_item(table, reading.item)
+        if name == "long":
+            refuse_other_shapes(table, reading)
+        return name, _BY_COLUMNS[name].read(table, reading)
     if asked in PLATFORMS:
         raise Unclear(f"It lacks the columns of the {asked} format. {source.describe()}", {"format": None})
     if asked == "ceka" or (not asked and source.name.lower().endswith(ceka.SUFFIX)):
@@ -82,6 +85,7 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
     table = with_split_columns(table, (reading.item, reading.worker, reading.label))
     table = nested.with_paths(table, reading.item, reading.worker, reading.label)
     table = with_joined_item(table, reading.item)
+    refuse_other_shapes(table, reading)
     if asked not in ("matrix", "survey") and not reading.label:
         table = ticks.with_plain_ticks(table)
     body = wide.without_total(table)
@@ -107,7 +111,7 @@ def _sheet_for_each_worker(
     if asked not in (None, "long", *PLATFORMS) or len(every := source.each_sheet()) < 2:
         return None
     tables = [sheet for sheet in every if _holds_labels(sheet, reading)]
-    summaries = [sheet.name for sheet in tables if wide.is_summary(sheet.name) or names_truth(sheet.name)]
+    summaries = [sheet.name for sheet in tables if _sums_up(sheet.name)]
     if len(tables := [sheet for sheet in tables if sheet.name not in summaries]) < 2:
         return None
     read = [_of_sheet(sheet, reading, asked) for sheet in tables]
@@ -125,6 +129,10 @@ def _sheet_for_each_worker(
         beside = FileTable(inputs.reset_index(drop=True))
         refuse_given_labels(votes.reset_index(drop=True), beside, labels[0])
     return name, replace(first, rows=votes, inputs=inputs, inputs_are_features=False, notes=notes)
+
+
+def _sums_up(sheet: str) -> bool:
+    return wide.is_summary(sheet) or names_truth(sheet) or key(sheet) in ("master", "merged", "combined")
 
 
 def _holds_labels(sheet: Source, reading: Reading) -> bool:

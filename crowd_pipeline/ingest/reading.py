@@ -66,6 +66,10 @@ class Unclear(InputError):
         self.guesses = guesses
 
 
+class Unsupported(InputError):
+    """A refusal for which no options are sought, as any that read the file would misread it."""
+
+
 class Unread(InputError):
     """A refusal, with the readings that were found to work on the file and what each of them gives."""
 

@@ -83,10 +83,15 @@ def crossed_columns(frame: pd.DataFrame) -> tuple[str, str] | None:
         return None
     codes = {str(name): to_text(cells).factorize(use_na_sentinel=False)[0] for name, cells in frame.items()}
     for one, other in combinations(sorted(codes, key=lambda name: -codes[name].max()), 2):
-        by_chance = _pairs(codes[one]) * _pairs(codes[other]) / (len(frame) * (len(frame) - 1))
-        if by_chance >= 10 and _pairs(codes[one] * len(frame) + codes[other]) <= by_chance / 20:
+        if are_crossed(codes[one], codes[other]):
             return one, other
     return None
+
+
+def are_crossed(one: Ints, other: Ints) -> bool:
+    """Whether far fewer pairs of rows share both codes than would by chance."""
+    by_chance = _pairs(one) * _pairs(other) / max(1, len(one) * (len(one) - 1))
+    return by_chance >= 10 and _pairs(one * (len(one) + 1) + other) <= by_chance / 20
 
 
 def never_agreeing(frame: pd.DataFrame) -> list[str]:

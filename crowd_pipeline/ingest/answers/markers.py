@@ -7,13 +7,18 @@ from typing import Any
 import pandas as pd
 
 from crowd_pipeline.errors import some
-from crowd_pipeline.ingest.labels.folding import fold
+from crowd_pipeline.ingest.labels.folding import fold, whole_number
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import Texts
 
 _SIGNS = {"*", ".", "#N/A", "<NA>", "\\N"}
 _PROGRAMS_WORDS = {"None", "NULL", "null", "nan", "NaN"}
 _PEOPLES_WORDS = {"-1", "-9", "-99", "-999", "NA", "N/A", "n/a", "na", "-", "--", "?"}
+_PHRASES = re.compile(
+    r"(?i)skip(?:ped)?|missing|(?:not |un)(?:rated|coded|labell?ed)|no (?:answer|response|vote)"
+)
+_NO_POINTS = {"NA", "N/A", "n/a", "-99", "-999", "99", "999"}
+"""Beside the points of a scale, these are asked about in any layout."""
 
 
 def is_missing(labels: Texts, missing: str | None) -> "pd.Series[bool]":
@@ -27,13 +32,16 @@ def ask_about_markers(labels: "pd.Series[Any]", reading: Reading, has_gaps: bool
     if reading.missing is not None:
         return
     distinct = set(map(str, labels.dropna().unique()))
-    others = distinct - _SIGNS - _PROGRAMS_WORDS - _PEOPLES_WORDS
+    peoples = distinct & _PEOPLES_WORDS | set(filter(_PHRASES.fullmatch, distinct))
+    others = distinct - _SIGNS - _PROGRAMS_WORDS - peoples
     # Beside `Mild` and `Severe`, `None` is a class. So is `*` beside `**`, and -1 beside 1 alone.
     markers = distinct & _SIGNS if all(re.search(r"\w", label) for label in others) else set()
     if not has_gaps or not any(label[0].isupper() for label in others):
         markers |= distinct & _PROGRAMS_WORDS
     if not has_gaps and distinct != {"-1", "1"}:
-        markers |= distinct & _PEOPLES_WORDS | _codes_beyond_scale(others)
+        markers |= peoples | _codes_beyond_scale(others)
+    elif _is_scale(distinct - _NO_POINTS) and len(distinct) < 20:
+        markers |= distinct & _NO_POINTS
     if markers and others:
         raise _class_or_gap(sorted(markers))
 
@@ -41,9 +49,14 @@ def ask_about_markers(labels: "pd.Series[Any]", reading: Reading, has_gaps: bool
 def _codes_beyond_scale(labels: set[str]) -> set[str]:
     """Statistics packages write no answer as 9, 99 or the like, well past the end of a scale."""
     codes = {label for label in labels if re.fullmatch(r"9{1,4}|9{1,3}8|88|77", label)}
-    scale, end = labels - codes, len(labels - codes)
-    is_scale = end > 1 and any(scale == set(map(str, range(start, start + end))) for start in (0, 1))
-    return {code for code in codes if is_scale and int(code) > 1.5 * end}
+    return {code for code in codes if _is_scale(labels - codes) and int(code) > 1.5 * len(labels - codes)}
+
+
+def _is_scale(labels: set[str]) -> bool:
+    points = set(map(whole_number, labels))
+    return len(points) > 1 and any(
+        points == set(map(str, range(start, start + len(points)))) for start in (0, 1)
+    )
 
 
 def ask_about_filler(votes: pd.DataFrame, reading: Reading) -> None:

@@ -14,7 +14,7 @@ from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_ROUND, NAMES_WORKER
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_PART, NAMES_ROUND, NAMES_WORKER
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import are_numbers, to_text
@@ -24,6 +24,7 @@ from crowd_pipeline.votes.tidy import MAX_CLASSES
 _SAMPLE = 20_000
 _FIRST_LABELS = 2000
 _FEWEST_ROWS = 8
+_MOST_COLUMNS = 40
 # A comma between digits is a decimal mark.
 _JOINT = re.compile(r"\s*(?:[|;\n]|(?<!\d),|,(?!\d))\s*")
 
@@ -105,6 +106,22 @@ def refuse_unshared_labels(votes: pd.DataFrame) -> None:
         )
 
 
+def refuse_tallies(votes: pd.DataFrame) -> None:
+    """Refuse `groupby(["item", "label"]).count()`, which leaves its counts in the workers' column."""
+    start = votes[["item", "worker", "label"]].iloc[:_FIRST_LABELS]
+    if start.duplicated(["item", "label"]).any() or start["item"].duplicated().sum() < _FEWEST_ROWS:
+        return
+    numbers = pd.to_numeric(to_text(start["worker"]), errors="coerce").astype(float)
+    totals = numbers.groupby(start["item"].array, observed=True).agg(["sum", "size"])[:-1]
+    # Two classes may have the same count, and an item with one class as many votes as an item with two.
+    are_counts = (
+        start.duplicated(["item", "worker"]).any() or totals["sum"].nunique() < totals["size"].nunique()
+    )
+    if are_counts and numbers.between(1, 1000).all() and not votes.duplicated(["item", "label"]).any():
+        cause = "No two of its workers ever agree, so their numbers may be counts of votes."
+        raise Unclear(cause, {"format": "counts"}, {"format": "long"})
+
+
 def _unshared(votes: pd.DataFrame) -> list[pd.DataFrame]:
     votes = votes[["item", "worker", "label"]].dropna()
     typed, labels = votes["label"].factorize()
@@ -131,10 +148,7 @@ def refuse_false_items(
         return
     repeats = votes.duplicated(["item", "worker"]).mean()
     if repeats < 0.4:
-        # In a large crowd, few workers meet two parts of one item. A second part tells all of those apart.
-        for name, cells in others.items() if repeats > 0.01 else ():
-            if not votes[["item", "worker"]].assign(cell=to_text(cells).array).duplicated().any():
-                _refuse_pooled_items(votes, others[[name]], item_key)
+        _refuse_parts_in_a_crowd(votes, others.iloc[:, :_MOST_COLUMNS], item_key)
         return
     is_alone = votes["worker"].nunique() == 1
     if is_alone and items > 1:
@@ -165,7 +179,8 @@ def refuse_false_items(
         elif items > 1 and _are_distinct(rows, "item", "cell"):
             # A second round also tells repeats apart, but the votes agree no better within one.
             parts = rows.groupby(["item", "cell"], dropna=False, observed=True).ngroup()
-            if closeness(parts, votes["label"]) > closeness(votes["item"], votes["label"]) + 0.1:
+            gain = closeness(parts, votes["label"]) - closeness(votes["item"], votes["label"])
+            if gain > 0.1 or NAMES_PART.fullmatch(str(name)):
                 guesses.append({"item": f"{item_key},{name}"})
             # Parts may also be alike, as two eyes are. Rounds are numbered, or named as such.
             elif splits_evenly(votes["item"], cells) and not (
@@ -180,13 +195,30 @@ def refuse_false_items(
         )
 
 
+def _refuse_parts_in_a_crowd(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
+    """In a large crowd, few workers meet two parts of one item. A second part tells all of those apart."""
+    ids = pd.DataFrame({role: votes[role].factorize()[0] for role in ("item", "worker")})
+    has_repeats = ids.duplicated().mean() > 0.01
+    for name, column in others.items():
+        cells = to_text(column).reset_index(drop=True)
+        if not varies(cells, ids["item"]) or ids.assign(cell=cells).duplicated().any():
+            continue
+        # Experts agree better among themselves too, and a worker that is a model says which.
+        describes_workers = not varies(cells, ids["worker"])
+        if NAMES_PART.fullmatch(str(name)) and not (describes_workers and "model" in str(name).lower()):
+            raise _second_part(item_key, str(name), {"item": item_key})
+        # A second answer may predict the label as well as a part does, but it tells no repeats apart.
+        if has_repeats or (splits_evenly(ids["item"], cells) and not describes_workers):
+            _refuse_pooled_items(votes, others[[name]], item_key)
+
+
 def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
     """Where repeats don't show it, look for a column such as `system` that is a second part of the item."""
     items, labels = votes["item"], votes["label"]
     noise, rows = max(0.05, 2 / np.sqrt(len(votes))), votes.get("row", votes.index).nunique()
     columns = {str(name): to_text(cells) for name, cells in others.items()}
     for name, cells in sorted(columns.items(), key=lambda each: each[1].nunique()):
-        parts = items.groupby([items.array, cells.array], dropna=False, observed=True).ngroup()
+        parts = items.groupby([items.factorize()[0], cells.factorize()[0]]).ngroup()
         is_about_vote = ABOUT_THE_VOTE.search(name) or "correct" in name.lower()
         if is_about_vote or parts.nunique() < 1.5 * items.nunique():
             continue

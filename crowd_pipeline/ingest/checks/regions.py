@@ -1,9 +1,12 @@
 """Answers that mark parts of an item: spans, boxes, outlines and masks. They are no classes."""
 
-from collections.abc import Iterable
+import pandas as pd
 
-from crowd_pipeline.errors import InputError
-from crowd_pipeline.ingest.tables import Texts, key
+from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.ingest.answers.file_answers import varies
+from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, PERSON, names_ids
+from crowd_pipeline.ingest.reading import Reading, Unsupported
+from crowd_pipeline.ingest.tables import FileTable, Texts
 
 
 def _keys(names: str) -> str:
@@ -18,6 +21,11 @@ _KINDS = {
     "points": _keys("x|x1|coordinates|tool"),
     "spans": _keys("start|start_?offset|token_start") + r"""|\[\s*\d+,\s*\d+,\s*\\?["']""",
 }
+_COLUMNS = [
+    *(("boxes", names) for names in ("xmin ymin xmax ymax", "x y width height", "x y w h", "bbox")),
+    *(("spans", names) for names in ("start end", "start_offset end_offset", "span_start span_end")),
+]
+_TOKEN_TAGS = r"""\bB-[A-Za-z]+["']?,? ["']?(?:O|I-[A-Za-z]+)\b"""
 _SAMPLE = 1000
 
 
@@ -29,10 +37,29 @@ def region_kind(answers: Texts) -> str | None:
     return next((kind for kind, keys in _KINDS.items() if cells.str.contains(keys, case=False).any()), None)
 
 
-def box_columns(names: Iterable[str]) -> list[str]:
-    """The four columns of a box's corners, if they are all there."""
-    corners = [name for name in names if key(name) in ("xmin", "ymin", "xmax", "ymax")]
-    return corners if len(corners) == 4 else []
+def refuse_region_columns(table: FileTable, reading: Reading) -> None:
+    """Refuse a row for each span or box, whose label is no vote on the whole item."""
+    table = table.head(_SAMPLE)
+    label = table.find(reading.label, *LABEL, *LABELS)
+    if table.text(label).str.contains(_TOKEN_TAGS).sum() > len(table.frame) / 5:
+        raise Unsupported(f"The column {label!r} tags each token, so it marks spans, which are not read.")
+    for kind, names in () if reading.label or reading.columns else _COLUMNS:
+        if not all(columns := [table.find(name) for name in names.split()]):
+            continue
+        items = table.text(reading.item, *ITEM, *filter(names_ids, table.without(*PERSON).columns))
+        places = table.text(columns[0])
+        # An item may itself be a span or a box. A vote's `start` and `end` may be its times.
+        is_drawn = varies(places, items) or (names.startswith("xmin") and not (label or table.find(*PERSON)))
+        if kind == "spans":
+            repeats = pd.DataFrame(
+                {"item": items, "worker": table.text(reading.worker, *PERSON)}
+            ).duplicated()
+            is_drawn &= bool(repeats.mean() > 0.05 and places.str.fullmatch(r"\d{1,6}(?:\.\d+)?").all())
+        if is_drawn:
+            raise Unsupported(
+                f"The columns {some(columns)} hold {kind}, which are not read. For a class of the whole "
+                "item, give --item, --worker and --label, with --kind tags if a worker may give several."
+            )
 
 
 def refuse_regions(answers: Texts, question: str) -> None:

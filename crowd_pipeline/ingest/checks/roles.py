@@ -6,14 +6,26 @@ from itertools import combinations
 import pandas as pd
 
 from crowd_pipeline.ingest.answers import nested, packed
-from crowd_pipeline.ingest.answers.agreement import closeness
-from crowd_pipeline.ingest.columns import NAMES_VOTES, PERSON, USUAL, WORKERS, names_ids, names_truth
+from crowd_pipeline.ingest.answers.agreement import are_crossed, closeness
+from crowd_pipeline.ingest.columns import (
+    NAMES_PART,
+    NAMES_VOTES,
+    PERSON,
+    USUAL,
+    WORKERS,
+    has_any,
+    names_ids,
+    names_truth,
+)
 from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key
 
 _COLUMNS = 16
-_TIMING = re.compile(r".*(?:duration|seconds|elapsed|latency).*|secs?|ms|rt|time(?:spent|taken)")
+_TIMING = re.compile(
+    r".*(?:duration|seconds|elapsed|latency).*|secs?|ms|rt|time(?:spent|taken)|.*time|t(?:ime)?stamp"
+)
+_ABOUT_PEOPLE = ("age", "sex", "gender")
 
 _NAMES_CLASSES = re.compile(r"(?i)label|class|categor|answer|choice|option|response")
 
@@ -57,6 +69,10 @@ def _in_one_cell(table: FileTable, free: list[str]) -> list[Guess]:
     return [{"label": name} | worker for name in likely + paths or listed]
 
 
+def _names_part(column: str) -> bool:
+    return names_ids(column) or bool(NAMES_PART.fullmatch(column))
+
+
 class _Columns:
     """A table with one vote in each row, and the columns that could have each role."""
 
@@ -68,10 +84,12 @@ class _Columns:
         few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
         few = [name for name in few if not names_ids(name) or _NAMES_CLASSES.search(name)] or few
         few = [name for name in few if not (wide.is_summary(name) or _PLACE.search(name))]
+        few = [name for name in few if key(name) not in _ABOUT_PEOPLE and not NAMES_PART.fullmatch(name)]
+        few = [name for name in few if not has_any({key(name)}, PERSON)]
         self.labels = [known["label"]] if known["label"] else few
         # A measurement names no item and no worker, though its values may be as many.
         fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
-        timings = [name for name in free if _TIMING.fullmatch(key(name))]
+        timings = [name for name in free if _TIMING.fullmatch(key(name)) or key(name) in _ABOUT_PEOPLE]
         self.ids = [name for name in names if name not in (*fractions, *timings, known["label"])]
 
     def with_workers(self) -> list[Guess]:
@@ -81,17 +99,27 @@ class _Columns:
         for worker in [named] if named in self.ids else [] if known["worker"] else self.ids:
             for item in self._items(worker, is_named=worker == named):
                 groups = self.codes.groupby(item).ngroup()
+                # With one vote an item, only the names can show its parts.
+                are_ids = worker == named and len(item) > 1 and all(map(_names_part, item))
                 is_unique = max(groups.nunique(), self.sizes[worker]) == self.rows
-                if is_unique and not (known["item"] and known["worker"]):
+                if is_unique and not (are_ids or (known["item"] and known["worker"])):
                     continue
+                # A column with many values, such as a duration, meets any other once by chance.
+                is_sure = are_ids or are_crossed(groups.to_numpy(), self.codes[worker].to_numpy())
                 for label in (name for name in self.labels if name not in (*item, worker)):
                     # Where every item's labels agree, the column is more likely to describe the item.
                     kappa = closeness(groups, self.table.text(label))
-                    kappa = kappa if kappa < 1 else 0.01
+                    kappa = max(kappa, 0.1 * are_ids) if kappa < 1 else 0.01
                     # An item's text gives the same votes as its id, but is a poor name for it.
-                    ranked.append((kappa, names_ids(item[0]), ",".join(item), worker, label))
+                    ranked.append(
+                        (is_sure and kappa > 0.05, kappa, names_ids(item[0]), ",".join(item), worker, label)
+                    )
         ranked.sort(reverse=True)
-        best = [names for kappa, _, *names in ranked[:3] if kappa >= min(ranked[0][0], ranked[0][0] / 2)]
+        best = [
+            names
+            for is_sure, kappa, _, *names in ranked[:3]
+            if is_sure == ranked[0][0] and kappa >= min(ranked[0][1], ranked[0][1] / 2)
+        ]
         found: list[Guess] = [dict(zip(USUAL, names, strict=True)) for names in best]
         labels = {each["label"] for each in found}
         are_boxes = labels <= {*counts.class_columns(self.table, most=1)}
@@ -105,15 +133,20 @@ class _Columns:
         names, known = [name for name in self.ids if name != worker], self.known["item"]
         repeats = {name: self.codes.duplicated([name, worker]).mean() for name in names}
         alone = [[name] for name in names if repeats[name] < 0.1 and known in (None, name)]
-        is_exact = any(known or (repeats[name] == 0 and self.sizes[name] < self.rows) for (name,) in alone)
-        if is_exact or not (is_named or names_ids(worker)):
+        recurring = [name for (name,) in alone if self.sizes[name] < self.rows]
+        if (known and alone) or not (is_named or names_ids(worker)):
             return alone
         # A column of answers also tells a few repeats apart, so beside a likely item only an id is tried.
-        parts = [
-            name for name in names if repeats[name] and (not alone or names_ids(name) or repeats[name] < 0.1)
-        ]
-        pairs = [list(pair) for pair in combinations(parts, 2) if is_named or all(map(names_ids, pair))]
+        if any(repeats[name] == 0 for name in recurring):
+            parts = [name for name in names if _names_part(name) and self.sizes[name] < self.rows]
+        else:
+            is_open = all(self.sizes[name] >= 0.9 * self.rows for name in recurring)
+            parts = [
+                name for name in names if repeats[name] and (is_open or _names_part(name) or [name] in alone)
+            ]
+        pairs = [list(pair) for pair in combinations(parts, 2) if is_named or any(map(_names_part, pair))]
         pairs = [sorted(pair, key=lambda name: name != known) for pair in pairs if known in (None, *pair)]
+        pairs = [pair for pair in pairs if len(self.codes[pair].drop_duplicates()) > self.sizes[pair].max()]
         return alone + [pair for pair in pairs if not self.codes.duplicated([*pair, worker]).any()]
 
     def without_workers(self) -> list[Guess]:
@@ -126,4 +159,9 @@ class _Columns:
             labels = list(filter(names_truth, self.free)) or (labels[::-1] if len(labels) < 3 or item else [])
         # A table that has a row for each item shows its own ids, or needs none.
         ids = [item] if item else [None, *(name for name in self.ids if 2 < self.sizes[name] < self.rows)]
-        return [{"item": name, "label": label} for label in labels for name in ids if name != label]
+        return [
+            {"item": name, "label": label}
+            for label in labels
+            for name in ids
+            if name in (None, item) or 0.05 < closeness(self.codes[name], self.table.text(label)) < 1
+        ]

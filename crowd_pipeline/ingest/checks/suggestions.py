@@ -6,18 +6,25 @@ from contextlib import suppress
 
 from crowd_pipeline.errors import InputError, count
 from crowd_pipeline.ingest.answer_kinds.readers import reader_of
-from crowd_pipeline.ingest.answers.agreement import closeness, crossed_columns
+from crowd_pipeline.ingest.answers.agreement import along_rows, closeness, crossed_columns
 from crowd_pipeline.ingest.answers.packed import are_votes
-from crowd_pipeline.ingest.checks.regions import box_columns
 from crowd_pipeline.ingest.checks.roles import likely_roles
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, WORKER, names_ids
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    NAMES_PART,
+    NAMES_VOTER,
+    WORKER,
+    names_ids,
+    with_joined_item,
+)
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
 from crowd_pipeline.ingest.layouts.recognition import plain_table
 from crowd_pipeline.ingest.layouts.vote_columns import added_columns, agreeing_columns, as_matrix
 from crowd_pipeline.ingest.platforms import PLATFORMS
-from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear
+from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear, Unsupported
 from crowd_pipeline.ingest.tables import FileTable, Source, keys_of
 
 _MOST_TRIES = 12
@@ -30,6 +37,8 @@ def working_readings(
     error: InputError, source: Source, reading: Reading, read: Callable[[Reading], list[Export]]
 ) -> list[tuple[Reading, str]]:
     """The readings near this one that work, each with the counts that it gives."""
+    if isinstance(error, Unsupported):
+        return []
     own = error.guesses if isinstance(error, Unclear) else ()
     tried = {reading}
     found: list[tuple[Reading, str]] = []
@@ -43,7 +52,7 @@ def working_readings(
             try:
                 export, *more = read(guess)
             except Unclear as further:
-                queue += [guess.changed(options) for options in further.guesses]
+                queue.extendleft(guess.changed(options) for options in reversed(further.guesses))
             except InputError:
                 continue
             else:
@@ -100,9 +109,7 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         alike = [sheet for sheet in source.each_sheet() if sheet.columns() == source.columns()]
         whole = plain_table(alike[0] if alike[1:] else source, reading)
         keys = keys_of(whole.columns)
-        if box_columns(whole.columns) or any(
-            platform.recognises(keys, Reading()) for platform in PLATFORMS.values()
-        ):
+        if any(platform.recognises(keys, Reading()) for platform in PLATFORMS.values()):
             return
         table = whole.head(_ROWS)
         if counts.are_named_as_counts(counts.class_columns(table)) and not table.find(*WORKER):
@@ -120,14 +127,22 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
                 and not agreeing_columns(bare)
             ):
                 yield _NO_OPTIONS | {"item": bare.columns[0], "label": bare.columns[-1]}
+            ratings = counts.class_columns(bare)
+            if 2 < len(ratings) < len(bare.columns) - 1 and along_rows(*map(bare.text, ratings[:20])) > 0.1:
+                yield _NO_OPTIONS | {"format": "matrix", "columns": ",".join(ratings)}
             has_lists = any(are_votes(cells, None) for _, cells in bare.frame.iloc[:, :12].items())
             found = likely_roles(bare, reading) if has_lists or crossed_columns(bare.frame) else []
         rest = wide.without_ids(table, wide.row_ids(table, None)[1])
         formulas = added_columns({name: rest.text(name) for name in rest.columns})
         found = [roles for roles in found if roles.get("label") not in formulas]
         may_be_wide = not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found)
-        if may_be_wide and len(questions := question_columns.without_workers(table, reading)[0]) > 1:
-            yield _NO_OPTIONS | {"item": reading.item, "columns": wide.as_patterns(questions, table.columns)}
+        parts = [*[*filter(names_ids, table.columns)][:1], *filter(NAMES_PART.fullmatch, table.columns)]
+        item = reading.item or (",".join(dict.fromkeys(parts)) if parts[1:] else None)
+        questions = question_columns.without_workers(
+            with_joined_item(table, item), reading.changed({"item": item})
+        )[0]
+        if may_be_wide and len(questions) > 1:
+            yield _NO_OPTIONS | {"item": item, "columns": wide.as_patterns(questions, table.columns)}
             return
         has_workers = any("worker" in roles or table.find(*WORKER) for roles in found)
         if not has_workers and (voters := agreeing_columns(table)):

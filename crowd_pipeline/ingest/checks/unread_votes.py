@@ -12,7 +12,19 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.agreement import agreement, closeness, crossed_columns, is_majority_of
 from crowd_pipeline.ingest.answers.file_answers import varies
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, LABELS, NAMES_VOTES, NAMES_WORKER, TIME, names_ids
+from crowd_pipeline.ingest.checks.regions import refuse_region_columns
+from crowd_pipeline.ingest.checks.side_by_side import refuse_side_by_side
+from crowd_pipeline.ingest.columns import (
+    ABOUT_THE_VOTE,
+    ITEM,
+    LABEL,
+    LABELS,
+    NAMES_VOTES,
+    NAMES_WORKER,
+    TIME,
+    WORKER,
+    names_ids,
+)
 from crowd_pipeline.ingest.labels.folding import labels_of
 from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.layouts.vote_columns import second_opinions, summed_up_columns
@@ -23,9 +35,26 @@ from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text
 _YES_AND_NO = {"yes", "no", "y", "n", "true", "false", "1", "0", "accept", "reject"}
 _DURATION = re.compile(r"(?i)duration|elapsed|latency|(?<![a-z])(?:time|seconds|secs?|ms|rt)(?![a-z])")
 _ASKS_WORKER = re.compile(r"(?i)your|my")
+_VOTE_KEY = r"""(?i)\{[^{}]*["'](?:worker|annotator|rater)(?:_?id)?["']:"""
 _SAMPLE = 5000
 _Doubts = Iterator[tuple[str, Options]]
 """Each cause, with the options that would read the table if it is the true one."""
+
+
+def refuse_other_shapes(table: FileTable, reading: Reading) -> None:
+    """Refuse a table whose rows hold regions, or more votes than its layout would read."""
+    refuse_region_columns(table, reading)
+    if reading.label or reading.columns:
+        return
+    refuse_side_by_side(table)
+    start = table.head(500)
+    worker, label = start.find(reading.worker, *WORKER), start.find(*LABEL)
+    if reading.worker != "" and worker and label and start.text(reading.item, *ITEM, "id").dropna().is_unique:
+        for name, cells in start.without(worker, label).frame.items():
+            has_votes = NAMES_VOTES.search(str(name)) or to_text(cells).str.contains(_VOTE_KEY).any()
+            if has_votes and packed.holds_lists(cells) and not packed.lists_workers(cells):
+                cause = f"Its column {name!r} may hold the votes, and {worker!r} name the item's author."
+                raise Unclear(cause, {"worker": "", "label": str(name)}, {"label": label})
 
 
 def refuse_unread_votes(
@@ -151,10 +180,14 @@ def _unread_votes(rest: FileTable, labels: Texts) -> _Doubts:
 
 
 def _sums_up(labels: Texts, lists: "pd.Series[Any]") -> bool:
-    """Whether nearly every row's label is the commonest one in its list."""
+    """Whether nearly every row's label is the commonest one in its list, or the list's rounded mean."""
     with suppress(InputError):
         votes = packed.unpack(lists, None)
         votes["seat"] = votes.groupby("place").cumcount()
         seats = votes.pivot(index="place", columns="seat", values="label")
-        return labels.nunique() > 1 and is_majority_of(labels, [cells for _, cells in seats.items()])
+        numbers = seats.assign(label=labels.array).apply(pd.to_numeric, errors="coerce").astype(float)
+        is_mean = (numbers.pop("label") - numbers.mean(axis=1)).abs().le(0.5).all() and labels.nunique() > 2
+        return is_mean or (
+            labels.nunique() > 1 and is_majority_of(labels, [each for _, each in seats.items()])
+        )
     return False

@@ -9,6 +9,7 @@ import pandas as pd
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.answers.questions import stem
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, has_any
+from crowd_pipeline.ingest.containers.dataframes import frame_source
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import (
     FilePath,
@@ -37,7 +38,10 @@ def keyed_source(path: FilePath, reading: Reading) -> Records | None:
             whole = parse_json(text, "It")
     if is_peerannot and not (whole and all(isinstance(votes, dict) for votes in whole.values())):
         raise InputError("peerannot's answers are one JSON object, {item: {worker: label}}. Check --format.")
-    return _keyed(path.name, whole, reading) if whole else None
+    if whole and whole.keys() == {"columns", "index", "data"}:  # pandas' orient="split".
+        with suppress(TypeError, ValueError):
+            return frame_source(pd.DataFrame(**whole, dtype=object), path)
+    return _keyed(path, whole, reading) if whole else None
 
 
 def _hold_forms(rows: list[dict[str, Any]]) -> bool:
@@ -67,11 +71,11 @@ def _one_workers_labels(whole: dict[str, Any], columns: Sequence[str | None]) ->
     return FileTable(pd.DataFrame(cells, pd.RangeIndex(1, len(labels) + 1), dtype=object))
 
 
-def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> Records | None:
+def _keyed(path: FilePath, whole: dict[str, Any], reading: Reading) -> Records | None:
     """None if the object's keys name columns, or if it only wraps a list of rows."""
     columns = (*ITEM, *WORKER, *LABEL, *LABELS, "id", "data", "tasks", reading.item, reading.label)
     if reading.format != "peerannot" and (labels := _one_workers_labels(whole, columns)):
-        return Records(name, labels)
+        return Records(path, labels)
     if has_any(keys_of(whole), columns) and reading.format != "peerannot":
         return None
     rows = list(whole.values())
@@ -91,4 +95,4 @@ def _keyed(name: str, whole: dict[str, Any], reading: Reading) -> Records | None
     frame = pd.DataFrame(rows, dtype=object, index=pd.RangeIndex(1, len(rows) + 1))
     if KEY not in frame.columns:
         frame.insert(0, KEY, list(whole))
-    return (EitherWayRound if like_columns else Records)(name, FileTable(frame))
+    return (EitherWayRound if like_columns else Records)(path, FileTable(frame))

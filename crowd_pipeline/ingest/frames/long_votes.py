@@ -11,8 +11,14 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers import packed
-from crowd_pipeline.ingest.checks.plausibility import check_labels, refuse_false_items, refuse_unshared_labels
-from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels
+from crowd_pipeline.ingest.checks.plausibility import (
+    check_labels,
+    refuse_false_items,
+    refuse_tallies,
+    refuse_unshared_labels,
+)
+from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_other_shapes
+from crowd_pipeline.ingest.checks.worker_names import worker_notes
 from crowd_pipeline.ingest.columns import ITEM, LABEL, TIME, USUAL, WORKER, has_any
 from crowd_pipeline.ingest.export import read_questions
 from crowd_pipeline.ingest.frames.usual_names import as_table, replaced, with_usual_names
@@ -53,6 +59,7 @@ def long_votes(
     own = votes[votes.columns.intersection(["item", "worker", "label"] if reader.has_classes else _ROLES)]
     rest = as_table(votes).without(*own.columns)
     try:
+        refuse_other_shapes(table, Reading())
         others = rest.without(*TIME, "batch", "confidence", *["answer"] * long.has_answers(rest))
         if reader.has_one_row_each and not rest.find("question"):
             refuse_false_items(own, others.frame, "item", models)
@@ -61,7 +68,10 @@ def long_votes(
     except Unclear:
         read_questions(frame, Reading(), None, models, choice)  # It refuses too, with the options for Python.
         raise
-    for note in long.gold_notes(rest):
+    for note in [
+        *long.gold_notes(rest, own.get("item", own["label"])),
+        *(worker_notes(own["worker"]) if "worker" in own else ()),
+    ]:
         warnings.warn(note, stacklevel=4)
     if not reader.has_classes and is_text(own["label"]):
         own = own.assign(label=reader.labels(to_text(own["label"]), table, choice))
@@ -97,6 +107,7 @@ def _checked_classes(votes: pd.DataFrame, rest: FileTable, others: FileTable) ->
     if votes["label"].dtype.kind not in "biufM":
         votes["label"] = _one_spelling_each(votes)
     refuse_unshared_labels(votes)
+    refuse_tallies(votes)
     if column := rest.find("confidence"):
         if (numbers := parse_confidence(rest.frame[column])) is None:
             warnings.warn(OTHER_SCALE, stacklevel=5)

@@ -28,6 +28,12 @@ _MOST_CLASS_ROWS = 200
 NAMES_COUNTS = re.compile(r"(?i)count|dist")
 _TALLY = r"(\w(?:[\w -]*\w)?)(?:[:=] ?| ?\()(\d+)\)?"
 _COUNTED = re.compile(r"(?i)^(?:votes|counts?)[_ .]|[_ .](?:votes?|counts?)$")
+OUT_OF = re.compile(
+    r"(?i)(?P<counted>(?:n|num|number of .*?(?:who|that) \w+)[ _])?(?P<name>.+?)"
+    r"[ _(]+(?:(?:out[ _])?of[ _]|/ ?)(?P<total>[1-9]\d{0,5})\)?"
+)
+"""A count whose total stands in its name, as in `spam votes (out of 7)`."""
+_SIZES = ("0", "size", "freq", "frequency")
 _TOTAL = re.compile(
     r"(?:n|num|total)?(?:n|total|sum|count|votes?|raters|annotators|annotations|workers|responses|ratings)"
 )
@@ -79,7 +85,7 @@ def _refuse_several_questions(table: FileTable, columns: list[str]) -> None:
 
 def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
     """The votes, if the table has a row for each class and a column for each item."""
-    is_asked = reading.format == "counts" and table.find(reading.label)
+    is_asked = reading.format == "counts" and table.find(reading.label) and not _is_total(reading.label or "")
     is_wide = 1 < len(table.frame) < min(len(table.columns) - 1, _MOST_CLASS_ROWS)
     is_open = is_wide and not (reading.worker or reading.label)
     if reading.item or reading.question or reading.columns or table.find(*ITEM) or not (is_asked or is_open):
@@ -97,7 +103,8 @@ def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
         return None
     if packed.holds_lists(_as_objects(classes)):  # The counts are in that column's cells.
         return None
-    if not (is_asked or _are_class_rows(numbers.loc[items].dropna(), first, reading)):
+    has_gaps = bool(table.frame[items].isna().any(axis=None))
+    if not (is_asked or _are_class_rows(numbers.loc[items].dropna(), first, reading, has_gaps)):
         return None
     counts = numbers.loc[items]
     whole_numbers(table, list(counts.index[counts.isna().any(axis=1)]))  # It names the cell of any slip.
@@ -108,13 +115,16 @@ def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
     return replace(answers, item_key=wide.COLUMN_NAMES, roles=roles)
 
 
-def _are_class_rows(by_item: pd.DataFrame, first: str, reading: Reading) -> bool:
+def _are_class_rows(by_item: pd.DataFrame, first: str, reading: Reading, has_gaps: bool) -> bool:
     """Only equal totals leave no doubt. Steady ones, or a first column named for labels, are asked about."""
     totals, is_named = by_item.sum(axis=1), key(first) in LABEL
     if len(by_item) < 4 or by_item.to_numpy().max() < 2 or any(map(NAMES_VOTER.fullmatch, by_item.index)):
         return False
     # Ranks add up evenly too, but leave no cell at 0. Counts that add up evenly both ways are not turned.
-    is_steady = bool(totals.var() < 0.25 * by_item.var().sum() and by_item.eq(0).any(axis=None))
+    # The votes for one class are not there for another, so even uneven totals vary less than their parts.
+    # So do those of workers who share out the items, but they leave gaps.
+    most = 0.25 if has_gaps or len(totals) < 2 * by_item.shape[1] else 0.5 if len(totals) < 20 else 0.8
+    is_steady = bool(totals.var() < most * by_item.var().sum() and by_item.eq(0).any(axis=None))
     is_steady &= by_item.sum().nunique() > 1 and (len(totals) > 5 or not totals.var())
     if not (is_named or is_steady):
         return False
@@ -128,7 +138,10 @@ def _are_class_rows(by_item: pd.DataFrame, first: str, reading: Reading) -> bool
 def label_and_count(table: FileTable, reading: Reading) -> list[str]:
     """The last two columns of a table like `item, label, count`, with a row for each class of an item."""
     item, label = table.find(reading.item, *ITEM, "id"), table.find(reading.label, *LABEL)
-    count = next(filter(_is_total, table.columns), None)
+    others = table.without(item, label).columns
+    # pandas calls a `size()` 0, and a `count()` after whichever column it counted.
+    is_lone = len(others) == 1 and (reading.format == "counts" or key(others[0]) in _SIZES)
+    count = others[0] if is_lone else next(filter(_is_total, table.columns), None)
     if not (item and label and count) or count == label or not are_numbers(table.text(count)):
         return []
     pairs = pd.DataFrame({"item": table.text(item), "label": table.text(label)})
@@ -139,7 +152,8 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     """The columns of whole numbers from 0 to `most` that are no id, total or label."""
     # Alone, `agree` sums up the votes. Beside `disagree`, it is a class.
     stances = [name for name in table.columns if re.search(r"(?i)agree(?![a-z])", name)]
-    stances = stances if len({"disagree" in name.lower() for name in stances}) > 1 else []
+    are_both = len({"disagree" in name.lower() for name in stances}) > 1
+    stances = [name for name in stances if are_both or OUT_OF.fullmatch(name)]
     names = [
         name
         for name in (wide.of_question(table.columns, question) if question else table.columns)
@@ -224,6 +238,8 @@ def tally_columns(table: FileTable) -> list[str]:
 
 
 def are_named_as_counts(names: Sequence[str]) -> bool:
+    if len(names) == 1 and (stated := OUT_OF.fullmatch(names[0])):  # `score (out of 10)` is no count.
+        return bool(stated["counted"] or re.search(r"(?i)vote|count|yes|agree|raters", stated["name"]))
     return len(names) > 2 and all(map(_COUNTED.search, names))
 
 
@@ -241,10 +257,12 @@ def share_columns(table: FileTable, labels: Texts) -> list[str]:
 
 def _of_total(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
     """One class's count, and the rest of a total as the votes against it."""
-    counts = whole_numbers(table, [*columns, *[name for name in table.columns if _is_total(name)][:1]])
+    counts, name = whole_numbers(table, [*columns, *filter(_is_total, table.columns)][:2]), columns[0]
+    if stated := OUT_OF.fullmatch(name):
+        counts, name = counts[[name]].assign(total=int(stated["total"])), stated["name"]
     if counts.shape[1] < 2 or (counts.iloc[:, 0] > counts.iloc[:, 1]).any():
         return as_counts(table, columns)
-    name, (own, total) = _COUNTED.sub("", columns[0]), counts.to_numpy().T
+    name, (own, total) = _COUNTED.sub("", name), counts.to_numpy().T
     return pd.DataFrame({name: own, "no" if key(name) == "yes" else f"not {name}": total - own}, counts.index)
 
 

@@ -10,10 +10,20 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, reasons, varies
-from crowd_pipeline.ingest.answers.markers import ask_about_filler
+from crowd_pipeline.ingest.answers.markers import ask_about_filler, ask_about_markers
 from crowd_pipeline.ingest.answers.questions import is_free_text, question_named, several_questions
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_unread_votes
-from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, TIME, WORKER, has_any, has_item, truth_notes
+from crowd_pipeline.ingest.columns import (
+    ITEM,
+    LABEL,
+    LABELS,
+    TIME,
+    WORKER,
+    has_any,
+    has_item,
+    names_truth,
+    truth_notes,
+)
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
 from crowd_pipeline.ingest.layouts.long_columns import is_packed, no_labels, row_items, worker_and_label
 from crowd_pipeline.ingest.offered import shows_item
@@ -88,7 +98,7 @@ def read(table: FileTable, reading: Reading) -> FileAnswers:
         refuse_given_labels(rows, rest, label)
     if of_rows := _question(rest, rows, None if question else reading.question):
         rows["reason"] = reasons(another_question=rest.text("question") != of_rows).array
-    notes += gold_notes(rest)
+    notes += gold_notes(rest, rows["item"])
     is_labelled_table = not worker and bool(label)
     return FileAnswers(
         rows, item_key, question or of_rows, rest.frame, None, is_labelled_table, roles=roles, notes=notes
@@ -116,9 +126,13 @@ def is_judged_text(table: FileTable, label: str, items: "pd.Series[Any]") -> boo
     return is_own and shows_item(cells.dropna(), label) and not varies(cells, items)
 
 
-def gold_notes(rest: FileTable) -> list[str]:
+def gold_notes(rest: FileTable, items: "pd.Series[Any]") -> list[str]:
     # Beside a column of labels, these names are as likely to describe the item.
     unread = [name for name in rest.columns if key(name) not in (*LABEL, *LABELS, "target")]
+    start = rest.head(2000)
+    unread = [
+        name for name in unread if not (names_truth(name) and varies(start.text(name), items.iloc[:2000]))
+    ]
     return truth_notes(unread, "a table of just the items and that column")
 
 
@@ -150,6 +164,15 @@ def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None
     votes = packed.unpack(table.frame[label], table.frame[worker] if worker else None)
     said = votes.dropna(subset="label")
     ask_about_filler(said, reading)
+    # Lists with a place for each worker are the rows of a matrix. Among -1, 0 and 1 alone, -1 is a point.
+    is_full = votes["place"].value_counts().nunique() == 1 and len(said) == len(votes)
+    if (
+        is_full
+        and not said["worker"].count()
+        and (said["label"] == "2").any()
+        and "-2" not in {*said["label"]}
+    ):
+        ask_about_markers(said["label"], reading, has_gaps=False)
     several = said["place"][said["place"].duplicated()].nunique()
     # Voters sometimes agree, so lists that never repeat a label are tags.
     are_tags = not said["worker"].count() and several >= 4 and not said.duplicated(["place", "label"]).any()

@@ -15,9 +15,8 @@ from crowd_pipeline.ingest.answers.agreement import (
 )
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.markers import ask_about_filler, ask_about_markers
-from crowd_pipeline.ingest.answers.packed import are_votes, as_list, lists_workers, with_signers
+from crowd_pipeline.ingest.answers.packed import are_votes, as_list, joint_of, lists_workers, with_signers
 from crowd_pipeline.ingest.answers.questions import stem
-from crowd_pipeline.ingest.checks.regions import box_columns
 from crowd_pipeline.ingest.columns import (
     ITEM,
     LABEL,
@@ -188,11 +187,6 @@ def _is_majority(table: FileTable, name: str, others: list[str], level: float) -
 
 def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     keys = keys_of(table.columns)
-    if corners := box_columns(table.columns):
-        raise InputError(
-            f"The columns {some(corners)} hold boxes, which are not read. For a class of the whole item, "
-            "give --item, --worker and --label, with --kind tags if a worker may give several."
-        )
     worker, is_survey = survey.worker_column(table), survey.recognises(table) and not has_any(keys, ITEM)
     if worker and (has_any(keys, LABEL) or (table.text(worker).duplicated().any() and not is_survey)):
         raise Unclear(
@@ -204,5 +198,8 @@ def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     if names_workers or is_survey:
         cause = "Its rows look like workers, and a matrix has a row for each item."
         raise Unclear(cause, {"format": "survey"}, *([] if worker else [{"format": "matrix", "item": ids}]))
+    joined = [name for name in table.columns[:12] if is_numbered(table) and joint_of(table.frame[name])]
+    if len(joined) == 1:
+        raise Unclear(f"Its column {joined[0]} may hold the votes.", {"format": None, "label": joined[0]})
     if ids is None:
         wide.refuse_vote_rows(table)

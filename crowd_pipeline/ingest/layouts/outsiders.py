@@ -11,7 +11,10 @@ from crowd_pipeline.votes.workers import NAMES_MODEL
 
 # Whether or not Claude is a model, it is a voter.
 _MODEL = rf"{NAMES_MODEL.pattern}|claude|^model:"
-_VOTER = re.compile(rf"{NAMES_WORKER.pattern}|expert|reader|grader|observer|reviewer|human|{_MODEL}|\d$|@")
+_VOTER = re.compile(
+    rf"{NAMES_WORKER.pattern}|expert|reader|grader|observer|reviewer|human|crowd|novice|student|{_MODEL}|\d$|@"
+    r"|resident|fellow|attending|nurse|doctor|(?:log|special)ist|(?:clin|phys)ician"
+)
 _FINDING = re.compile(r"[dD]x|(?i:diagnosis|biopsy|(?:histo)?pathology|histology|outcome)")
 """What was found, which is nobody's name. `DX` may be initials."""
 

@@ -11,7 +11,15 @@ from crowd_pipeline.ingest.answers.choices import as_labels, ticked
 from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.questions import is_comment, question_named, several_questions
 from crowd_pipeline.ingest.checks.regions import region_kind
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, ITEM, NAMES_VOTER, TIME, names_ids, names_truth
+from crowd_pipeline.ingest.columns import (
+    ABOUT_THE_VOTE,
+    ITEM,
+    NAMES_PART,
+    NAMES_VOTER,
+    TIME,
+    names_ids,
+    names_truth,
+)
 from crowd_pipeline.ingest.layouts import counts, wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
@@ -128,7 +136,9 @@ def _is_text(name: str, cells: Texts, items: Texts) -> bool:
 
 def _holds_answers(name: str, cells: Texts, rows: pd.DataFrame) -> bool:
     """Whether the column is neither about the item, nor about the worker, nor about when they voted."""
-    if ABOUT_THE_VOTE.search(name) or wide.is_summary(name):
+    if names_truth(name) and varies(cells, rows["item"]):  # The truth would be the same for all workers.
+        return True
+    if ABOUT_THE_VOTE.search(name) or NAMES_PART.fullmatch(name) or wide.is_summary(name):
         return False
     if not cells.count() or (names_ids(name) and cells.is_unique):
         return False

@@ -2,7 +2,7 @@
 
 from statistics import mean
 
-from crowd_pipeline.errors import InputError, some
+from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.answers import nested
 from crowd_pipeline.ingest.answers.agreement import closeness
 from crowd_pipeline.ingest.answers.packed import holds_lists
@@ -10,7 +10,7 @@ from crowd_pipeline.ingest.answers.questions import numbered_series
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, ticks, wide
-from crowd_pipeline.ingest.layouts.headers import is_numbered, wide_table
+from crowd_pipeline.ingest.layouts.headers import has_pivot_header, is_numbered, wide_table
 from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
 from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix, has_questions_by_worker
 from crowd_pipeline.ingest.reading import Reading, Unclear
@@ -29,12 +29,9 @@ def plain_table(source: Source, reading: Reading, asked: str | None = None) -> F
         named = source.table(lambda keys: len(keys) > 1 and long.has_labels(keys, reading))
         if named is not None:
             return named
-    try:
-        table = wide_table(source)
-    except InputError:
-        if asked:
-            raise
-        raise no_labels(columns, reading) from None
+    if not asked and len(source.each_sheet()) > 1 and columns == source.each_sheet()[1].columns():
+        raise no_labels(columns, reading)  # Each sheet is likely to be a worker's.
+    table = wide_table(source)
     # Only a matrix or a survey may lack a header, so a first row of different words is one.
     are_names = len(set(columns)) == len(columns) and not any(name[:1].isdigit() for name in columns)
     if is_numbered(table) and are_names and asked not in ("matrix", "survey"):
@@ -50,7 +47,7 @@ def names_places(source: Source, reading: Reading) -> bool:
 
 def has_header(source: Source, reading: Reading) -> bool:
     """A cell that says `label` or `class` further down, or in a title, makes no header."""
-    return long.has_labels(keys_of(source.columns()), reading)
+    return long.has_labels(keys_of(source.columns()), reading) and not has_pivot_header(source)
 
 
 def layout_of(table: FileTable, reading: Reading) -> str:

@@ -27,7 +27,8 @@ _FORMS_OWN = re.compile(
     r"|collectorid|(?:first|last)name|customdata\d*|seed|submitdate|.*(?:firstclick|lastclick|pagesubmit|clickcount)"
 )
 _ABOUT_THE_WORKER = re.compile(
-    r"(?:\d+\W)?(?:howoldareyou|(?:whatis|please(?:enter|select|indicate|state))?(?:your)?"
+    r"(?:\d+\W)?(?:howoldareyou|areyou(?:an?)?(?:native|fluent|over|atleast|colou?rblind).*|howmanyyears.*you.*|"
+    r"(?:whatis|please(?:enter|select|indicate|state))?(?:your)?"
     r"(?:name|age|gender|sex|country|nationality|ethnicity|email|(?:levelof)?education|occupation"
     r"|(?:native|first)language|(?:prolific|mturk)p?id))(?:\W*selectedchoice)?\W*"
 )

@@ -11,7 +11,7 @@ from statistics import median
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import closeness, is_majority_of, linked_groups
+from crowd_pipeline.ingest.answers.agreement import along_rows, closeness, is_majority_of, linked_groups
 from crowd_pipeline.ingest.answers.questions import no_such_question, numbered_series, several_questions, stem
 from crowd_pipeline.ingest.columns import (
     ABOUT_THE_VOTE,
@@ -31,7 +31,11 @@ from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, 
 
 _SECOND = re.compile(
     r"(?i)(?:second|2nd|other|double|your|\bmy)[ _.]?(?:label|cod|annot|rat|opinion|review)"
-    r"|(?:label|annotat(?:or|ion)|rater|coder)[ _.]?[2b]$"
+    r"|(?:label|annotat(?:or|ion)|rater|coder)(?:[ _.]?[2b]|\.1)$"
+)
+_DETAIL = re.compile(
+    r"(?i)sex|gender|age|site|side|cent(?:er|re)|cohort|group|prompt|topic|difficulty|length|\w+[ _]level"
+    r"|(?:n|num|is|has|in|needs)_\w{3,}"
 )
 _SEAT = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$")
 
@@ -229,6 +233,7 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -
     usual_labels = median(len(labels[name]) for name in main)
     usual_votes = median(cells[name].count() for name in main)
     classes = len(set().union(*(labels[name] for name in main)))
+    details = [] if of_items else _details({name: cells[name] for name in groups[0]})
 
     def is_stray(name: str, column: Texts) -> bool:
         if name not in main:
@@ -241,14 +246,30 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -
         # The mean of the votes, their number, or a flag of the item's.
         is_mean = key(name) in ("score", "rating", "mos") and any("." in label for label in labels[name])
         is_number = key(name) in ("n", "count") and len(labels[name]) == 1
-        is_flag = name.startswith(("is_", "has_")) and _is_unrelated(column, cells, sorted(main - {name}))
-        if (is_mean or is_number or is_flag) and not of_items:
+        if (is_mean or is_number or name in details) and not of_items:
             return True
         is_varied = len(labels[name]) > 3 * usual_labels + 10 and column.count() <= 2 * usual_votes
         is_unnumbered = bool(series) and stem(name) == name
         return (is_varied and not of_items) or (is_unnumbered and _is_unrelated(column, cells, series))
 
     return [name for name, column in cells.items() if is_stray(name, column)]
+
+
+def _details(cells: Cells) -> list[str]:
+    """Columns such as `sex` or `n_words`, whose codes look like votes. A spammer is named as a worker is."""
+    named = [name for name in cells if _DETAIL.fullmatch(name)]
+    shapes = grouped((name for name in cells if name not in named), _shape)
+    voters = max(shapes.values(), key=len, default=[])
+    if len(voters) < 2:
+        return []
+    odd = [name for name in cells if name not in voters and len(voters) > 2 and not cells[name].hasnans]
+    is_odd = len(odd) <= len(voters) and along_rows(*(cells[name] for name in voters[:20])) > 0.3
+    odd = [name for name in odd if is_odd and "_" in name and _is_unrelated(cells[name], cells, voters)]
+    return named + odd
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"[^\W_]+", "a", name)
 
 
 def _other_questions(labels: Mapping[str, set[str]]) -> list[str]:

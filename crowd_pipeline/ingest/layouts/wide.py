@@ -30,7 +30,8 @@ _SUMMARY = re.compile(
     r"final|expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|"
     r"comments?|remarks?|commentaires?|comentarios?|kommentare?|bemerkung(?:en)?|v[eé]rit[eé]|verdad|"
     r"wahrheit|mehrheit|majorit[eé]|mayor[ií]a)(?![a-z])"
-    r"|^(?:hard|soft|best|worse|worst)_label|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
+    r"|^(?:hard|soft|best|worse|worst|orig|original|source|dataset)[_ ]label"
+    r"|[(_ ]mean\)?$|^pred(?:icted|iction)?(?![a-z])"
     r"|^(?:mean|mode|split|partition|fold|batch|total|sum)(?![a-z])|^(?:n|num)_(?:votes|raters|annotat|labels)"
 )
 TOTALS = ("total", "totals", "grandtotal")
@@ -149,7 +150,15 @@ def without_total(table: FileTable) -> FileTable:
     is_named = bool(_STATISTIC.fullmatch(name)) or (is_under_words and name in map(key, above))
     # `mean` may be a word that was rated, and 2.5 a rating, so no one sign is enough.
     is_statistic = is_named + is_under_words + bool(numbers.str.contains(r"[.,]\d*[1-9]|%").any()) > 1
-    return without_total(table.head(-1)) if name in TOTALS or is_statistic else table
+    is_total = name in TOTALS or is_statistic or (name.isalpha() and _adds_up(table, numbers))
+    return without_total(table.head(-1)) if is_total else table
+
+
+def _adds_up(table: FileTable, last: Texts) -> bool:
+    """Whether the last row has the sums of its columns, as the `All` of pandas' margins does."""
+    sums = (pd.to_numeric(table.text(name).iloc[:-1], errors="coerce").sum() for name in last.index)
+    is_long = len(table.frame) > 4 and len(last) > 1
+    return is_long and all(whole_number(cell) == f"{own:.0f}" for cell, own in zip(last, sums, strict=True))
 
 
 def without_units(table: FileTable, ids: str | None) -> FileTable:

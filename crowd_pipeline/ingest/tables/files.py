@@ -25,7 +25,7 @@ def as_path(path: AnyPath) -> FilePath:
     if not hasattr(path, "read_bytes"):
         raise InputError(
             f"Give the path of one file, not a {type(path).__name__}. "
-            "A table that is in a DataFrame goes straight to correct_labels."
+            "A DataFrame goes straight to correct_labels, and so does a Series after reset_index()."
         )
     return cast("UPath", path)
 

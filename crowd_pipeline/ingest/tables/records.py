@@ -15,6 +15,26 @@ from crowd_pipeline.ingest.tables.table import FileTable, require_distinct
 
 
 def parquet_table(path: FilePath) -> FileTable:
+    return _numbered(with_named_index(parquet_frame(path)))
+
+
+def with_named_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with a column for each named level of its index, and with text as each column's name."""
+    frame = frame.set_axis(_flat_names(frame.columns), axis=1)
+    return frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+
+
+def _flat_names(columns: "pd.Index[Any]") -> list[str]:
+    """Two levels become `tree (ann)`. `pivot` without `values` leaves one name above all the workers'."""
+    if columns.nlevels == 1:
+        return list(map(str, columns))
+    levels = [[str(part) for part in name if part != ""] or [""] for name in columns]
+    if len({above for above, *below in levels if below}) == 1:
+        levels = [below or [above] for above, *below in levels]
+    return [f"{above} ({' '.join(below)})" if below else above for above, *below in levels]
+
+
+def parquet_frame(path: FilePath) -> pd.DataFrame:
     from pyarrow import parquet
 
     with unreadable_as("Parquet file", "Write it again.", pa.ArrowException, KeyError, TypeError):
@@ -24,9 +44,8 @@ def parquet_table(path: FilePath) -> FileTable:
         table.validate(full=True)
         require_distinct(table.column_names)
         # Large ids would lose their last digits in a column of floats.
-        frame = table.to_pandas(integer_object_nulls=True, split_blocks=True)
-    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
-    return _numbered(frame.rename(columns=str))
+        frame: pd.DataFrame = table.to_pandas(integer_object_nulls=True, split_blocks=True)
+    return frame
 
 
 def json_table(path: FilePath, encoding: str | None = None) -> FileTable:

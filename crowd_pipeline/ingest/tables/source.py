@@ -18,6 +18,7 @@ from crowd_pipeline.ingest.tables.records import folder_table, json_table, numbe
 from crowd_pipeline.ingest.tables.table import FileTable
 from crowd_pipeline.ingest.tables.workbook import sheet_grids
 
+PARQUET_SUFFIXES = (".parquet", ".pq")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _UNREAD = {
     **dict.fromkeys((".xls", ".xlsb", ".ods", ".numbers"), "Save it as xlsx or CSV."),
@@ -42,7 +43,7 @@ class Source:
     @cached_property
     def records(self) -> FileTable | None:
         """The table, if the file is of a type that names its own columns."""
-        if self._suffix in (".parquet", ".pq"):
+        if self._suffix in PARQUET_SUFFIXES:
             return parquet_table(self.path)
         if self._suffix in _JSON_SUFFIXES:
             return json_table(self.path, self._encoding)
@@ -141,6 +142,10 @@ class Source:
             raise InputError("It has no rows. Save or export it again.")
         return max(rows, key=len)
 
+    def head(self) -> list[list[str]]:
+        """The first rows of a text file or a sheet."""
+        return grid.head if (grid := self._even()) else []
+
     def describe(self) -> str:
         """What the file has in place of the columns that were looked for."""
         return f"Its columns are {some(self.columns(), 20)}."
@@ -155,8 +160,8 @@ class Source:
 class Records(Source):
     """A table that is already in memory. A DataFrame's name is empty."""
 
-    def __init__(self, name: str, table: FileTable) -> None:
-        self.path, self.name, self.records, self._is_workbook = Path(name), name, table, False
+    def __init__(self, path: FilePath, table: FileTable) -> None:
+        self.path, self.name, self.records, self._is_workbook = path, path.name, table, False
 
 
 def _names_in(row: list[str]) -> list[str]:

@@ -106,4 +106,5 @@ def require_distinct(names: Sequence[str]) -> None:
     index = pd.Index(names)
     if index.has_duplicates:
         twice = index[index.duplicated()].unique()
-        raise InputError(f"More than one column is called {some(twice)}. Rename or remove one.")
+        beside = " If it has tables side by side, put one under the other." if len(twice) > 1 else ""
+        raise InputError(f"More than one column is called {some(twice)}. Rename or remove one.{beside}")
