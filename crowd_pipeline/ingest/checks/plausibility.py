@@ -108,6 +108,8 @@ def refuse_unshared_labels(votes: pd.DataFrame) -> None:
 
 def refuse_tallies(votes: pd.DataFrame) -> None:
     """Refuse `groupby(["item", "label"]).count()`, which leaves its counts in the workers' column."""
+    if len(votes) <= _FEWEST_ROWS or not str(votes["worker"].iloc[0]).isdigit():
+        return
     start = votes[["item", "worker", "label"]].iloc[:_FIRST_LABELS]
     if start.duplicated(["item", "label"]).any() or start["item"].duplicated().sum() < _FEWEST_ROWS:
         return
@@ -144,11 +146,16 @@ def refuse_false_items(
     """
     votes, others = votes.iloc[:_SAMPLE], others.iloc[:_SAMPLE]
     items = votes["item"].nunique()
-    if len(others) != len(votes) or len(votes) < _FEWEST_ROWS or is_model(votes["worker"], models).all():
+    if (
+        others.empty
+        or len(others) != len(votes)
+        or len(votes) < _FEWEST_ROWS
+        or is_model(votes["worker"], models).all()
+    ):
         return
     repeats = votes.duplicated(["item", "worker"]).mean()
     if repeats < 0.4:
-        _refuse_parts_in_a_crowd(votes, others.iloc[:, :_MOST_COLUMNS], item_key)
+        _refuse_parts_in_a_crowd(votes, others.iloc[:, :_MOST_COLUMNS], item_key, repeats)
         return
     is_alone = votes["worker"].nunique() == 1
     if is_alone and items > 1:
@@ -195,20 +202,21 @@ def refuse_false_items(
         )
 
 
-def _refuse_parts_in_a_crowd(votes: pd.DataFrame, others: pd.DataFrame, item_key: str) -> None:
+def _refuse_parts_in_a_crowd(
+    votes: pd.DataFrame, others: pd.DataFrame, item_key: str, repeats: float
+) -> None:
     """In a large crowd, few workers meet two parts of one item. A second part tells all of those apart."""
     ids = pd.DataFrame({role: votes[role].factorize()[0] for role in ("item", "worker")})
-    has_repeats = ids.duplicated().mean() > 0.01
     for name, column in others.items():
-        cells = to_text(column).reset_index(drop=True)
-        if not varies(cells, ids["item"]) or ids.assign(cell=cells).duplicated().any():
+        cells = (to_text(column) if column.dtype == object else column).reset_index(drop=True)
+        if not varies(cells, ids["item"]) or (repeats and ids.assign(cell=cells).duplicated().any()):
             continue
         # Experts agree better among themselves too, and a worker that is a model says which.
         describes_workers = not varies(cells, ids["worker"])
         if NAMES_PART.fullmatch(str(name)) and not (describes_workers and "model" in str(name).lower()):
             raise _second_part(item_key, str(name), {"item": item_key})
         # A second answer may predict the label as well as a part does, but it tells no repeats apart.
-        if has_repeats or (splits_evenly(ids["item"], cells) and not describes_workers):
+        if repeats > 0.01 or (splits_evenly(ids["item"], cells) and not describes_workers):
             _refuse_pooled_items(votes, others[[name]], item_key)
 
 

@@ -1,12 +1,14 @@
 """Answers that mark parts of an item: spans, boxes, outlines and masks. They are no classes."""
 
+import re
+
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, PERSON, names_ids
 from crowd_pipeline.ingest.reading import Reading, Unsupported
-from crowd_pipeline.ingest.tables import FileTable, Texts
+from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text
 
 
 def _keys(names: str) -> str:
@@ -25,7 +27,7 @@ _COLUMNS = [
     *(("boxes", names) for names in ("xmin ymin xmax ymax", "x y width height", "x y w h", "bbox")),
     *(("spans", names) for names in ("start end", "start_offset end_offset", "span_start span_end")),
 ]
-_TOKEN_TAGS = r"""\bB-[A-Za-z]+["']?,? ["']?(?:O|I-[A-Za-z]+)\b"""
+_TOKEN_TAGS = re.compile(r"""\bB-[A-Za-z]+["']?,? ?["']?(?<=\W)(?:O|I-[A-Za-z]+)\b""")
 _SAMPLE = 1000
 
 
@@ -39,13 +41,14 @@ def region_kind(answers: Texts) -> str | None:
 
 def refuse_region_columns(table: FileTable, reading: Reading) -> None:
     """Refuse a row for each span or box, whose label is no vote on the whole item."""
-    table = table.head(_SAMPLE)
     label = table.find(reading.label, *LABEL, *LABELS)
-    if table.text(label).str.contains(_TOKEN_TAGS).sum() > len(table.frame) / 5:
+    cells = [cell_text(cell) or "" for cell in table.frame[label].iloc[:100].tolist()] if label else []
+    if sum(bool(_TOKEN_TAGS.search(cell)) for cell in cells) > len(cells) / 5:
         raise Unsupported(f"The column {label!r} tags each token, so it marks spans, which are not read.")
     for kind, names in () if reading.label or reading.columns else _COLUMNS:
         if not all(columns := [table.find(name) for name in names.split()]):
             continue
+        table = table.head(_SAMPLE)
         items = table.text(reading.item, *ITEM, *filter(names_ids, table.without(*PERSON).columns))
         places = table.text(columns[0])
         # An item may itself be a span or a box. A vote's `start` and `end` may be its times.

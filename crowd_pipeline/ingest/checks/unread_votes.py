@@ -44,7 +44,7 @@ _Doubts = Iterator[tuple[str, Options]]
 def refuse_other_shapes(table: FileTable, reading: Reading) -> None:
     """Refuse a table whose rows hold regions, or more votes than its layout would read."""
     refuse_region_columns(table, reading)
-    if reading.label or reading.columns:
+    if reading.label or reading.columns or len(table.columns) < 4:
         return
     refuse_side_by_side(table)
     start = table.head(500)

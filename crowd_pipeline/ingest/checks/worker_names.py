@@ -6,16 +6,20 @@ import pandas as pd
 
 from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.columns import names_truth
-from crowd_pipeline.ingest.tables import grouped, key, to_text
+from crowd_pipeline.ingest.tables import grouped, key
 
 _SUMMARIES = ("majority", "majorityvote", "consensus", "adjudicated", "final", "goldstandard")
-_SAMPLE = 20_000
+_RUN = 5000
 
 
 def worker_notes(workers: "pd.Series[Any]") -> list[str]:
     if workers.dtype.kind in "iuf":
         return []
-    names = to_text(workers.iloc[:: 1 + len(workers) // _SAMPLE].drop_duplicates()).dropna().unique().tolist()
+    # Rows may be sorted by worker, so those of a large table are taken from several places.
+    runs = (
+        workers.iloc[start : start + _RUN] for start in range(0, len(workers), max(_RUN, len(workers) // 10))
+    )
+    names = sorted({name for run in runs for name in run.unique().tolist() if isinstance(name, str)})
     notes = []
     if keys := [name for name in names if names_truth(name) or key(name) in _SUMMARIES]:
         notes.append(

@@ -129,9 +129,10 @@ def is_judged_text(table: FileTable, label: str, items: "pd.Series[Any]") -> boo
 def gold_notes(rest: FileTable, items: "pd.Series[Any]") -> list[str]:
     # Beside a column of labels, these names are as likely to describe the item.
     unread = [name for name in rest.columns if key(name) not in (*LABEL, *LABELS, "target")]
-    start = rest.head(2000)
     unread = [
-        name for name in unread if not (names_truth(name) and varies(start.text(name), items.iloc[:2000]))
+        name
+        for name in unread
+        if not (names_truth(name) and varies(rest.head(2000).text(name), items.iloc[:2000]))
     ]
     return truth_notes(unread, "a table of just the items and that column")
 
