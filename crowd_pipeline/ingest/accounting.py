@@ -23,7 +23,7 @@ from crowd_pipeline.ingest.checks.plausibility import (
 )
 from crowd_pipeline.ingest.checks.regions import refuse_regions
 from crowd_pipeline.ingest.checks.worker_names import worker_notes
-from crowd_pipeline.ingest.columns import refuse_rounded_ids
+from crowd_pipeline.ingest.columns import ITEM, has_any, refuse_rounded_ids
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.opposites import AS_GIVEN, with_opposite
 from crowd_pipeline.ingest.labels.spelling import Spellings, follow, respell, spellings_of
@@ -31,7 +31,7 @@ from crowd_pipeline.ingest.numbers import OTHER_SCALE, parse_confidence
 from crowd_pipeline.ingest.offered import offered_features, table_features
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition, Unclear
 from crowd_pipeline.ingest.repeats import parse_times, repeated, with_local_times
-from crowd_pipeline.ingest.tables import Texts
+from crowd_pipeline.ingest.tables import Texts, key
 from crowd_pipeline.ingest.tables.grid import keep_rows
 from crowd_pipeline.votes.workers import GIVEN, lacks_workers, made_up_workers
 
@@ -54,10 +54,8 @@ class Accounting:
         kind, recognition = self._kind(rows, answers, question)
         reader = reader_of(kind)
         models = [pattern.removeprefix(f"{answers.format}:") for pattern in self.models]
-        if reader.has_one_row_each and not self.reading.item and len(answers.inputs) == len(answers.rows):
-            start = _usable(rows.iloc[:20_000])
-            others = answers.inputs.iloc[start.index].drop(columns=list(answers.roles), errors="ignore")
-            refuse_false_items(start, others, answers.item_key, models)
+        if reader.has_one_row_each and len(answers.inputs) == len(answers.rows):
+            notes += self._check_items(rows, answers, models)
         if reader.has_classes:
             votes, spellings = self._class_votes(rows, answers, anonymous, models)
         else:
@@ -108,6 +106,20 @@ class Accounting:
         rows["label"], several = _one_choice(rows["label"])
         _mark(rows, several, SEVERAL)
         return self._with_gaps(rows), anonymous and not as_worker
+
+    def _check_items(self, rows: pd.DataFrame, answers: FileAnswers, models: Sequence[str]) -> list[str]:
+        """Doubts about the items stop the file, or are only a note once --item has named them."""
+        if has_any({key(self.reading.item or "")}, ITEM):  # It adds nothing but that the doubts are settled.
+            return []
+        start = _usable(rows.iloc[:20_000])
+        others = answers.inputs.iloc[start.index].drop(columns=list(answers.roles), errors="ignore")
+        try:
+            refuse_false_items(start, others, answers.item_key, models)
+        except Unclear as doubt:
+            if not self.reading.item:
+                raise
+            return [str(doubt)]
+        return []
 
     def _with_gaps(self, rows: pd.DataFrame) -> pd.DataFrame:
         _mark(rows, rows["label"].isna() | is_missing(rows["label"], self.reading.missing), "blank")

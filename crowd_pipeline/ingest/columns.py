@@ -30,6 +30,8 @@ NAMES_VOTES = re.compile(r"(?i)label|vote|annotat|judg")
 NAMES_WORKER = re.compile(
     r"(?i)worker|annotator|rater|coder|judge|turk(?:er|_?id)|labell?er|voter|reviewer_?id|^who$"
 )
+NAMES_ROLE = re.compile(r"(?i)(?:reviewer|moderator|scorer|\w+ologist|user[ _]?(?:login|name))(?:[ _]?id)?")
+"""A column that may name the workers. It may as well hold one worker's votes, or name an item's author."""
 ABOUT_THE_VOTE = re.compile(
     r"(?i)(?<![a-z])(?:time|timestamp|tstamp|date|duration|seconds|secs?|ms|elapsed|latency|rt|index|order|"
     r"position|trial|session|status|browser|device|ip|confidence|unnamed)(?![a-z])|_at$|[a-z]time$"

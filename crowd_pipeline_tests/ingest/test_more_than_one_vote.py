@@ -137,3 +137,21 @@ def test_joined_ratings_in_a_file_without_a_header(save):
 def test_a_truth_that_differs_between_workers_is_their_answer(save):
     table = VOTES.rename(columns={"label": "gold"})
     assert triples(read_annotations(as_file(save, table))) == triples(VOTES)
+
+
+def test_a_workers_operating_system_is_no_part(save):
+    table = VOTES.assign(system=np.where(VOTES["worker"] < "w4", "Linux", "Windows"))
+    assert triples(read_annotations(as_file(save, table))) == triples(VOTES)
+
+
+def test_parts_are_remarked_on_when_the_items_are_named(save):
+    table = VOTES.drop(columns="item").assign(story_id=ITEM // 4, dimension=np.array(list("abcd"))[ITEM % 4])
+    with pytest.warns(UserWarning, match="differ in 'dimension'"):
+        assert read_annotations(as_file(save, table), item="story_id")["item"].nunique() == 10
+
+
+def test_each_criterion_may_have_its_own_crowd(save):
+    table = pd.concat(
+        [CROWD.assign(worker=name + CROWD["worker"], criterion=name) for name in ("tone", "plot")]
+    )
+    assert sizes(first_advice(as_file(save, table), "second part")) == (240, 80, 106)

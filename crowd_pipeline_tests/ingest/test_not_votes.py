@@ -10,7 +10,7 @@ from crowd_pipeline import correct_labels, read_annotations
 from crowd_pipeline_tests.ingest.support import as_xlsx, pairs, triples
 from crowd_pipeline_tests.ingest.test_made_columns import COUNTS, IDS, SEATS, first_advice, sizes
 from crowd_pipeline_tests.ingest.test_more_than_one_vote import CROWD, as_file
-from crowd_pipeline_tests.ingest.test_published_layouts import SENTENCES, TRUE, VOTES
+from crowd_pipeline_tests.ingest.test_published_layouts import ITEM, SENTENCES, TREES, TRUE, VOTES
 
 RNG = np.random.default_rng(1)
 RATINGS = VOTES.assign(label=VOTES["label"].map({"oak": "0", "elm": "1", "ash": "2"}))
@@ -48,17 +48,22 @@ def test_minus_one_in_lists_of_one_length_is_asked_about(save):
     )
 
 
-@pytest.mark.parametrize("name", ["Sex", "site", "grade_level", "n_sentences", "in_pilot", "scanner_type"])
+@pytest.mark.parametrize(
+    "name", ["Sex", "site", "grade_level", "n_sentences", "in_pilot", "scanner_type", "Speaker"]
+)
 def test_a_code_for_the_item_is_no_worker(save, name):
-    path = as_file(save, PANEL.assign(**{name: RNG.integers(3, size=40)}))
+    path = as_file(save, PANEL.assign(**{name: np.random.default_rng(2).integers(3, size=40)}))
     with pytest.warns(UserWarning, match=name):
         assert set(read_annotations(path)["worker"]) == {"ann", "bob", "eve"}
 
 
-@pytest.mark.parametrize("name", ["joe", "Joe", "joe smith"])
-def test_a_spammer_is_a_worker(save, name):
-    path = as_file(save, PANEL.assign(**{name: RNG.integers(3, size=40)}))
-    assert set(read_annotations(path, format="matrix")["worker"]) == {"ann", "bob", "eve", name}
+@pytest.mark.parametrize(("name", "place"), [("joe", 0), ("joe", 3), ("joe_smith", 1)])
+def test_a_spammer_is_a_worker(save, name, place):
+    table = PANEL.copy()
+    table.insert(place, name, np.random.default_rng(2).integers(3, size=40))
+    path = as_file(save, table)
+    with pytest.warns(UserWarning, match="no better than by chance"):
+        assert set(read_annotations(path, format="matrix")["worker"]) == {"ann", "bob", "eve", name}
 
 
 def test_an_original_label_is_no_worker_and_a_resident_is_one(save):
@@ -137,3 +142,48 @@ def test_ratings_are_offered_in_a_file_that_starts_with_words(save):
     words = pd.DataFrame(RNG.choice(["sun", "sea", "sky", "ice"], (40, 2)), columns=["a", "b"])
     path = save(words.join(PANEL.drop(columns="id")).to_csv(header=False, index=False))
     assert sorted(first_advice(path, ".")["label"]) == sorted(RATINGS["label"])
+
+
+def test_flags_do_not_hide_the_votes_that_a_label_sums_up(save):
+    seats = (SEATS == "oak").astype(int).set_axis(["ann1", "ann2", "ann3"], axis=1)
+    flags = pd.DataFrame(
+        np.random.default_rng(2).integers(2, size=(40, 2)), columns=["is_retweet", "has_url"]
+    )
+    table = flags.join(seats).assign(id=IDS, label=(seats.sum(axis=1) > 1).astype(int))
+    assert set(first_advice(as_file(save, table), "may hold the votes")["worker"]) == set(seats.columns)
+
+
+def test_the_truth_is_not_offered_as_the_votes_of_models(save):
+    table = VOTES.set_axis(["example_id", "model", "prediction"], axis=1).assign(gold_label=TREES[TRUE])
+    assert triples(first_advice(as_file(save, table), ".")) == triples(VOTES)
+
+
+def test_an_author_is_not_offered_in_place_of_the_reviewer(save):
+    table = VOTES.set_axis(["post_id", "reviewer", "decision"], axis=1).assign(user_id=ITEM % 17)
+    assert triples(first_advice(as_file(save, table), "no column 'item'")) == triples(VOTES)
+
+
+def test_a_category_of_the_vote_does_not_hide_items_and_workers(save):
+    table = VOTES.set_axis(["observation_id", "user_login", "taxon"], axis=1).reset_index(names="id")
+    table["category"] = np.random.default_rng(2).choice(["leading", "supporting"], 120)
+    assert triples(first_advice(as_file(save, table), "may name items and workers")) == triples(VOTES)
+
+
+def test_models_are_workers_even_if_they_seldom_agree(save):
+    votes = np.random.default_rng(2).choice(["yes", "no"], (40, 3))
+    table = pd.DataFrame(votes, columns=["gpt_4o", "llama_70b", "phi_mini"]).assign(item=IDS)
+    assert sizes(read_annotations(as_file(save, table))) == (120, 40, 3)
+
+
+def test_a_participant_who_spoke_is_no_worker(save):
+    table = SEATS.set_axis(["Ann", "Bob", "Eve"], axis=1).assign(id=IDS, participant=np.arange(40) % 6)
+    assert sizes(first_advice(as_file(save, table), "'participant'")) == (120, 40, 3)
+
+
+def test_a_suggestion_in_each_workers_sheet_is_no_worker(save):
+    header, own = ["id", "model_label", "your_label"], {"Ann": "label_2", "Bob": "label_3"}
+    sheets = {
+        name: [header, *zip(IDS, SEATS["label_1"], SEATS[seat], strict=True)] for name, seat in own.items()
+    }
+    votes = first_advice(save(as_xlsx(**sheets), "codes.xlsx"), "no column 'label'")
+    assert votes["label"].tolist() == [*SEATS["label_2"], *SEATS["label_3"]]

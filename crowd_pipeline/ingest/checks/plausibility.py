@@ -14,7 +14,7 @@ from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.answers.questions import is_free_text
 from crowd_pipeline.ingest.checks.regions import refuse_regions
-from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_PART, NAMES_ROUND, NAMES_WORKER
+from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, NAMES_PART, NAMES_ROLE, NAMES_ROUND, NAMES_WORKER
 from crowd_pipeline.ingest.labels.folding import fold
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import are_numbers, to_text
@@ -154,6 +154,17 @@ def refuse_false_items(
     ):
         return
     repeats = votes.duplicated(["item", "worker"]).mean()
+    # A `user` who is the same in all of an item's rows is its author, if another column names workers.
+    is_author = (
+        repeats > 0.1
+        and min(items, votes["worker"].nunique()) > 1
+        and not varies(votes["worker"], votes["item"])
+    )
+    for name in map(str, others.columns) if is_author else ():
+        rows = votes.assign(worker=to_text(others[name]).array)
+        if (NAMES_WORKER.search(name) or NAMES_ROLE.fullmatch(name)) and _are_distinct(rows, "item"):
+            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
+            raise Unclear(cause, {"worker": name})
     if repeats < 0.4:
         _refuse_parts_in_a_crowd(votes, others.iloc[:, :_MOST_COLUMNS], item_key, repeats)
         return
@@ -161,13 +172,6 @@ def refuse_false_items(
     if is_alone and items > 1:
         _refuse_pooled_items(votes, others, item_key)
         return
-    # A `user` who is the same in all of an item's rows is its author, if another column names workers.
-    is_author = items > 1 and not varies(votes["worker"], votes["item"])
-    for name, column in others.items() if is_author else ():
-        rows = votes.assign(worker=to_text(column).array)
-        if NAMES_WORKER.search(str(name)) and _are_distinct(rows, "item"):
-            cause = f"Each item would have one worker, but the column {name!r} names several. Give --worker."
-            raise Unclear(cause, {"worker": str(name)})
     may_be_item = repeats >= 0.5 and (items == 1 or repeats >= 0.75)
     guesses = []
     for name, column in others.items():
@@ -211,10 +215,16 @@ def _refuse_parts_in_a_crowd(
         cells = (to_text(column) if column.dtype == object else column).reset_index(drop=True)
         if not varies(cells, ids["item"]) or (repeats and ids.assign(cell=cells).duplicated().any()):
             continue
-        # Experts agree better among themselves too, and a worker that is a model says which.
+        # Experts agree better among themselves too, and so do the runs of one model.
         describes_workers = not varies(cells, ids["worker"])
         if NAMES_PART.fullmatch(str(name)) and not (describes_workers and "model" in str(name).lower()):
-            raise _second_part(item_key, str(name), {"item": item_key})
+            parts = ids.assign(cell=cells).groupby(["item", "cell"], dropna=False, observed=True).ngroup()
+            gain = closeness(parts, votes["label"]) - closeness(ids["item"], votes["label"])
+            is_planned = (sizes := parts.value_counts()).var() < 0.25 * sizes.mean()
+            # Where every worker labels every item, any column about them splits the items alike.
+            is_planned &= not describes_workers or len(ids) < ids.nunique().prod() / 2
+            if is_planned or gain > 0.05 + 2 / np.sqrt(len(ids)):
+                raise _second_part(item_key, str(name), {"item": item_key})
         # A second answer may predict the label as well as a part does, but it tells no repeats apart.
         if repeats > 0.01 or (splits_evenly(ids["item"], cells) and not describes_workers):
             _refuse_pooled_items(votes, others[[name]], item_key)

@@ -9,6 +9,7 @@ from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.agreement import are_crossed, closeness
 from crowd_pipeline.ingest.columns import (
     NAMES_PART,
+    NAMES_ROLE,
     NAMES_VOTES,
     PERSON,
     USUAL,
@@ -38,6 +39,9 @@ def likely_roles(table: FileTable, reading: Reading) -> list[Guess]:
     known = {role: table.find(getattr(reading, role), *names) for role, names in USUAL.items()}
     if not known["item"] and table.text("id").dropna().duplicated().any():
         known["item"] = table.find("id")
+    if key(known["worker"] or "") in ("user", "userid") and not reading.worker:  # It may name the author.
+        others = [name for name in table.columns if NAMES_ROLE.fullmatch(name) and "user" not in key(name)]
+        known["worker"] = table.find(*others, known["worker"])
     if known["worker"] and not reading.label and known["label"] == table.find("category"):
         known["label"] = None  # It may as well describe the item or the vote.
     free = [name for name in table.columns if name not in known.values()]
@@ -83,7 +87,8 @@ class _Columns:
         self.rows, self.sizes = len(self.codes), self.codes.nunique()
         few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
         few = [name for name in few if not names_ids(name) or _NAMES_CLASSES.search(name)] or few
-        few = [name for name in few if not (wide.is_summary(name) or _PLACE.search(name))]
+        few = [name for name in few if not _PLACE.search(name)]
+        few = [name for name in few if key(name).startswith("pred") or not wide.is_summary(name)]
         few = [name for name in few if key(name) not in _ABOUT_PEOPLE and not NAMES_PART.fullmatch(name)]
         few = [name for name in few if not has_any({key(name)}, PERSON)]
         self.labels = [known["label"]] if known["label"] else few
@@ -95,7 +100,7 @@ class _Columns:
     def with_workers(self) -> list[Guess]:
         """Items and workers that meet once, those under which the votes agree best first."""
         known, ranked = self.known, []
-        named = known["worker"] or self.table.find(*PERSON)
+        named = known["worker"] or self.table.find(*PERSON, *filter(NAMES_ROLE.fullmatch, self.table.columns))
         for worker in [named] if named in self.ids else [] if known["worker"] else self.ids:
             for item in self._items(worker, is_named=worker == named):
                 groups = self.codes.groupby(item).ngroup()
@@ -156,7 +161,10 @@ class _Columns:
             counted = counts.class_columns(self.table)
             if len(counted) > 2 and self.sizes.get(item, self.rows) == self.rows:
                 labels = [name for name in labels if name not in counted]
-            labels = list(filter(names_truth, self.free)) or (labels[::-1] if len(labels) < 3 or item else [])
+            truths = (
+                [] if self.sizes.get(item, self.rows) < self.rows else list(filter(names_truth, self.free))
+            )
+            labels = truths or (labels[::-1] if len(labels) < 3 or item else [])
         # A table that has a row for each item shows its own ids, or needs none.
         ids = [item] if item else [None, *(name for name in self.ids if 2 < self.sizes[name] < self.rows)]
         return [

@@ -19,10 +19,11 @@ from crowd_pipeline.ingest.columns import (
     with_joined_item,
 )
 from crowd_pipeline.ingest.layouts import counts, question_columns, wide
+from crowd_pipeline.ingest.layouts.added_columns import added_columns
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
 from crowd_pipeline.ingest.layouts.recognition import plain_table
-from crowd_pipeline.ingest.layouts.vote_columns import added_columns, agreeing_columns, as_matrix
+from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
 from crowd_pipeline.ingest.platforms import PLATFORMS
 from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear, Unsupported
 from crowd_pipeline.ingest.tables import FileTable, Source, keys_of
@@ -144,7 +145,7 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         if may_be_wide and len(questions) > 1:
             yield _NO_OPTIONS | {"item": item, "columns": wide.as_patterns(questions, table.columns)}
             return
-        has_workers = any("worker" in roles or table.find(*WORKER) for roles in found)
+        has_workers = len(alike) > 1 or any("worker" in roles or table.find(*WORKER) for roles in found)
         if not has_workers and (voters := agreeing_columns(table)):
             found = [roles for roles in found if roles.get("label") not in voters]
             if not (may_be_wide and wide.row_ids(table, None)[0].is_unique):

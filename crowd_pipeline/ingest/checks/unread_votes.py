@@ -19,6 +19,7 @@ from crowd_pipeline.ingest.columns import (
     ITEM,
     LABEL,
     LABELS,
+    NAMES_ROLE,
     NAMES_VOTES,
     NAMES_WORKER,
     TIME,
@@ -156,8 +157,14 @@ def _unread_workers(rest: FileTable, items: Texts, labels: "pd.Series[Any]", rea
         if (has_several and is_once_each and recurs) or (is_worker and not labels_of(cells) <= classes):
             yield f"It has no column 'worker', but {name!r} may name the workers.", {"worker": name}
     pair = None if has_several or reading.item else crossed_columns(rest.frame)
-    if pair and agreement(rest.text(pair[0]), to_text(labels)) > 0.2:
-        yield f"Its columns {some(pair)} may name items and workers.", {"item": pair[0], "worker": pair[1]}
+    if not pair:
+        return
+    cause, ids = f"Its columns {some(pair)} may name items and workers.", {"item": pair[0], "worker": pair[1]}
+    if agreement(rest.text(pair[0]), to_text(labels)) > 0.2:
+        yield cause, ids
+    for name in rest.without(*pair).columns if NAMES_ROLE.fullmatch(pair[1]) else ():
+        if 0.2 < agreement(rest.text(pair[0]), rest.text(name)) < 1:
+            yield cause, ids | {"label": name}
 
 
 def _unread_votes(rest: FileTable, labels: Texts) -> _Doubts:

@@ -27,14 +27,15 @@ from crowd_pipeline.ingest.columns import (
     has_any,
     truth_notes,
 )
-from crowd_pipeline.ingest.labels.folding import labels_of
+from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import counts, survey, ticks, wide
 from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered
 from crowd_pipeline.ingest.layouts.long_columns import no_labels
 from crowd_pipeline.ingest.layouts.outsiders import outsiders
-from crowd_pipeline.ingest.layouts.vote_columns import seat_of, vote_columns, worker_columns
+from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, seat_of, vote_columns, worker_columns
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, keys_of, to_text
+from crowd_pipeline.votes.workers import NAMES_MODEL
 
 _WORKER_NAME = r"(?i)(?:rater|coder|annotator|worker|judge|observer|participant|respondent)[ _-]?\w{1,3}"
 _MAY_SUM_UP = r"(?i)verdict|decision|result|outcome|overall|combin|merged|reconcil|winner|common|answer|class"
@@ -80,6 +81,7 @@ def require_evident(source: Source, table: FileTable, answers: FileAnswers) -> N
     rows = answers.rows
     voters = list(rows["worker"].unique())
     is_named = all(NAMES_VOTER.fullmatch(name) or NAMES_WORKER.match(name) for name in voters)
+    is_named |= sum(bool(NAMES_MODEL.search(name)) for name in voters) > len(voters) / 2
     is_named |= "worker" in answers.roles.values()
     agree = agreement(rows["item"], rows["label"]) > 0.2 and len(rows) >= 12
     few_labels = rows["label"].nunique() <= max(10, len(rows) // 4)
@@ -189,10 +191,14 @@ def _refuse_other_layouts(table: FileTable, ids: str | None) -> None:
     keys = keys_of(table.columns)
     worker, is_survey = survey.worker_column(table), survey.recognises(table) and not has_any(keys, ITEM)
     if worker and (has_any(keys, LABEL) or (table.text(worker).duplicated().any() and not is_survey)):
+        # In a sheet of excerpts, a `participant` is whoever spoke.
+        coders = agreeing_columns(table.without(worker)) if ids and table.text(ids).is_unique else []
+        has_coders = bool(coders) and not may_be_features(labels_of(table.text(coders[0])))
         raise Unclear(
             f"Its column {worker!r} seems to name workers, with one vote in each row. Name the columns with "
             "--item, --worker and --label, or say with --worker '' that none names workers.",
             {"format": None},
+            *([{"format": "matrix", "worker": ""}] if has_coders else []),
         )
     names_workers = ids and table.text(ids).dropna().str.fullmatch(_WORKER_NAME).mean() > 0.5
     if names_workers or is_survey:

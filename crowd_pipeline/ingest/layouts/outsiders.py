@@ -13,7 +13,7 @@ from crowd_pipeline.votes.workers import NAMES_MODEL
 _MODEL = rf"{NAMES_MODEL.pattern}|claude|^model:"
 _VOTER = re.compile(
     rf"{NAMES_WORKER.pattern}|expert|reader|grader|observer|reviewer|human|crowd|novice|student|{_MODEL}|\d$|@"
-    r"|resident|fellow|attending|nurse|doctor|(?:log|special)ist|(?:clin|phys)ician"
+    r"|prof|intern\b|resident|fellow|attending|nurse|doctor|(?:log|special)ist|(?:clin|phys)ician"
 )
 _FINDING = re.compile(r"[dD]x|(?i:diagnosis|biopsy|(?:histo)?pathology|histology|outcome)")
 """What was found, which is nobody's name. `DX` may be initials."""

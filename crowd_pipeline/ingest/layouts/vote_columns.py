@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import permutations
@@ -11,7 +11,7 @@ from statistics import median
 import pandas as pd
 
 from crowd_pipeline.errors import InputError, some
-from crowd_pipeline.ingest.answers.agreement import along_rows, closeness, is_majority_of, linked_groups
+from crowd_pipeline.ingest.answers.agreement import closeness, is_majority_of, linked_groups
 from crowd_pipeline.ingest.answers.questions import no_such_question, numbered_series, several_questions, stem
 from crowd_pipeline.ingest.columns import (
     ABOUT_THE_VOTE,
@@ -23,19 +23,21 @@ from crowd_pipeline.ingest.columns import (
 )
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
 from crowd_pipeline.ingest.layouts import wide
+from crowd_pipeline.ingest.layouts.added_columns import (
+    added_columns,
+    is_unrelated,
+    item_codes,
+    unrelated_columns,
+)
 from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
 from crowd_pipeline.ingest.layouts.outsiders import outsiders
 from crowd_pipeline.ingest.layouts.paired_names import Cells, are_separate, questions_in, remarks_on_votes
 from crowd_pipeline.ingest.reading import Reading, Unclear
-from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key
+from crowd_pipeline.ingest.tables import FileTable, Texts, are_numbers, grouped, key
 
 _SECOND = re.compile(
     r"(?i)(?:second|2nd|other|double|your|\bmy)[ _.]?(?:label|cod|annot|rat|opinion|review)"
     r"|(?:label|annotat(?:or|ion)|rater|coder)(?:[ _.]?[2b]|\.1)$"
-)
-_DETAIL = re.compile(
-    r"(?i)sex|gender|age|site|side|cent(?:er|re)|cohort|group|prompt|topic|difficulty|length|\w+[ _]level"
-    r"|(?:n|num|is|has|in|needs)_\w{3,}"
 )
 _SEAT = re.compile(r"\d+|(?<=[ _.])[A-Za-z]$")
 
@@ -66,8 +68,16 @@ def vote_columns(table: FileTable, reading: Reading, of_items: bool) -> tuple[di
     remarks = remarks_on_votes(cells)
     voters = _of_one_question({name: cells[name] for name in cells if name not in remarks}, of_items, table)
     strays = [name for name in cells if name not in voters]
-    note = f"These columns were not read as votes: {some(strays, 20)}. --columns chooses the columns."
-    return voters, [note] if strays else []
+    unrelated = [] if of_items else unrelated_columns({name: cells[name] for name in voters})
+    causes = {
+        "were not read as votes": strays,
+        "agree with the others no better than by chance, and were read as workers": unrelated,
+    }
+    return voters, [
+        f"These columns {cause}: {some(names, 20)}. --columns chooses the columns."
+        for cause, names in causes.items()
+        if names
+    ]
 
 
 def _of_one_question(cells: Cells, of_items: bool, table: FileTable) -> dict[str, str]:
@@ -125,6 +135,8 @@ def summed_up_columns(table: FileTable, labels: Texts, are_votes: bool = False) 
     classes = labels_of(labels)
     names = [name for name in table.columns if table.text(name).count() and not wide.is_summary(name)]
     alike = [name for name in names if labels_of(table.text(name)) <= classes]
+    if is_majority_of(labels, list(map(table.text, series := numbered_series(alike)[:50]))):
+        return series
     are_votes |= not may_be_features(classes) or is_majority_of(labels, list(map(table.text, alike[:50])))
     voters = [name for name in alike if are_votes or NAMES_VOTER.fullmatch(name)]
     return voters if len(voters) > 1 else []
@@ -168,50 +180,6 @@ def _is_aside(name: str, of_items: bool) -> bool:
     return wide.is_summary(name) and not (of_items and len(name.split()) > 2)
 
 
-def added_columns(cells: Cells) -> list[str]:
-    """The columns that a sheet adds to its workers: formulas over their votes, or a key to the classes."""
-    if len(cells) > 30:
-        return []
-    votes, added = pd.DataFrame({name: column.iloc[:2000] for name, column in cells.items()}), list[str]()
-    if len(votes) < 12:
-        return []
-    typed = votes.apply(lambda column: column.str.replace(",", "."))
-    numbers = typed.apply(pd.to_numeric, errors="coerce").astype(float)
-    for place, name in enumerate(cells):
-        own, before = votes[name], votes.iloc[:, :place].drop(columns=added)
-        sides = (numbers[before.columns], numbers.iloc[:, place + 1 :])
-        if any(_is_statistic(typed[name], numbers[name], side) for side in sides):
-            added.append(name)
-        elif before.shape[1] > 1:
-            # A key has each class once, in the first rows.
-            is_key = 1 < own.iloc[: own.count()].nunique() == own.count() < before.count().min() / 4
-            if (is_key and labels_of(own) == labels_of(before.iloc[:, 0])) or _is_flag(own, before):
-                added.append(name)
-    return added
-
-
-def _is_statistic(typed: Texts, own: "pd.Series[float]", votes: pd.DataFrame) -> bool:
-    """Whether the column gives the votes' sum, mean or deviation in every row, to its last digit."""
-    if votes.shape[1] < 2 or own.count() < 0.9 * len(own) or ((spread := votes.std(axis=1)) > 0).sum() < 3:
-        return False
-    digits = min(6, typed.str.extract(r"\.(\d*[1-9])", expand=False).fillna("").str.len().max())
-    formulas = [votes.sum(axis=1)] if votes[spread == 0].nunique().max() != 1 else []
-    # A good worker may match a mean that is rounded to a point of the scale.
-    if digits or own.nunique() > 10:
-        formulas += [votes.mean(axis=1), spread, votes.std(axis=1, ddof=0)]
-    return any((own - each).abs().max() <= 0.501 / 10**digits for each in formulas)
-
-
-def _is_flag(own: Texts, votes: pd.DataFrame) -> bool:
-    """Whether the column says in every row if the votes agree, or how far they differ."""
-    if own.hasnans or not may_be_features(labels_of(own)):  # A formula gives numbers, or yes and no.
-        return False
-    agree = votes.eq(first := votes.iloc[:, 0], axis=0).fillna(True).all(axis=1)
-    # A worker would follow the others from one class to the next, where a flag stays the same.
-    is_flag = own[agree].nunique() == 1 and not own[~agree].isin(own[agree]).any()
-    return is_flag and first[agree].nunique() > 1 and (~agree).sum() > 2
-
-
 def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -> list[str]:
     """The columns that hold something else than the others do. Raises if two sets could each be the votes."""
     labels = {name: labels_of(cells[name]) | ({"an amount"} if name in amounts else set()) for name in cells}
@@ -233,7 +201,7 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -
     usual_labels = median(len(labels[name]) for name in main)
     usual_votes = median(cells[name].count() for name in main)
     classes = len(set().union(*(labels[name] for name in main)))
-    details = [] if of_items else _details({name: cells[name] for name in groups[0]})
+    details = [] if of_items else item_codes({name: cells[name] for name in groups[0]})
 
     def is_stray(name: str, column: Texts) -> bool:
         if name not in main:
@@ -250,26 +218,9 @@ def _strays(cells: Cells, of_items: bool, amounts: set[str], among: list[str]) -
             return True
         is_varied = len(labels[name]) > 3 * usual_labels + 10 and column.count() <= 2 * usual_votes
         is_unnumbered = bool(series) and stem(name) == name
-        return (is_varied and not of_items) or (is_unnumbered and _is_unrelated(column, cells, series))
+        return (is_varied and not of_items) or (is_unnumbered and is_unrelated(column, cells, series))
 
     return [name for name, column in cells.items() if is_stray(name, column)]
-
-
-def _details(cells: Cells) -> list[str]:
-    """Columns such as `sex` or `n_words`, whose codes look like votes. A spammer is named as a worker is."""
-    named = [name for name in cells if _DETAIL.fullmatch(name)]
-    shapes = grouped((name for name in cells if name not in named), _shape)
-    voters = max(shapes.values(), key=len, default=[])
-    if len(voters) < 2:
-        return []
-    odd = [name for name in cells if name not in voters and len(voters) > 2 and not cells[name].hasnans]
-    is_odd = len(odd) <= len(voters) and along_rows(*(cells[name] for name in voters[:20])) > 0.3
-    odd = [name for name in odd if is_odd and "_" in name and _is_unrelated(cells[name], cells, voters)]
-    return named + odd
-
-
-def _shape(name: str) -> str:
-    return re.sub(r"[^\W_]+", "a", name)
 
 
 def _other_questions(labels: Mapping[str, set[str]]) -> list[str]:
@@ -286,12 +237,3 @@ def _linked(labels: Mapping[str, set[str]]) -> list[list[str]]:
     used = pd.DataFrame(uses, columns=["name", "label"])
     groups = used["name"].groupby(linked_groups(used["name"], used["label"])).unique()
     return sorted(map(list, groups), key=len, reverse=True)
-
-
-def _is_unrelated(column: Texts, cells: Cells, series: Sequence[str]) -> bool:
-    """Whether it holds numbers that match the workers' no more than by chance, as a difficulty would."""
-    if not column.dropna().str.fullmatch(NUMBER).all():
-        return False
-    pairs = pd.concat([pd.DataFrame({"own": column, "other": cells[name]}).dropna() for name in series[:20]])
-    chance = (pairs["own"].value_counts(normalize=True) * pairs["other"].value_counts(normalize=True)).sum()
-    return bool(len(pairs) and (pairs["own"] == pairs["other"]).mean() - chance < 0.15 * (1 - chance))
