@@ -13,10 +13,10 @@ from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recog
 from crowd_pipeline.ingest.answers.choices import listed_choices
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
 from crowd_pipeline.ingest.answers.markers import is_missing
+from crowd_pipeline.ingest.checks.false_items import refuse_false_items
 from crowd_pipeline.ingest.checks.plausibility import (
     check_labels,
     refuse_check_boxes,
-    refuse_false_items,
     refuse_free_text,
     refuse_tallies,
     refuse_unshared_labels,

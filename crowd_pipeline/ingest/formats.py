@@ -13,9 +13,11 @@ from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.checks.unread_votes import refuse_given_labels, refuse_other_shapes
 from crowd_pipeline.ingest.columns import names_truth, with_joined_item, with_split_columns
 from crowd_pipeline.ingest.containers.keyed_json import KEY, EitherWayRound
-from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, ticks, wide
-from crowd_pipeline.ingest.layouts.headers import numbered_table
+from crowd_pipeline.ingest.layouts import counts, long, matrix, recognition, survey, ticks
+from crowd_pipeline.ingest.layouts.class_rows import read_class_rows
 from crowd_pipeline.ingest.layouts.item_parts import refuse_item_parts
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.headers import numbered_table
 from crowd_pipeline.ingest.platforms import PLATFORMS, ceka
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key, keys_of, matching
@@ -89,7 +91,7 @@ def _one_table(source: Source, reading: Reading, asked: str | None) -> tuple[str
     if asked not in ("matrix", "survey") and not reading.label:
         table = ticks.with_plain_ticks(table)
     body = wide.without_total(table)
-    if asked != "long" and (turned := counts.read_class_rows(body, reading)):
+    if asked != "long" and (turned := read_class_rows(body, reading)):
         return "counts", turned
     name = asked or recognition.layout_of(body, reading)
     table = table if name == "long" else body

@@ -19,7 +19,7 @@ from crowd_pipeline.ingest.columns import (
 )
 from crowd_pipeline.ingest.labels.class_lists import ClassList
 from crowd_pipeline.ingest.labels.spelling import respell, spellings_of
-from crowd_pipeline.ingest.layouts.wide import TOTALS, row_ids, row_numbers, without_ids
+from crowd_pipeline.ingest.layouts.wide_tables.wide import TOTALS, row_ids, row_numbers, without_ids
 from crowd_pipeline.ingest.numbers import with_numbers
 from crowd_pipeline.ingest.tables import AnyPath, FilePath, FileTable, Source, as_path, key, naming, to_text
 from crowd_pipeline.ingest.tables.arff import is_arff, read_arff

@@ -36,6 +36,13 @@ def test_a_pivot_with_two_questions(save, container):
         assert triples(own) == triples(TWO.rename(columns={question: "label"}))
 
 
+@pytest.mark.parametrize("title", ["", "Trees\n\n", "sep=,\n"])
+@pytest.mark.parametrize("line_end", ["\n", ",\r\n"])
+def test_a_pivot_as_people_save_it(save, title, line_end):
+    text = title + VOTES.pivot(index="item", columns="worker").to_csv().replace("\n", line_end)
+    assert triples(read_annotations(save(text))) == triples(VOTES)
+
+
 @CONTAINERS
 def test_a_pivot_without_values(save, container):
     table = VOTES.pivot(index="item", columns="worker")

@@ -15,7 +15,7 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
+from crowd_pipeline.ingest.layouts.wide_tables.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.reading import Unsupported
 from crowd_pipeline.ingest.tables import FileTable, grouped, key
 

@@ -18,12 +18,13 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
     with_joined_item,
 )
-from crowd_pipeline.ingest.layouts import counts, question_columns, wide
-from crowd_pipeline.ingest.layouts.added_columns import added_columns
-from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.headers import is_numbered, numbered_table
+from crowd_pipeline.ingest.layouts import counts, question_columns
 from crowd_pipeline.ingest.layouts.recognition import plain_table
-from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.added_columns import added_columns
+from crowd_pipeline.ingest.layouts.wide_tables.amount_columns import amount_columns
+from crowd_pipeline.ingest.layouts.wide_tables.headers import is_numbered, numbered_table
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import agreeing_columns, as_matrix
 from crowd_pipeline.ingest.platforms import PLATFORMS
 from crowd_pipeline.ingest.reading import Export, Options, Reading, Unclear, Unsupported
 from crowd_pipeline.ingest.tables import FileTable, Source, keys_of

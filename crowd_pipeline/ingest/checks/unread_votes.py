@@ -27,8 +27,9 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import counts, wide
-from crowd_pipeline.ingest.layouts.vote_columns import second_opinions, summed_up_columns
+from crowd_pipeline.ingest.layouts import counts
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import second_opinions, summed_up_columns
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Texts, key, to_text

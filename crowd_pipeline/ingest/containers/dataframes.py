@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from crowd_pipeline.ingest.columns import ITEM, WORKER, has_any
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
+from crowd_pipeline.ingest.layouts.wide_tables.headers import FIRST_COLUMN
 from crowd_pipeline.ingest.tables import FilePath, FileTable, Records, keys_of
 from crowd_pipeline.ingest.tables.records import with_named_index
 from crowd_pipeline.ingest.tables.table import require_distinct

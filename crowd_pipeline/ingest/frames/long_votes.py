@@ -11,9 +11,9 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.checks.false_items import refuse_false_items
 from crowd_pipeline.ingest.checks.plausibility import (
     check_labels,
-    refuse_false_items,
     refuse_tallies,
     refuse_unshared_labels,
 )

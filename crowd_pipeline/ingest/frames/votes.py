@@ -22,7 +22,7 @@ from crowd_pipeline.ingest.frames.long_votes import long_votes
 from crowd_pipeline.ingest.frames.usual_names import as_table
 from crowd_pipeline.ingest.labels.opposites import without_opposite
 from crowd_pipeline.ingest.layouts import long
-from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
+from crowd_pipeline.ingest.layouts.wide_tables.wide import ROW_NUMBER
 from crowd_pipeline.ingest.reading import Export, Reading, Recognition
 from crowd_pipeline.ingest.tables import cell_text
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -15,16 +14,15 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answers import nested, packed
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers
 from crowd_pipeline.ingest.answers.questions import several_questions
-from crowd_pipeline.ingest.columns import ITEM, LABEL, NAMES_VOTER, names_ids, names_truth
-from crowd_pipeline.ingest.layouts import wide
-from crowd_pipeline.ingest.layouts.paired_names import sides_of
-from crowd_pipeline.ingest.reading import Reading, Unclear
+from crowd_pipeline.ingest.columns import ITEM, LABEL, names_ids, names_truth
+from crowd_pipeline.ingest.labels.folding import whole_number
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.paired_names import sides_of
+from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, key, to_text
-from crowd_pipeline.ingest.tables.grid import first_row, without_gaps
+from crowd_pipeline.ingest.tables.grid import first_row
 
 MAX_VOTES = 50_000_000
-_MOST_CLASS_ROWS = 200
-"""A longer table is not searched for a row for each class, unless the options say that it has them."""
 NAMES_COUNTS = re.compile(r"(?i)count|dist")
 _TALLY = r"(\w(?:[\w -]*\w)?)(?:[:=] ?| ?\()(\d+)\)?"
 _COUNTED = re.compile(r"(?i)^(?:votes|counts?)[_ .]|[_ .](?:votes?|counts?)$")
@@ -83,65 +81,13 @@ def _refuse_several_questions(table: FileTable, columns: list[str]) -> None:
             raise several_questions(list(side))
 
 
-def read_class_rows(table: FileTable, reading: Reading) -> FileAnswers | None:
-    """The votes, if the table has a row for each class and a column for each item."""
-    is_asked = reading.format == "counts" and table.find(reading.label) and not _is_total(reading.label or "")
-    is_wide = 1 < len(table.frame) < min(len(table.columns) - 1, _MOST_CLASS_ROWS)
-    is_open = is_wide and not (reading.worker or reading.label)
-    if reading.item or reading.question or reading.columns or table.find(*ITEM) or not (is_asked or is_open):
-        return None
-    table = FileTable(without_gaps(table.frame)).without(*filter(_is_total, table.columns))
-    table = wide.without_units(table, table.columns[0]) if table.columns else table
-    cells = _numbers(FileTable(pd.DataFrame({"count": table.frame.to_numpy(object).T.ravel()})), "count")
-    numbers = pd.DataFrame(cells.to_numpy().reshape(table.frame.shape[::-1]), table.columns)
-    # The classes are named by a column of words, or by a first one that counts the points of a scale.
-    words = list(numbers.index[numbers.isna().mean(axis=1) > 0.5])
-    scale = [name for name, row in numbers[:1].iterrows() if row.diff().dropna().abs().eq(1).all()]
-    first = table.find(reading.label, *LABEL, *words[:1], *map(str, scale)) or ""
-    classes, items = table.text(first), [name for name in table.columns if name not in (first, *words)]
-    if len(classes) < 2 or classes.nunique() < len(classes) or len(items) < max(1, 3 * (len(words) - 1)):
-        return None
-    if packed.holds_lists(_as_objects(classes)):  # The counts are in that column's cells.
-        return None
-    has_gaps = bool(table.frame[items].isna().any(axis=None))
-    if not (is_asked or _are_class_rows(numbers.loc[items].dropna(), first, reading, has_gaps)):
-        return None
-    counts = numbers.loc[items]
-    whole_numbers(table, list(counts.index[counts.isna().any(axis=1)]))  # It names the cell of any slip.
-    tallies = pd.DataFrame({"item": np.repeat(items, len(classes)), "count": counts.to_numpy().ravel()})
-    labels = pd.concat([classes] * len(items))
-    answers = read(FileTable(tallies.set_axis(labels.index).assign(label=labels)), Reading())
-    roles = {first: "classes"} | dict.fromkeys(items, "counts")
-    return replace(answers, item_key=wide.COLUMN_NAMES, roles=roles)
-
-
-def _are_class_rows(by_item: pd.DataFrame, first: str, reading: Reading, has_gaps: bool) -> bool:
-    """Only equal totals leave no doubt. Steady ones, or a first column named for labels, are asked about."""
-    totals, is_named = by_item.sum(axis=1), key(first) in LABEL
-    if len(by_item) < 4 or by_item.to_numpy().max() < 2 or any(map(NAMES_VOTER.fullmatch, by_item.index)):
-        return False
-    # Ranks add up evenly too, but leave no cell at 0. Counts that add up evenly both ways are not turned.
-    # The votes for one class are not there for another, so even uneven totals vary less than their parts.
-    # So do those of workers who share out the items, but they leave gaps.
-    most = 0.25 if has_gaps or len(totals) < 2 * by_item.shape[1] else 0.5 if len(totals) < 20 else 0.8
-    is_steady = bool(totals.var() < most * by_item.var().sum() and by_item.eq(0).any(axis=None))
-    is_steady &= by_item.sum().nunique() > 1 and (len(totals) > 5 or not totals.var())
-    if not (is_named or is_steady):
-        return False
-    if is_steady and not totals.var() and reading.format in (None, "counts"):
-        return True
-    other = "label" if is_named else "worker" if reading.format == "survey" else "item"
-    cause = f"Its rows may be the classes in {first!r}, with a count of votes for each item."
-    raise Unclear(cause, {"format": "counts", "label": first}, {other: first})
-
-
 def label_and_count(table: FileTable, reading: Reading) -> list[str]:
     """The last two columns of a table like `item, label, count`, with a row for each class of an item."""
     item, label = table.find(reading.item, *ITEM, "id"), table.find(reading.label, *LABEL)
     others = table.without(item, label).columns
     # pandas calls a `size()` 0, and a `count()` after whichever column it counted.
-    is_lone = len(others) == 1 and (reading.format == "counts" or key(others[0]) in _SIZES)
-    count = others[0] if is_lone else next(filter(_is_total, table.columns), None)
+    is_lone = len(others) == 1 and (reading.format == "counts" or whole_number(key(others[0])) in _SIZES)
+    count = others[0] if is_lone else next(filter(is_total, table.columns), None)
     if not (item and label and count) or count == label or not are_numbers(table.text(count)):
         return []
     pairs = pd.DataFrame({"item": table.text(item), "label": table.text(label)})
@@ -158,7 +104,7 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
         name
         for name in (wide.of_question(table.columns, question) if question else table.columns)
         if not (names_ids(name) or names_truth(name) or (wide.is_summary(name) and name not in stances))
-        and (key(name) == "n" or not _is_total(name))
+        and (key(name) == "n" or not is_total(name))
         and key(name) not in ("item", "task", "(firstcolumn)", "unnamed:0")
     ]
     # Where several are named as counts, as `votes_no` is, the others describe the item.
@@ -168,7 +114,7 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     start = table.frame[names].iloc[:3].to_numpy(object).T
     names = [name for name, cells in zip(names, start, strict=True) if any(map(_may_be_count, cells))]
     names = [name for name in names if not wide.is_numbering(table, name)]
-    counts = pd.DataFrame({name: _numbers(table, name) for name in names})
+    counts = pd.DataFrame({name: cell_counts(table, name) for name in names})
     # A slip in one cell must not drop a class in silence. The column stays, and `as_counts` names the cell.
     are_whole = counts.isna().sum() <= [table.text(name).count() / 4 for name in names]
     counts = counts.loc[:, are_whole & ~counts.gt(most).any()]
@@ -193,7 +139,9 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
 
 def boxes_among(table: FileTable, names: Iterable[str]) -> pd.DataFrame:
     """Those of the columns that hold only 0 and 1, as numbers."""
-    numbers = {name: _numbers(table, name) for name in names if _numbers(table.head(20), name).le(1).all()}
+    numbers = {
+        name: cell_counts(table, name) for name in names if cell_counts(table.head(20), name).le(1).all()
+    }
     return pd.DataFrame({name: own for name, own in numbers.items() if own.le(1).all()})
 
 
@@ -209,9 +157,9 @@ def as_counts(table: FileTable, columns: Sequence[str], question: str | None = N
 
 def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     """Whether the columns share out a total. Workers' columns rise and fall together instead."""
-    if len(columns) < 2 or len(table.frame) < 4 or _numbers(table, columns[0]).isna().mean() > 0.25:
+    if len(columns) < 2 or len(table.frame) < 4 or cell_counts(table, columns[0]).isna().mean() > 0.25:
         return False
-    counts = pd.DataFrame({name: _numbers(table, name) for name in columns}).dropna()
+    counts = pd.DataFrame({name: cell_counts(table, name) for name in columns}).dropna()
     if len(counts) < 0.75 * len(table.frame) or (spread := counts.var().sum()) == 0:
         return False
     # A mark for no vote, such as 999, also keeps the total steady.
@@ -222,7 +170,7 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     is_sparse = len(counts) >= 20 and 2 <= filled.median() <= len(columns) / 2
     if is_sparse and filled.var() < 0.1 * min(totals.var(), 1):
         return False
-    stated = (_numbers(table, name) for name in table.columns if _is_total(name))
+    stated = (cell_counts(table, name) for name in table.columns if is_total(name))
     # The variance of a sum of independent columns is the sum of theirs. A few rows can miss that by chance.
     most = 0.5 if len(counts) >= 12 else 0.2 if len(counts) >= 6 else 0
     # Workers who share out the items also make each other's cells empty, so gaps call for an exact total.
@@ -257,7 +205,7 @@ def share_columns(table: FileTable, labels: Texts) -> list[str]:
 
 def _of_total(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
     """One class's count, and the rest of a total as the votes against it."""
-    counts, name = whole_numbers(table, [*columns, *filter(_is_total, table.columns)][:2]), columns[0]
+    counts, name = whole_numbers(table, [*columns, *filter(is_total, table.columns)][:2]), columns[0]
     if stated := OUT_OF.fullmatch(name):
         counts, name = counts[[name]].assign(total=int(stated["total"])), stated["name"]
     if counts.shape[1] < 2 or (counts.iloc[:, 0] > counts.iloc[:, 1]).any():
@@ -268,7 +216,7 @@ def _of_total(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
 
 def cells_are_counts(cells: "pd.Series[Any]") -> bool:
     """Whether the cells hold a number for each class, by the column's name or by their steady total."""
-    cells = _as_objects(cells.iloc[:500])
+    cells = as_objects(cells.iloc[:500])
     if not packed.holds_lists(cells) or packed.holds_objects(cells) or packed.is_keyed_by_class(cells):
         return False
     spread = _spread(cells)
@@ -278,7 +226,7 @@ def cells_are_counts(cells: "pd.Series[Any]") -> bool:
     filled = FileTable(spread.frame.where(spread.frame.notna(), 0))
     if len(filled.frame) < 12 or not look_like_counts(filled, filled.columns):
         return False
-    totals = pd.DataFrame({name: _numbers(filled, name) for name in filled.columns}).sum(axis=1)
+    totals = pd.DataFrame({name: cell_counts(filled, name) for name in filled.columns}).sum(axis=1)
     return bool(totals.std() < 0.15 * totals.mean())
 
 
@@ -293,7 +241,7 @@ def look_like_shares(table: FileTable, columns: Sequence[str]) -> bool:
 
 def whole_numbers(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
     """The columns as counts. Raises at the first cell that is none."""
-    counts = pd.DataFrame({name: _numbers(table, table.require(name)) for name in columns})
+    counts = pd.DataFrame({name: cell_counts(table, table.require(name)) for name in columns})
     for name in counts.columns[counts.isna().any()]:
         row = first_row(counts[name].isna())
         raise InputError(
@@ -303,7 +251,7 @@ def whole_numbers(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
     return counts
 
 
-def _is_total(name: str) -> bool:
+def is_total(name: str) -> bool:
     return bool(_TOTAL.fullmatch(key(name)))
 
 
@@ -311,7 +259,7 @@ def _may_be_count(cell: object) -> bool:
     return not isinstance(cell, str) or bool(re.fullmatch(r"(?i)[\d.,e+]*|true|false|x", cell.strip()))
 
 
-def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
+def cell_counts(table: FileTable, name: str) -> "pd.Series[float]":
     """A column's counts, where an empty cell is 0 and anything else is missing."""
     codes, typed = table.text(name).fillna("0").factorize()
     spelt = pd.Series(typed).str.normalize("NFKC").str.lower().str.replace(r",0$", "", regex=True)
@@ -325,12 +273,12 @@ def _numbers(table: FileTable, name: str) -> "pd.Series[float]":
 
 def _spread(cells: "pd.Series[Any]") -> FileTable:
     """A column for each class, from `{"oak": 2, "elm": 1}`, or from `[2, 1]` for the classes 0 and 1."""
-    parsed = map(packed.parsed, _as_objects(cells))
+    parsed = map(packed.parsed, as_objects(cells))
     values = [each if isinstance(each, dict) else dict(enumerate(packed.as_list(each))) for each in parsed]
     return FileTable(nested.as_columns(values, cells.index))
 
 
-def _as_objects(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+def as_objects(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     """The cells, with text such as `oak:2, elm:1` or `oak (2); elm (1)` made objects."""
     start = to_text(cells.iloc[:500]).dropna().tolist()
     are_tallies = all(re.fullmatch(rf"{_TALLY}(?:[;,|] ?{_TALLY})*", cell) for cell in start)

@@ -7,10 +7,11 @@ import pandas as pd
 from crowd_pipeline.errors import some
 from crowd_pipeline.ingest.answers.agreement import along_rows, closeness, crossed_columns
 from crowd_pipeline.ingest.columns import NAMES_ROUND, NAMES_VOTER, NAMES_WORKER, PERSON
-from crowd_pipeline.ingest.layouts import counts, wide
-from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.headers import IDS, is_numbered
-from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns
+from crowd_pipeline.ingest.layouts import counts
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.amount_columns import amount_columns
+from crowd_pipeline.ingest.layouts.wide_tables.headers import IDS, is_numbered
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import agreeing_columns
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, are_numbers
 

@@ -24,8 +24,9 @@ from crowd_pipeline.ingest.columns import (
     names_truth,
     truth_notes,
 )
-from crowd_pipeline.ingest.layouts import counts, question_columns, wide
+from crowd_pipeline.ingest.layouts import counts, question_columns
 from crowd_pipeline.ingest.layouts.long_columns import is_packed, no_labels, row_items, worker_and_label
+from crowd_pipeline.ingest.layouts.wide_tables import wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, key, to_text

@@ -6,9 +6,10 @@ from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import packed
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, WORKERS, names_ids, pick_column
-from crowd_pipeline.ingest.layouts import counts, question_columns, wide
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN
-from crowd_pipeline.ingest.layouts.vote_columns import summed_up_columns
+from crowd_pipeline.ingest.layouts import counts, question_columns
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.headers import FIRST_COLUMN
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import summed_up_columns
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts

@@ -28,11 +28,17 @@ from crowd_pipeline.ingest.columns import (
     truth_notes,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts import counts, survey, ticks, wide
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, is_numbered
+from crowd_pipeline.ingest.layouts import counts, survey, ticks
 from crowd_pipeline.ingest.layouts.long_columns import no_labels
-from crowd_pipeline.ingest.layouts.outsiders import outsiders
-from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, seat_of, vote_columns, worker_columns
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.headers import FIRST_COLUMN, is_numbered
+from crowd_pipeline.ingest.layouts.wide_tables.outsiders import outsiders
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import (
+    agreeing_columns,
+    seat_of,
+    vote_columns,
+    worker_columns,
+)
 from crowd_pipeline.ingest.reading import Options, Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, are_numbers, keys_of, to_text
 from crowd_pipeline.votes.workers import NAMES_MODEL

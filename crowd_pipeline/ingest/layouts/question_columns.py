@@ -20,7 +20,8 @@ from crowd_pipeline.ingest.columns import (
     names_ids,
     names_truth,
 )
-from crowd_pipeline.ingest.layouts import counts, wide
+from crowd_pipeline.ingest.layouts import counts
+from crowd_pipeline.ingest.layouts.wide_tables import wide
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, Texts, are_numbers, grouped, key

@@ -9,10 +9,16 @@ from crowd_pipeline.ingest.answers.packed import holds_lists
 from crowd_pipeline.ingest.answers.questions import numbered_series
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, NAMES_VOTER, PERSON, WORKER, WORKERS, has_any
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, ticks, wide
-from crowd_pipeline.ingest.layouts.headers import has_pivot_header, is_numbered, wide_table
+from crowd_pipeline.ingest.layouts import counts, long, question_columns, survey, ticks
 from crowd_pipeline.ingest.layouts.long_columns import no_labels, target_column
-from crowd_pipeline.ingest.layouts.vote_columns import agreeing_columns, as_matrix, has_questions_by_worker
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.headers import is_numbered, wide_table
+from crowd_pipeline.ingest.layouts.wide_tables.pivot_headers import has_pivot_header
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import (
+    agreeing_columns,
+    as_matrix,
+    has_questions_by_worker,
+)
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Source, key, keys_of
 

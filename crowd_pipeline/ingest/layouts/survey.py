@@ -10,10 +10,10 @@ from crowd_pipeline.ingest.answers.agreement import agree_by_worker
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, reasons
 from crowd_pipeline.ingest.answers.markers import ask_about_markers
 from crowd_pipeline.ingest.columns import PERSON, WORKER, has_any, names_truth
-from crowd_pipeline.ingest.layouts import wide
-from crowd_pipeline.ingest.layouts.headers import is_numbered
-from crowd_pipeline.ingest.layouts.outsiders import outside_family
-from crowd_pipeline.ingest.layouts.vote_columns import vote_columns
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.headers import is_numbered
+from crowd_pipeline.ingest.layouts.wide_tables.outsiders import outside_family
+from crowd_pipeline.ingest.layouts.wide_tables.vote_columns import vote_columns
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Texts, key, keys_of, to_text
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pandas as pd
 
 from crowd_pipeline.ingest.answers.choices import ticked
-from crowd_pipeline.ingest.layouts import counts, wide
-from crowd_pipeline.ingest.layouts.paired_names import Side, sides_of
+from crowd_pipeline.ingest.layouts import counts
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.paired_names import Side, sides_of
 from crowd_pipeline.ingest.tables import FileTable
 
 _TICKS = [f"{mark}{emoji}" for mark in "✓✔☑✅√" for emoji in ("", "\ufe0f")]

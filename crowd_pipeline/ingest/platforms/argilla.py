@@ -11,7 +11,7 @@ from crowd_pipeline.ingest.answers.choices import as_choices, tabulate
 from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reasons, vote_rows
 from crowd_pipeline.ingest.answers.nested import json_cells, object_columns, objects
 from crowd_pipeline.ingest.answers.questions import choose_question
-from crowd_pipeline.ingest.layouts.wide import row_numbers
+from crowd_pipeline.ingest.layouts.wide_tables.wide import row_numbers
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, key, to_text
 

@@ -11,7 +11,7 @@ from crowd_pipeline.ingest.answers.file_answers import FileAnswers, items, reaso
 from crowd_pipeline.ingest.answers.nested import json_cells, listed_objects, object_columns, objects
 from crowd_pipeline.ingest.answers.questions import SeveralQuestions, choose_question
 from crowd_pipeline.ingest.labels.folding import PATH_SEPARATOR
-from crowd_pipeline.ingest.layouts.wide import is_summary
+from crowd_pipeline.ingest.layouts.wide_tables.wide import is_summary
 from crowd_pipeline.ingest.offered import shows_item
 from crowd_pipeline.ingest.reading import Reading
 from crowd_pipeline.ingest.tables import FileTable, Texts, cell_text, key, parse_json

@@ -12,7 +12,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError, count, some
 from crowd_pipeline.ingest import ClassList, Export, agree_spellings
 from crowd_pipeline.ingest.answer_kinds.choice import LONE
-from crowd_pipeline.ingest.layouts.wide import ROW_NUMBER
+from crowd_pipeline.ingest.layouts.wide_tables.wide import ROW_NUMBER
 from crowd_pipeline.kinds import kind_named
 from crowd_pipeline.lake.datasets.config import DatasetConfig
 from crowd_pipeline.lake.datasets.refused_workers import RefusedWorkers, is_erased

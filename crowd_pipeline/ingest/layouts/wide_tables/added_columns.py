@@ -8,7 +8,7 @@ import pandas as pd
 from crowd_pipeline.ingest.answers.agreement import along_rows
 from crowd_pipeline.ingest.answers.questions import stem
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts.paired_names import Cells
+from crowd_pipeline.ingest.layouts.wide_tables.paired_names import Cells
 from crowd_pipeline.ingest.tables import Texts
 
 _DETAIL = re.compile(

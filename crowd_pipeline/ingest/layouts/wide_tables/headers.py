@@ -8,6 +8,7 @@ from crowd_pipeline.dtypes import STRING
 from crowd_pipeline.errors import InputError
 from crowd_pipeline.ingest.columns import ITEM, WORKER, has_any
 from crowd_pipeline.ingest.labels.folding import fold, labels_of
+from crowd_pipeline.ingest.layouts.wide_tables.pivot_headers import pivot_header
 from crowd_pipeline.ingest.tables import FileTable, Source, Texts, keys_of
 from crowd_pipeline.ingest.tables.grid import first_row, under_header, without_gaps
 
@@ -21,7 +22,11 @@ def wide_table(source: Source) -> FileTable:
 
     Empty rows and columns are kept, as items and workers may be known only by their place.
     """
-    cells = _with_one_header(source.cells(empty_lines=False))
+    cells = source.cells(empty_lines=False)
+    if (names := pivot_header(cells)) is None:
+        cells = _with_one_header(cells)
+    else:
+        cells = pd.concat([names.to_frame().T.astype(STRING), cells.loc[names.name :].iloc[1:]])
     body = without_gaps(cells).dropna(axis=1, how="all")
     if body.shape[1] < 2:
         raise InputError("It has no two columns of votes.")
@@ -64,32 +69,10 @@ def _with_one_header(cells: pd.DataFrame) -> pd.DataFrame:
         return cells
     above, below = cells.iloc[0].ffill().astype(STRING), cells.iloc[1].astype(STRING)
     names = (above + " " + below).fillna(below).fillna(above)
-    if ids := _index_width(cells):
-        names = below if above.iloc[ids:].nunique() == 1 else names
-        names = cells.iloc[2].fillna(names).astype(STRING)
-        return pd.concat([names.to_frame(cells.index[2]).T.astype(STRING), cells.iloc[3:]])
     repeat = min(row.dropna().duplicated().sum() for row in (above, below)) > 1 and above.nunique() > 1
     if not (repeat and names.dropna().is_unique) or labels_of(below) & _labels_in(cells.iloc[2:200]):
         return cells
     return pd.concat([names.to_frame(cells.index[1]).T.astype(STRING), cells.iloc[2:]])
-
-
-def has_pivot_header(source: Source) -> bool:
-    return source.records is None and bool(_index_width(pd.DataFrame(source.head()[:4]).replace("", None)))
-
-
-def _index_width(cells: pd.DataFrame) -> int:
-    """Under two rows of columns' names, pandas gives its index's names a third. This is how many it has."""
-    if len(cells) < 4:
-        return 0
-    above, below, third = (cells.iloc[row].notna().to_numpy() for row in range(3))
-    ids = int(third.sum())
-    are_alone = 0 < ids < len(third) - 1 and third[:ids].all() and below[ids - 1 :].all() and above[ids]
-    # A title, a header and the name of a section look alike, but the title stands in the first column.
-    if above[:ids].any() or not (are_alone and cells.iloc[0, ids:].ffill().duplicated().any()):
-        return 0
-    # Workers may be numbered as the classes are, but the row above then names no class.
-    return 0 if labels_of(cells.iloc[0, ids:]) & _labels_in(cells.iloc[1:200, ids:]) else ids
 
 
 def _header_row(body: pd.DataFrame) -> int | None:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from crowd_pipeline.ingest.columns import NAMES_WORKER, names_truth
-from crowd_pipeline.ingest.layouts import wide
+from crowd_pipeline.ingest.layouts.wide_tables import wide
 from crowd_pipeline.ingest.tables import key
 from crowd_pipeline.votes.workers import NAMES_MODEL
 

@@ -9,7 +9,7 @@ from crowd_pipeline.ingest.answers.agreement import along_rows
 from crowd_pipeline.ingest.answers.questions import stem
 from crowd_pipeline.ingest.columns import NAMES_VOTER
 from crowd_pipeline.ingest.labels.folding import labels_of
-from crowd_pipeline.ingest.layouts import wide
+from crowd_pipeline.ingest.layouts.wide_tables import wide
 from crowd_pipeline.ingest.tables import Texts, grouped
 
 Cells = Mapping[str, Texts]

@@ -16,8 +16,8 @@ from crowd_pipeline.ingest.answers.questions import stem
 from crowd_pipeline.ingest.columns import ABOUT_THE_VOTE, names_ids
 from crowd_pipeline.ingest.labels.folding import fold, labels_of, whole_number
 from crowd_pipeline.ingest.labels.spelling import respell
-from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.headers import FIRST_COLUMN, IDS
+from crowd_pipeline.ingest.layouts.wide_tables.amount_columns import amount_columns
+from crowd_pipeline.ingest.layouts.wide_tables.headers import FIRST_COLUMN, IDS
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import NUMBER, FileTable, Texts, are_numbers, grouped, key, to_text
 

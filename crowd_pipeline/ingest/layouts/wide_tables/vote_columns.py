@@ -22,16 +22,21 @@ from crowd_pipeline.ingest.columns import (
     names_truth,
 )
 from crowd_pipeline.ingest.labels.folding import labels_of, may_be_features
-from crowd_pipeline.ingest.layouts import wide
-from crowd_pipeline.ingest.layouts.added_columns import (
+from crowd_pipeline.ingest.layouts.wide_tables import wide
+from crowd_pipeline.ingest.layouts.wide_tables.added_columns import (
     added_columns,
     is_unrelated,
     item_codes,
     unrelated_columns,
 )
-from crowd_pipeline.ingest.layouts.amount_columns import amount_columns
-from crowd_pipeline.ingest.layouts.outsiders import outsiders
-from crowd_pipeline.ingest.layouts.paired_names import Cells, are_separate, questions_in, remarks_on_votes
+from crowd_pipeline.ingest.layouts.wide_tables.amount_columns import amount_columns
+from crowd_pipeline.ingest.layouts.wide_tables.outsiders import outsiders
+from crowd_pipeline.ingest.layouts.wide_tables.paired_names import (
+    Cells,
+    are_separate,
+    questions_in,
+    remarks_on_votes,
+)
 from crowd_pipeline.ingest.reading import Reading, Unclear
 from crowd_pipeline.ingest.tables import FileTable, Texts, are_numbers, grouped, key
 
