@@ -12,7 +12,7 @@ from crowd_pipeline.ingest.answer_kinds.choice import KindChoice
 from crowd_pipeline.ingest.answer_kinds.readers import READERS, reader_of, recognised
 from crowd_pipeline.ingest.answers.choices import listed_choices
 from crowd_pipeline.ingest.answers.file_answers import SEVERAL, FileAnswers
-from crowd_pipeline.ingest.answers.markers import is_missing
+from crowd_pipeline.ingest.answers.markers import is_missing, marker_notes
 from crowd_pipeline.ingest.checks.false_items import refuse_false_items
 from crowd_pipeline.ingest.checks.plausibility import (
     check_labels,
@@ -63,6 +63,8 @@ class Accounting:
             votes, spellings = self._other_votes(rows, answers, anonymous, question, kind), {}
 
         names = set(votes["label"].unique())
+        if reader.has_classes and self.classes is None:
+            notes += marker_notes(names, self.reading)
         features = None
         if reader.has_features and answers.inputs_are_features:
             features = table_features(rows["item"], answers.inputs)

@@ -155,3 +155,10 @@ def test_each_criterion_may_have_its_own_crowd(save):
         [CROWD.assign(worker=name + CROWD["worker"], criterion=name) for name in ("tone", "plot")]
     )
     assert sizes(first_advice(as_file(save, table), "second part")) == (240, 80, 106)
+
+
+def test_regions_are_refused_by_name_under_any_columns(save):
+    boxes = VOTES.rename(columns={"item": "image"}).assign(**dict.fromkeys("xywh", np.arange(120)))
+    refusal(as_file(save, boxes), "hold boxes")
+    tokens = VOTES.drop(columns="label").assign(ner_tags=[["O", f"B-{tree}", "O"] for tree in VOTES["label"]])
+    refusal(tokens, "marks spans")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from crowd_pipeline import correct_labels, read_annotations
+from crowd_pipeline import InputError, correct_labels, read_annotations
 from crowd_pipeline_tests.ingest.support import as_xlsx, pairs, triples
 from crowd_pipeline_tests.ingest.test_made_columns import COUNTS, IDS, SEATS, first_advice, sizes
 from crowd_pipeline_tests.ingest.test_more_than_one_vote import CROWD, as_file
@@ -73,10 +73,11 @@ def test_an_original_label_is_no_worker_and_a_resident_is_one(save):
     assert set(read_annotations(as_file(save, table))["worker"]) == {"Rad1", "Rad2", "Resident"}
 
 
-def test_a_master_sheet_is_no_worker(save):
-    own = zip(["Master", "Ann", "Bob"], SEATS.columns, strict=True)
+@pytest.mark.parametrize("name", ["Master", "Adjudication"])
+def test_a_sheet_of_final_labels_is_no_worker(save, name):
+    own = zip([name, "Ann", "Bob"], SEATS.columns, strict=True)
     sheets = {name: [["id", "label"], *zip(IDS, SEATS[seat], strict=True)] for name, seat in own}
-    with pytest.warns(UserWarning, match="Master"):
+    with pytest.warns(UserWarning, match=name):
         assert set(read_annotations(save(as_xlsx(**sheets), "codes.xlsx"))["worker"]) == {"Ann", "Bob"}
 
 
@@ -187,3 +188,33 @@ def test_a_suggestion_in_each_workers_sheet_is_no_worker(save):
     }
     votes = first_advice(save(as_xlsx(**sheets), "codes.xlsx"), "no column 'label'")
     assert votes["label"].tolist() == [*SEATS["label_2"], *SEATS["label_3"]]
+
+
+@pytest.mark.parametrize(("votes", "mark"), [(VOTES, "SKIPPED"), (VOTES, "n/a"), (RATINGS, "-1")])
+def test_a_class_that_may_be_a_mark_is_remarked_on(save, votes, mark):
+    path = as_file(save, votes.assign(label=votes["label"].mask(IS_GAP, mark)))
+    with pytest.warns(UserWarning, match=f"--missing={mark}"):
+        assert len(read_annotations(path)) == 120
+    with warnings.catch_warnings(action="error"):
+        assert triples(read_annotations(path, missing=mark)) == triples(votes[~IS_GAP])
+        assert len(read_annotations(path, missing="")) == 120
+
+
+def test_a_letter_in_a_full_matrix_of_ratings_is_asked_about(save):
+    table = PANEL.set_index("id").mask(IS_GAP.reshape(40, 3), "x").reset_index()
+    assert sorted(pairs(first_advice(as_file(save, table), "or mean no vote"))) == sorted(
+        pairs(RATINGS[~IS_GAP])
+    )
+
+
+def test_a_width_beside_uneven_counts_and_their_total_is_no_class(save):
+    counts = COUNTS.mul(np.arange(40) % 4 + 1, axis=0)
+    table = counts.assign(width=np.arange(40) * 7 + 300, n_votes=counts.sum(axis=1))
+    assert len(read_annotations(save(table.to_csv()), format="counts")) == table["n_votes"].sum()
+
+
+def test_the_only_ids_name_the_items_unless_another_column_splits_them(save):
+    table = CROWD.rename(columns={"item": "tweet_id"}).assign(text=SENTENCES[ITEM], seconds=np.arange(120))
+    assert triples(read_annotations(as_file(save, table))) == triples(CROWD)
+    with pytest.raises(InputError, match="no column 'item'"):
+        read_annotations(as_file(save, table.assign(tweet_id=ITEM // 2)))

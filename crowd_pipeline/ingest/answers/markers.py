@@ -39,11 +39,26 @@ def ask_about_markers(labels: "pd.Series[Any]", reading: Reading, has_gaps: bool
     if not has_gaps or not any(label[0].isupper() for label in others):
         markers |= distinct & _PROGRAMS_WORDS
     if not has_gaps and distinct != {"-1", "1"}:
-        markers |= peoples | _codes_beyond_scale(others)
+        words = {label for label in others if not re.search(r"\d", label)}
+        markers |= (
+            peoples
+            | _codes_beyond_scale(others)
+            | (words if len(words) == 1 and _is_scale(others - words) else set())
+        )
     elif _is_scale(distinct - _NO_POINTS) and len(distinct) < 20:
         markers |= distinct & _NO_POINTS
     if markers and others:
         raise _class_or_gap(sorted(markers))
+
+
+def marker_notes(classes: set[str], reading: Reading) -> list[str]:
+    """Where a vote may simply be left out, these labels are likelier to be classes, and are read as such."""
+    markers = {name for name in classes if _PHRASES.fullmatch(name) or name.lower() == "n/a"}
+    markers |= {"-1"} & classes if len(classes) > 3 and _is_scale(classes - {"-1"}) else set()
+    if reading.missing is not None or not markers:
+        return []
+    option = shlex.quote(",".join(sorted(markers)))
+    return [f"{some(sorted(markers))} was read as a class. If it means no vote, give --missing={option}."]
 
 
 def _codes_beyond_scale(labels: set[str]) -> set[str]:

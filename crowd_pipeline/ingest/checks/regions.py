@@ -27,6 +27,7 @@ _COLUMNS = [
     *(("boxes", names) for names in ("xmin ymin xmax ymax", "x y width height", "x y w h", "bbox")),
     *(("spans", names) for names in ("start end", "start_offset end_offset", "span_start span_end")),
 ]
+_NAMES_TAGS = re.compile(r"(?i)tags|ner|bio|label")
 _TOKEN_TAGS = re.compile(r"""\bB-[A-Za-z]+["']?,? ?["']?(?<=\W)(?:O|I-[A-Za-z]+)\b""")
 _SAMPLE = 1000
 
@@ -42,14 +43,19 @@ def region_kind(answers: Texts) -> str | None:
 def refuse_region_columns(table: FileTable, reading: Reading) -> None:
     """Refuse a row for each span or box, whose label is no vote on the whole item."""
     label = table.find(reading.label, *LABEL, *LABELS)
-    cells = [cell_text(cell) or "" for cell in table.frame[label].iloc[:100].tolist()] if label else []
-    if sum(bool(_TOKEN_TAGS.search(cell)) for cell in cells) > len(cells) / 5:
-        raise Unsupported(f"The column {label!r} tags each token, so it marks spans, which are not read.")
+    tagged = [] if reading.question or reading.columns else [*filter(_NAMES_TAGS.search, table.columns)][:5]
+    for name in [label] if label else tagged:
+        cells = [cell_text(cell) or "" for cell in table.frame[name].iloc[:100].tolist()]
+        if sum(bool(_TOKEN_TAGS.search(cell)) for cell in cells) > len(cells) / 5:
+            raise Unsupported(f"The column {name!r} tags each token, so it marks spans, which are not read.")
     for kind, names in () if reading.label or reading.columns else _COLUMNS:
         if not all(columns := [table.find(name) for name in names.split()]):
             continue
         table = table.head(_SAMPLE)
-        items = table.text(reading.item, *ITEM, *filter(names_ids, table.without(*PERSON).columns))
+        others = table.without(*PERSON, label, *columns).columns
+        items = table.text(
+            reading.item, *ITEM, *filter(names_ids, others), *others[: bool(table.find(*PERSON))]
+        )
         places = table.text(columns[0])
         # An item may itself be a span or a box. A vote's `start` and `end` may be its times.
         is_drawn = varies(places, items) or (names.startswith("xmin") and not (label or table.find(*PERSON)))

@@ -128,11 +128,12 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     # Other numbers, such as a length, are never 0. Without them the counts add up evenly, or to one of them.
     never_zero = [name for name in counts.columns if counts[name].min() > 0]
     totals = counts.sum(axis=1)
+    stated_totals = [cell_counts(table, name) for name in table.columns if is_total(name)]
     for others in (never_zero, *([name] for name in never_zero)) if len(counts) > 3 else ():
         if counts.shape[1] - len(others) > 1:
             without = totals - counts[others].sum(axis=1)
             is_even = without.nunique() == 1 and (totals.nunique() > 1 or len(counts) >= 12)
-            if is_even or any(without.equals(counts[name]) for name in others):
+            if is_even or any(map(without.equals, [*stated_totals, *(counts[name] for name in others)])):
                 return list(counts.columns.drop(others))
     return list(counts.columns)
 

@@ -5,6 +5,8 @@ import pandas as pd
 from crowd_pipeline.errors import InputError, some
 from crowd_pipeline.ingest.answer_kinds import pairs
 from crowd_pipeline.ingest.answers import packed
+from crowd_pipeline.ingest.answers.agreement import closeness
+from crowd_pipeline.ingest.answers.file_answers import varies
 from crowd_pipeline.ingest.columns import ITEM, LABEL, LABELS, WORKER, WORKERS, names_ids, pick_column
 from crowd_pipeline.ingest.layouts import counts, question_columns
 from crowd_pipeline.ingest.layouts.wide_tables import wide
@@ -52,6 +54,13 @@ def row_items(
     # Beside a worker, an id that never comes twice may be the row's own.
     if (column := table.find("id")) in others and (one_row_each or not table.text(column).is_unique):
         return table.text(column), table.require("id")
+    if (
+        worker
+        and label
+        and not one_row_each
+        and (column := _only_ids(table.head(5000), others, worker, label))
+    ):
+        return table.text(column), column
     for name in others if one_row_each else ():
         if (name == FIRST_COLUMN or names_ids(name)) and table.text(name).is_unique:
             return table.text(name), name
@@ -63,6 +72,17 @@ def row_items(
     guesses = [{"worker": ""}] if label and worker and is_packed(table, label, None) else []
     cause = f"It has no column 'item'. Its columns are {some(table.columns, 20)}. Name it with --item."
     raise Unclear(cause, *guesses)
+
+
+def _only_ids(table: FileTable, others: list[str], worker: str, label: str) -> str | None:
+    """A column such as `tweet_id`, if each worker meets it once, its votes agree, and nothing splits it."""
+    names = [name for name in wide.item_columns(table) if name in others]
+    if len(ids := list(filter(names_ids, names))) != 1:
+        return None
+    items, workers = table.text(ids[0]), table.text(worker)
+    is_split = any(varies(cells, items) and varies(cells, workers) for cells in map(table.text, names))
+    is_once_each = not pd.DataFrame({"item": items, "worker": workers}).duplicated().any()
+    return ids[0] if is_once_each and not is_split and closeness(items, table.text(label)) > 0.1 else None
 
 
 def _filled_down(items: Texts, workers: Texts) -> Texts:

@@ -26,7 +26,7 @@ COLUMN_NAMES = "the columns' names"
 
 _SUMMARY = re.compile(
     r"(?<![a-z])(?:gold(?:en|standard)?|truth|gt|majority|maj|mv|plurality|consensus|aggre(?:gated?)?|"
-    r"adjudicated|reconciled|harmoni[sz]ed|reference|mace|"
+    r"adjudicat(?:ed|ion)|reconcil(?:ed|iation)|harmoni[sz]ed|reference|mace|"
     r"final|expected|resolved|(?:dis)?agree(?:ment|d)?|entropy|average|avg|median|std|notes?|"
     r"comments?|remarks?|commentaires?|comentarios?|kommentare?|bemerkung(?:en)?|v[eé]rit[eé]|verdad|"
     r"wahrheit|mehrheit|majorit[eé]|mayor[ií]a)(?![a-z])"
