@@ -104,3 +104,9 @@ def test_raters_in_rows_who_share_out_the_items_are_no_classes(save):
     ratings = VOTES.assign(label=VOTES["label"].map({"oak": "1", "elm": "2", "ash": "3"}))
     table = ratings.pivot(index="worker", columns="item", values="label").rename_axis("name")
     assert triples(read_annotations(save(table.to_csv()), format="survey")) == triples(ratings)
+
+
+def test_split_json_has_the_same_limits_as_any_file(save):
+    table = {"columns": list(range(20_001)), "index": [1], "data": [[0] * 20_001]}
+    with pytest.raises(InputError, match="20,000 columns"):
+        read_annotations(save(table, "votes.json"))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -73,9 +74,7 @@ def refuse_false_items(
             guesses.append({"item": str(name)})
         elif items > 1 and _are_distinct(rows, "item", "cell"):
             # A second round also tells repeats apart, but the votes agree no better within one.
-            parts = rows.groupby(["item", "cell"], dropna=False, observed=True).ngroup()
-            gain = closeness(parts, votes["label"]) - closeness(votes["item"], votes["label"])
-            if gain > 0.1 or NAMES_PART.fullmatch(str(name)):
+            if _gain(votes, _parts(votes, cells)) > 0.1 or NAMES_PART.fullmatch(str(name)):
                 guesses.append({"item": f"{item_key},{name}"})
             # Parts may also be alike, as two eyes are. Rounds are numbered, or named as such.
             elif splits_evenly(votes["item"], cells) and not (
@@ -102,14 +101,13 @@ def _refuse_parts_in_a_crowd(
         # Experts agree better among themselves too, and so do the runs of one model.
         describes_workers = not varies(cells, ids["worker"])
         if NAMES_PART.fullmatch(str(name)) and not (describes_workers and "model" in str(name).lower()):
-            parts = ids.assign(cell=cells).groupby(["item", "cell"], dropna=False, observed=True).ngroup()
-            gain = closeness(parts, votes["label"]) - closeness(ids["item"], votes["label"])
+            parts = _parts(votes, cells)
             is_planned = (sizes := parts.value_counts()).var() < 0.1 * sizes.mean()
             # Where every worker labels every item, any column about them splits the items alike.
             is_planned &= (
                 not describes_workers or 2 * len(ids) < ids["item"].nunique() * ids["worker"].nunique()
             )
-            if is_planned or gain > 0.05 + 2 / np.sqrt(len(ids)):
+            if is_planned or _gain(votes, parts) > 0.05 + 2 / np.sqrt(len(ids)):
                 raise _second_part(item_key, str(name), {"item": item_key})
         # A second answer may predict the label as well as a part does, but it tells no repeats apart.
         if repeats > 0.01 or (splits_evenly(ids["item"], cells) and not describes_workers):
@@ -122,16 +120,26 @@ def _refuse_pooled_items(votes: pd.DataFrame, others: pd.DataFrame, item_key: st
     noise, rows = max(0.05, 2 / np.sqrt(len(votes))), votes.get("row", votes.index).nunique()
     columns = {str(name): to_text(cells) for name, cells in others.items()}
     for name, cells in sorted(columns.items(), key=lambda each: each[1].nunique()):
-        parts = items.groupby([items.factorize()[0], cells.factorize()[0]]).ngroup()
+        parts = _parts(votes, cells)
         is_about_vote = ABOUT_THE_VOTE.search(name) or "correct" in name.lower()
         if is_about_vote or parts.nunique() < 1.5 * items.nunique():
             continue
-        gain = closeness(parts, labels) - closeness(items, labels)
+        gain = _gain(votes, parts)
         # A second answer also predicts the label, but across items too. A part of the item does not.
         is_uneven_part = closeness(items, cells) < 0.1 and gain - closeness(cells, labels) > 0.15 + noise
         has_own_row = 0.95 * rows <= parts.nunique() and rows < len(votes)
         if has_own_row or is_uneven_part or (gain > noise and splits_evenly(items, cells)):
             raise _second_part(item_key, name, *([] if has_own_row else [{"item": item_key}]))
+
+
+def _parts(votes: pd.DataFrame, cells: "pd.Series[Any]") -> "pd.Series[int]":
+    """A number for each item's group of votes with the same cell."""
+    return votes.groupby([votes["item"].factorize()[0], cells.factorize()[0]]).ngroup()
+
+
+def _gain(votes: pd.DataFrame, parts: "pd.Series[int]") -> float:
+    """How much better the votes agree within the parts than within whole items."""
+    return closeness(parts, votes["label"]) - closeness(votes["item"], votes["label"])
 
 
 def _second_part(item_key: str, name: str, *others: Options) -> Unclear:

@@ -78,6 +78,12 @@ def _names_part(column: str) -> bool:
     return names_ids(column) or bool(NAMES_PART.fullmatch(column))
 
 
+def _may_hold_labels(column: str) -> bool:
+    is_summary = wide.is_summary(column) and not key(column).startswith("pred")
+    is_about_people = has_any({key(column)}, (*PERSON, *_ABOUT_PEOPLE))
+    return not (is_summary or is_about_people or _PLACE.search(column) or NAMES_PART.fullmatch(column))
+
+
 class _Columns:
     """A table with one vote in each row, and the columns that could have each role."""
 
@@ -88,11 +94,7 @@ class _Columns:
         self.rows, self.sizes = len(self.codes), self.codes.nunique()
         few = [name for name in free if 1 < self.sizes[name] <= max(2, self.rows / 2)]
         few = [name for name in few if not names_ids(name) or _NAMES_CLASSES.search(name)] or few
-        few = [name for name in few if not _PLACE.search(name)]
-        few = [name for name in few if key(name).startswith("pred") or not wide.is_summary(name)]
-        few = [name for name in few if key(name) not in _ABOUT_PEOPLE and not NAMES_PART.fullmatch(name)]
-        few = [name for name in few if not has_any({key(name)}, PERSON)]
-        self.labels = [known["label"]] if known["label"] else few
+        self.labels = [known["label"]] if known["label"] else list(filter(_may_hold_labels, few))
         # A measurement names no item and no worker, though its values may be as many.
         fractions = [name for name in names if table.text(name).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()]
         timings = [name for name in free if _TIMING.fullmatch(key(name)) or key(name) in _ABOUT_PEOPLE]

@@ -138,13 +138,8 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
         formulas = added_columns({name: rest.text(name) for name in rest.columns})
         found = [roles for roles in found if roles.get("label") not in formulas]
         may_be_wide = not table.find(*LABEL, *WORKER) and not any("worker" in roles for roles in found)
-        parts = [*[*filter(names_ids, table.columns)][:1], *filter(NAMES_PART.fullmatch, table.columns)]
-        item = reading.item or (",".join(dict.fromkeys(parts)) if parts[1:] else None)
-        questions = question_columns.without_workers(
-            with_joined_item(table, item), reading.changed({"item": item})
-        )[0]
-        if may_be_wide and len(questions) > 1:
-            yield _NO_OPTIONS | {"item": item, "columns": wide.as_patterns(questions, table.columns)}
+        if may_be_wide and (options := _questions_without_workers(table, reading)):
+            yield _NO_OPTIONS | options
             return
         has_workers = len(alike) > 1 or any("worker" in roles or table.find(*WORKER) for roles in found)
         if not has_workers and (voters := agreeing_columns(table)):
@@ -158,6 +153,16 @@ def _guesses(source: Source, reading: Reading) -> Iterator[Options]:
             yield {"worker": ""}
         if may_be_wide:
             yield from ({"format": name, "label": None, "worker": None} for name in _wide_formats(table))
+
+
+def _questions_without_workers(table: FileTable, reading: Reading) -> dict[str, str | None]:
+    """The options for several questions, on items that an id names with any part such as `system`."""
+    ids = [name for name in table.columns if names_ids(name)]
+    parts = [*ids[:1], *filter(NAMES_PART.fullmatch, table.columns)]
+    item = reading.item or (",".join(dict.fromkeys(parts)) if parts[1:] else None)
+    table, columns = with_joined_item(table, item), table.columns
+    questions = question_columns.without_workers(table, reading.changed({"item": item}))[0]
+    return {"item": item, "columns": wide.as_patterns(questions, columns)} if len(questions) > 1 else {}
 
 
 def _wide_formats(table: FileTable) -> Iterator[str]:

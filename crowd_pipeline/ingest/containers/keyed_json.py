@@ -39,7 +39,8 @@ def keyed_source(path: FilePath, reading: Reading) -> Records | None:
     if is_peerannot and not (whole and all(isinstance(votes, dict) for votes in whole.values())):
         raise InputError("peerannot's answers are one JSON object, {item: {worker: label}}. Check --format.")
     if whole and whole.keys() == {"columns", "index", "data"}:  # pandas' orient="split".
-        with suppress(TypeError, ValueError):
+        with suppress(TypeError, ValueError):  # `Source` then says what is wrong.
+            limits.check_shape(len(whole["data"]), len(whole["columns"]))
             return frame_source(pd.DataFrame(**whole, dtype=object), path)
     return _keyed(path, whole, reading) if whole else None
 

@@ -128,12 +128,13 @@ def class_columns(table: FileTable, question: str | None = None, most: float = n
     # Other numbers, such as a length, are never 0. Without them the counts add up evenly, or to one of them.
     never_zero = [name for name in counts.columns if counts[name].min() > 0]
     totals = counts.sum(axis=1)
-    stated_totals = [cell_counts(table, name) for name in table.columns if is_total(name)]
     for others in (never_zero, *([name] for name in never_zero)) if len(counts) > 3 else ():
         if counts.shape[1] - len(others) > 1:
             without = totals - counts[others].sum(axis=1)
             is_even = without.nunique() == 1 and (totals.nunique() > 1 or len(counts) >= 12)
-            if is_even or any(map(without.equals, [*stated_totals, *(counts[name] for name in others)])):
+            if is_even or any(
+                map(without.equals, [*_stated_totals(table), *(counts[name] for name in others)])
+            ):
                 return list(counts.columns.drop(others))
     return list(counts.columns)
 
@@ -171,13 +172,12 @@ def look_like_counts(table: FileTable, columns: Sequence[str]) -> bool:
     is_sparse = len(counts) >= 20 and 2 <= filled.median() <= len(columns) / 2
     if is_sparse and filled.var() < 0.1 * min(totals.var(), 1):
         return False
-    stated = (cell_counts(table, name) for name in table.columns if is_total(name))
     # The variance of a sum of independent columns is the sum of theirs. A few rows can miss that by chance.
     most = 0.5 if len(counts) >= 12 else 0.2 if len(counts) >= 6 else 0
     # Workers who share out the items also make each other's cells empty, so gaps call for an exact total.
     most *= not any(table.text(name).hasnans for name in columns)
     # Workers' ratings may have a column of totals too, but their sum varies more, as they rise together.
-    return bool(totals.var() <= (1.2 if any(map(totals.equals, stated)) else most) * spread)
+    return bool(totals.var() <= (1.2 if any(map(totals.equals, _stated_totals(table))) else most) * spread)
 
 
 def tally_columns(table: FileTable) -> list[str]:
@@ -250,6 +250,10 @@ def whole_numbers(table: FileTable, columns: Sequence[str]) -> pd.DataFrame:
             "Give whole numbers: multiply shares by the number of voters."
         )
     return counts
+
+
+def _stated_totals(table: FileTable) -> list["pd.Series[float]"]:
+    return [cell_counts(table, name) for name in table.columns if is_total(name)]
 
 
 def is_total(name: str) -> bool:

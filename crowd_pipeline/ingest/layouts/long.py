@@ -167,13 +167,9 @@ def _unpacked(table: FileTable, reading: Reading, label: str, worker: str | None
     said = votes.dropna(subset="label")
     ask_about_filler(said, reading)
     # Lists with a place for each worker are the rows of a matrix. Among -1, 0 and 1 alone, -1 is a point.
-    is_full = votes["place"].value_counts().nunique() == 1 and len(said) == len(votes)
-    if (
-        is_full
-        and not said["worker"].count()
-        and (said["label"] == "2").any()
-        and "-2" not in {*said["label"]}
-    ):
+    labels = set(said["label"].unique())
+    is_full = len(said) == len(votes) and not said["worker"].count()
+    if is_full and "2" in labels and "-2" not in labels and votes["place"].value_counts().nunique() == 1:
         ask_about_markers(said["label"], reading, has_gaps=False)
     several = said["place"][said["place"].duplicated()].nunique()
     # Voters sometimes agree, so lists that never repeat a label are tags.

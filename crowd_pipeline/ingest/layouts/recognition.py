@@ -35,7 +35,7 @@ def plain_table(source: Source, reading: Reading, asked: str | None = None) -> F
         named = source.table(lambda keys: len(keys) > 1 and long.has_labels(keys, reading))
         if named is not None:
             return named
-    if not asked and len(source.each_sheet()) > 1 and columns == source.each_sheet()[1].columns():
+    if not asked and len(sheets := source.each_sheet()) > 1 and columns == sheets[1].columns():
         raise no_labels(columns, reading)  # Each sheet is likely to be a worker's.
     table = wide_table(source)
     # Only a matrix or a survey may lack a header, so a first row of different words is one.

@@ -77,9 +77,9 @@ def item_codes(cells: Cells) -> list[str]:
 
 def unrelated_columns(cells: Cells) -> list[str]:
     """In a small panel whose other columns agree, those that are a spammer's or a code for the item."""
-    names = [name for name, column in cells.items() if stem(name) == name and not column.hasnans]
     if not 3 < len(cells) <= 20 or len(next(iter(cells.values()))) < 20:
         return []
+    names = [name for name, column in cells.items() if stem(name) == name and not column.hasnans]
     start = {name: column.iloc[:2000] for name, column in cells.items()}
     found = [
         name for name in names if is_unrelated(start[name], start, [each for each in cells if each != name])
@@ -97,6 +97,8 @@ def is_unrelated(column: Texts, cells: Cells, series: Sequence[str]) -> bool:
     """Whether it holds codes that match the workers' no more than by chance, as a difficulty would."""
     if not may_be_features(labels_of(column)):
         return False
-    pairs = pd.concat([pd.DataFrame({"own": column, "other": cells[name]}).dropna() for name in series[:20]])
+    others = [cells[name] for name in series[:20]]
+    own, other = (pd.concat(side, ignore_index=True) for side in ([column] * len(others), others))
+    pairs = pd.DataFrame({"own": own, "other": other}).dropna()
     chance = (pairs["own"].value_counts(normalize=True) * pairs["other"].value_counts(normalize=True)).sum()
     return bool(len(pairs) and (pairs["own"] == pairs["other"]).mean() - chance < 0.15 * (1 - chance))

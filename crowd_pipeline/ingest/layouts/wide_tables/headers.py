@@ -23,9 +23,7 @@ def wide_table(source: Source) -> FileTable:
     Empty rows and columns are kept, as items and workers may be known only by their place.
     """
     cells = source.cells(empty_lines=False)
-    if (names := pivot_header(cells)) is None:
-        cells = _with_one_header(cells)
-    else:
+    if (names := pivot_header(cells)) is not None or (names := _two_row_header(cells)) is not None:
         cells = pd.concat([names.to_frame().T.astype(STRING), cells.loc[names.name :].iloc[1:]])
     body = without_gaps(cells).dropna(axis=1, how="all")
     if body.shape[1] < 2:
@@ -63,16 +61,16 @@ def is_numbered(table: FileTable) -> bool:
     return table.columns == list(map(str, range(len(table.columns))))
 
 
-def _with_one_header(cells: pd.DataFrame) -> pd.DataFrame:
+def _two_row_header(cells: pd.DataFrame) -> "Texts | None":
     """Two header rows, such as each worker's name above `tree, sure`, become one: `Ann tree, Ann sure`."""
     if len(cells) < 4:
-        return cells
+        return None
     above, below = cells.iloc[0].ffill().astype(STRING), cells.iloc[1].astype(STRING)
     names = (above + " " + below).fillna(below).fillna(above)
     repeat = min(row.dropna().duplicated().sum() for row in (above, below)) > 1 and above.nunique() > 1
     if not (repeat and names.dropna().is_unique) or labels_of(below) & _labels_in(cells.iloc[2:200]):
-        return cells
-    return pd.concat([names.to_frame(cells.index[1]).T.astype(STRING), cells.iloc[2:]])
+        return None
+    return names.rename(cells.index[1])
 
 
 def _header_row(body: pd.DataFrame) -> int | None:
